@@ -1,0 +1,95 @@
+//! One comparison, from two sides to a report.
+
+use crate::context::Context;
+use crate::pairing::Pairing;
+use crate::plan::Plan;
+use crate::stages::ledger::Ledger;
+use crate::stages::survey::{self, Finding};
+use crate::stages::{cancel, contest, fetch, judge, list, scan};
+use crate::view::View;
+use crate::*;
+
+pub(crate) fn run(
+    context: Context,
+    [a, b]: [Side; 2],
+    rules: &Rules,
+    sink: &mut dyn Sink,
+) -> Result<Report> {
+    let mut warnings = Vec::new();
+    let mut view =
+        |label, side| View::new(context, label, side, rules.null_equals_empty, &mut warnings);
+    let mut views = [view("side A", a)?, view("side B", b)?];
+    let schemas = views.each_ref().map(|view| view.schema.clone());
+    let pairing = Pairing::new(&schemas, rules.match_columns, &rules.ignore_columns)?;
+    let mut schema = pairing.schema_diff();
+
+    let (mut counts, mut dialects) = (None, Default::default());
+    if let Some(mut plan) = Plan::new(&pairing, &schema, &views, rules, &mut warnings)? {
+        let found = compare_rows(context, &mut views, &mut plan, rules, sink, &mut warnings)?;
+        warn_of(&found, &plan, &views, &mut warnings);
+        if matches!(plan.mode, Mode::Join(_)) {
+            schema.keys = plan.keys().iter().map(|key| key.name.clone()).collect();
+        }
+        (counts, dialects) = (Some(found), survey::dialects(&plan));
+    }
+    Ok(Report { schemas, schema, counts, warnings, dialects })
+}
+
+fn compare_rows<'c>(
+    context: Context<'c>,
+    views: &mut [View<'c>; 2],
+    plan: &mut Plan,
+    rules: &Rules,
+    sink: &mut dyn Sink,
+    warnings: &mut Vec<Warning>,
+) -> Result<Counts> {
+    // Untyped columns are first read in the commonest way, which costs nothing to assume. Where
+    // cells speak against that, their columns are surveyed, and the rows may be matched again.
+    // Each round surveys at least one more column.
+    survey::before_matching(context, views, plan, warnings)?;
+    let (numbering, ledger) = loop {
+        context.watch.enter(Phase::Reading);
+        let Some(scanned) = scan::fingerprint(context, views, plan, rules.max_input_rows)? else {
+            survey::against_types(context, views, plan)?;
+            continue;
+        };
+
+        context.watch.enter(Phase::Matching);
+        let ledger = Ledger::new(context, plan, rules.limit, scanned.null_keys);
+        cancel::equal_rows(context, views, plan, scanned.entries, &ledger)?;
+
+        context.watch.enter(Phase::Examining);
+        fetch::keep_leftovers(context, views, &ledger)?;
+        match survey::after_matching(context, views, plan, &ledger, warnings)? {
+            Finding::MatchesStand => break (scanned.numbering, ledger),
+            Finding::MatchAgain => views.iter_mut().for_each(|view| view.kept.clear()),
+        }
+    };
+    contest::pair_duplicates(context, views, plan, &ledger)?;
+    judge::pairs(context, views, plan, &ledger)?;
+
+    context.watch.enter(Phase::Listing);
+    list::first_rows(context, views, plan, &ledger, &numbering, sink)?;
+    Ok(ledger.into_counts())
+}
+
+fn warn_of(counts: &Counts, plan: &Plan, views: &[View; 2], warnings: &mut Vec<Warning>) {
+    let mut warn = |code, detail| warnings.push(Warning { code, detail });
+    for side in [A, B].into_iter().filter(|&side| counts.rows[side] == 0) {
+        warn("empty_side", format!("There are no rows on {}.", views[side].label));
+    }
+    if matches!(plan.mode, Mode::Join(_)) {
+        if let [a, b] = counts.duplicate_keys
+            && a + b > 0
+        {
+            warn("duplicate_keys", format!("Rows that repeat an earlier key: {a} in A, {b} in B."));
+        }
+        if let [a, b] = counts.null_keys
+            && a + b > 0
+        {
+            warn("null_keys", format!("Rows with a NULL in their key: {a} in A, {b} in B."));
+        }
+    }
+    let respelled = counts.columns.iter().filter(|column| column.respelled > 0);
+    warnings.extend(respelled.map(|column| survey::respelled(&column.name)));
+}

@@ -1,0 +1,146 @@
+//! A side's `filter`, with values compared by the same rules as cells are.
+
+use std::cmp::Ordering;
+
+use arrow_array::Array;
+use arrow_schema::{DataType, Field, FieldRef};
+
+use crate::context::Context;
+use crate::value::{Cell, Form, Lens, Shown, Value};
+use crate::view::check_comparable;
+use crate::{Condition, Dialect, ErrorKind, Mark, Operator, Result, Side, Type, names};
+
+pub(crate) struct Predicate {
+    /// The position in the table, before `select`.
+    pub column: usize,
+    field: FieldRef,
+    operator: Operator,
+    /// Sorted.
+    values: Vec<Value<'static>>,
+    form: Form,
+    dialect: Dialect,
+    empty_is_null: bool,
+}
+
+impl Predicate {
+    pub fn new(
+        context: Context,
+        side: &Side,
+        fields: &[FieldRef],
+        condition: &Condition,
+        empty_is_null: bool,
+    ) -> Result<Predicate> {
+        let named = fields.iter().map(|field| field.name().as_str()).enumerate();
+        let column = names::find(&condition.column, "filter", named)?;
+        let field = fields[column].clone();
+        check_comparable(&field)?;
+        let mut predicate = Predicate {
+            column,
+            form: form(&field, condition),
+            field,
+            operator: condition.operator,
+            values: Vec::new(),
+            dialect: side.dialect,
+            empty_is_null,
+        };
+        for json in &condition.values {
+            predicate.values.push(predicate.operand(json)?);
+        }
+        predicate.values.sort();
+        if matches!(predicate.form, Form::Spelled { .. }) {
+            predicate.learn_dialect(context, side)?;
+        }
+        Ok(predicate)
+    }
+
+    /// Clears the rows that do not pass.
+    pub fn narrow(&self, array: &dyn Array, passes: &mut [bool]) {
+        let lens = self.lens();
+        for (row, passes) in passes.iter_mut().enumerate().filter(|(_, passes)| **passes) {
+            *passes =
+                self.holds(&lens.value(Cell::at(array, &self.field, row), &mut Shown::default()));
+        }
+    }
+
+    fn holds(&self, value: &Value) -> bool {
+        let order = || value.compare(&self.values[0]);
+        match self.operator {
+            operator if *value == Value::Null => operator == Operator::IsNull,
+            Operator::IsNull => false,
+            Operator::NotNull => true,
+            Operator::Equal | Operator::In => {
+                self.values.binary_search_by(|it| it.cmp(value)).is_ok()
+            }
+            Operator::NotEqual => *value != self.values[0],
+            Operator::Less => order().is_some_and(Ordering::is_lt),
+            Operator::LessOrEqual => order().is_some_and(Ordering::is_le),
+            Operator::Greater => order().is_some_and(Ordering::is_gt),
+            Operator::GreaterOrEqual => order().is_some_and(Ordering::is_ge),
+        }
+    }
+
+    fn lens(&self) -> Lens<'_> {
+        Lens { dialect: self.dialect, empty_is_null: self.empty_is_null, ..Lens::new(&self.form) }
+    }
+
+    /// A value of another kind than the column would drop every row, and two empty sides are equal.
+    fn operand(&self, json: &serde_json::Value) -> Result<Value<'static>> {
+        let cell = match json {
+            serde_json::Value::String(text) => Some(Cell::Text(text.clone().into())),
+            _ if self.form == Form::Text => Some(Cell::Text(json.to_string().into())),
+            _ => Cell::from_json(json.clone()),
+        };
+        let value = cell.map(|cell| Lens::new(&self.form).value(cell, &mut Shown::default()));
+        value.filter(|value| self.form.admits(value)).ok_or_else(|| {
+            ErrorKind::InvalidRequest.error(format!(
+                "`filter` compares the {} column {:?} with {json}. Give a value of that type",
+                Type::of(&self.field).unwrap_or(Type::Untyped),
+                self.field.name(),
+            ))
+        })
+    }
+
+    fn learn_dialect(&mut self, context: Context, side: &Side) -> Result<()> {
+        let parts: Vec<usize> = (0..side.table.parts()).collect();
+        let lens = self.lens();
+        let shown = context.spread(&parts, |parts| {
+            let mut shown = Shown::default();
+            for &part in parts {
+                for batch in side.table.read(part, &[self.column], None)? {
+                    shown |= lens.examine(batch?.column(0), &self.field);
+                }
+            }
+            Ok(shown)
+        })?;
+        let shown = shown.into_iter().fold(Shown::default(), |all, one| all | one);
+        self.dialect = self.dialect.or(shown.dialect());
+        match shown.open_question(self.dialect) {
+            Some(question) if Mark::of(&self.field) == Some(Mark::LooseText) => {
+                let detail = format!("the filtered column {:?} {question}", self.field.name());
+                Err(ErrorKind::AmbiguousInput.error(detail))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// In an untyped column, a string that is tested for equality is text unless it is a date or time:
+/// `"1.10"` does not find `1.1`, but `1.10` does.
+fn form(field: &Field, condition: &Condition) -> Form {
+    if Type::of(field) != Some(Type::Untyped) {
+        return Form::between(field, &Field::new("", DataType::Utf8, true));
+    }
+    let spelled = Form::Spelled { json: false };
+    let by_equality =
+        matches!(condition.operator, Operator::Equal | Operator::NotEqual | Operator::In);
+    let is_text = |json: &serde_json::Value| {
+        json.as_str().is_some_and(|text| {
+            match Lens::new(&spelled).value(Cell::Text(text.into()), &mut Shown::default()) {
+                Value::Text(_) => true,
+                Value::Instant(_) | Value::Time(_) => false,
+                _ => by_equality,
+            }
+        })
+    };
+    if condition.values.iter().all(is_text) { Form::Text } else { spelled }
+}

@@ -1,0 +1,140 @@
+//! What is remembered of a row: enough to match it, and often to say how it changed.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::hash::Term;
+use crate::storage::{BUCKETS, Record, plain_record};
+use crate::view::RowId;
+
+/// The running sums of a row's terms.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Sums {
+    cells: Term,
+    /// The sum of the running sums, as in Fletcher's checksum. So it holds the last column's term
+    /// once, the one before it twice, and so on.
+    locator: u64,
+}
+
+impl Sums {
+    #[inline]
+    pub fn add(&mut self, term: Term) {
+        self.cells = self.cells.plus(term);
+        self.locator = self.locator.wrapping_add(self.cells.high);
+    }
+}
+
+/// Entries sort by key, then by cells, then by their place in the side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Entry {
+    key_high: u64,
+    key_low: u32,
+    /// 30 bits of hash, then the number of NULL cells modulo 4.
+    cells_low: u32,
+    cells_high: u64,
+    locator: u64,
+    pub row: RowId,
+}
+
+/// The one column in which two rows differ.
+pub(crate) struct SingleChange {
+    pub column: usize,
+    pub became_null: bool,
+    pub was_null: bool,
+}
+
+const BUCKET_BITS: u32 = BUCKETS.ilog2();
+
+impl Entry {
+    #[inline]
+    pub fn new(key: Term, sums: Sums, row: RowId) -> Entry {
+        Entry {
+            // One-to-one, and spreads even consecutive keys evenly over the top bits.
+            key_high: (key.high ^ key.high >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15),
+            key_low: (key.low >> 32) as u32,
+            cells_low: (sums.cells.low >> 32) as u32 & !3 | sums.cells.low as u32 & 3,
+            cells_high: sums.cells.high,
+            locator: sums.locator,
+            row,
+        }
+    }
+
+    #[inline]
+    pub fn bucket(&self) -> usize {
+        (self.key_high >> (64 - BUCKET_BITS)) as usize
+    }
+
+    #[inline]
+    pub fn key(&self) -> (u64, u32) {
+        (self.key_high, self.key_low)
+    }
+
+    #[inline]
+    pub fn cells(&self) -> (u32, u64, u64) {
+        (self.cells_low, self.cells_high, self.locator)
+    }
+
+    /// If one column changed, the locator has moved by that column's multiple of what the plain
+    /// sum has. If several did, it matches no multiple, but for a chance of about 2⁻⁶⁴ in each.
+    #[inline]
+    pub fn single_change(&self, after: &Entry, columns: usize) -> Option<SingleChange> {
+        let step = after.cells_high.wrapping_sub(self.cells_high);
+        let moved = after.locator.wrapping_sub(self.locator);
+        let weight = (1..=columns).find(|&weight| step.wrapping_mul(weight as u64) == moved)?;
+        let nulls = after.cells_low.wrapping_sub(self.cells_low) & 3;
+        Some(SingleChange {
+            column: columns - weight,
+            became_null: nulls == 1,
+            was_null: nulls == 3,
+        })
+    }
+}
+
+impl Record for Entry {
+    plain_record!();
+
+    /// Keys are evenly spread, so counting on their next bits puts nearly every entry in place.
+    fn sort(blocks: &[&[u8]]) -> Vec<Entry> {
+        const SIZE: usize = size_of::<Entry>();
+        let entries = || {
+            let records = blocks.iter().flat_map(|block| block.as_chunks::<SIZE>().0);
+            records.map(|bytes| bytemuck::cast::<_, Entry>(*bytes))
+        };
+        let count = blocks.iter().map(|block| block.len() / SIZE).sum::<usize>();
+        let bits = (count * 2 + 2).ilog2();
+        let slot = |entry: &Entry| (entry.key_high << BUCKET_BITS >> (64 - bits)) as usize;
+
+        let mut starts = vec![0_u32; 1 << bits];
+        entries().for_each(|entry| starts[slot(&entry)] += 1);
+        let (mut total, mut fullest) = (0, 0);
+        for start in &mut starts {
+            fullest = fullest.max(*start);
+            total += std::mem::replace(start, total);
+        }
+        let mut sorted = bytemuck::zeroed_vec(count);
+        entries().for_each(|entry| {
+            let start = &mut starts[slot(&entry)];
+            sorted[*start as usize] = entry;
+            *start += 1;
+        });
+
+        if fullest > 16 {
+            sorted.chunk_by_mut(|a, b| slot(a) == slot(b)).for_each(<[Entry]>::sort_unstable);
+        } else {
+            insertion_sort(&mut sorted);
+        }
+        sorted
+    }
+}
+
+fn insertion_sort(entries: &mut [Entry]) {
+    for next in 1..entries.len() {
+        if entries[next - 1].key_high >= entries[next].key_high {
+            let mut at = next;
+            while at > 0 && entries[at - 1] > entries[at] {
+                entries.swap(at - 1, at);
+                at -= 1;
+            }
+        }
+    }
+}

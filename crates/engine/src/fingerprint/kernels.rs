@@ -1,0 +1,252 @@
+//! The terms of a whole column at once.
+//!
+//! A kernel takes the cells that it can settle without allocating, and leaves the others to the
+//! [`Lens`]. It never decides anything: for each cell it gives what the lens would have.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, ArrayAccessor, ArrowPrimitiveType, StringViewArray};
+use arrow_schema::{DataType, Field, TimeUnit};
+
+use super::hash::{Key, LONGEST_INLINE, POWERS_OF_TEN, Term};
+use crate::types::scale_of;
+use crate::value::*;
+use crate::{Declared, Mark};
+
+/// Fills `terms`, one for each cell of `array`, which is no dictionary.
+pub(super) fn hash_column(
+    array: &dyn Array,
+    field: &Field,
+    lens: Lens,
+    key: Key,
+    terms: &mut [Term],
+) -> Shown {
+    let mut kernel = Kernel { array, field, lens, key, terms, shown: Shown::default() };
+    kernel.run();
+    let Kernel { terms, shown, .. } = kernel;
+    mark_nulls(array, key, terms);
+    shown
+}
+
+pub(super) fn mark_nulls(array: &dyn Array, key: Key, terms: &mut [Term]) {
+    if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        let null = key.null();
+        (!nulls.inner()).set_indices().for_each(|row| terms[row] = null);
+    }
+}
+
+struct Kernel<'a> {
+    array: &'a dyn Array,
+    field: &'a Field,
+    lens: Lens<'a>,
+    key: Key,
+    terms: &'a mut [Term],
+    shown: Shown,
+}
+
+impl Kernel<'_> {
+    fn run(&mut self) {
+        use DataType::*;
+        let (array, key) = (self.array, self.key);
+        match (array.data_type(), self.lens.form) {
+            (Utf8View | Utf8 | LargeUtf8, _) if self.text_is_plain() => self.texts(),
+            (Int8, _) => self.exact::<Int8Type>(),
+            (Int16, _) => self.exact::<Int16Type>(),
+            (Int32, _) => self.exact::<Int32Type>(),
+            (Int64, _) => self.exact::<Int64Type>(),
+            (UInt8, _) => self.exact::<UInt8Type>(),
+            (UInt16, _) => self.exact::<UInt16Type>(),
+            (UInt32, _) => self.exact::<UInt32Type>(),
+            (UInt64, _) => self.exact::<UInt64Type>(),
+            (Decimal32(..), _) => self.exact::<Decimal32Type>(),
+            (Decimal64(..), _) => self.exact::<Decimal64Type>(),
+            (Decimal128(..), _) => self.exact::<Decimal128Type>(),
+            (Float32, Form::Float(Width::Single)) => {
+                self.primitives::<Float32Type>(|float| Some(key.float(float.into())))
+            }
+            (Float64, Form::Float(Width::Double)) => {
+                self.primitives::<Float64Type>(|float| Some(key.float(float)))
+            }
+            (Float64, Form::Float(Width::Single)) => {
+                self.primitives::<Float64Type>(|float| as_single(float).map(|it| key.float(it)))
+            }
+            (Date32, _) => self.primitives::<Date32Type>(|days| {
+                Some(key.instant(i64::from(days) * SECONDS_PER_DAY, 0))
+            }),
+            (Timestamp(TimeUnit::Second, _), _) => self.timestamps::<TimestampSecondType>(),
+            (Timestamp(TimeUnit::Millisecond, _), _) => {
+                self.timestamps::<TimestampMillisecondType>()
+            }
+            (Timestamp(TimeUnit::Microsecond, _), _) => {
+                self.timestamps::<TimestampMicrosecondType>()
+            }
+            (Timestamp(TimeUnit::Nanosecond, _), _) => self.timestamps::<TimestampNanosecondType>(),
+            (Boolean, Form::Boolean) => {
+                let terms = [key.boolean(false), key.boolean(true)];
+                self.fill(array.as_boolean().values().iter(), |it| Some(terms[usize::from(it)]))
+            }
+            (Binary, _) => self.binaries(array.as_binary::<i32>()),
+            (BinaryView, _) => self.binaries(array.as_binary_view()),
+            (FixedSizeBinary(_), _) if Mark::of(self.field) != Some(Mark::ParquetInterval) => {
+                self.binaries(array.as_fixed_size_binary())
+            }
+            _ => self.by_the_lens(),
+        }
+    }
+
+    /// The loop of every kernel. `quick` may be given the junk that lies under a NULL.
+    #[inline(always)]
+    fn fill<T>(&mut self, cells: impl Iterator<Item = T>, quick: impl Fn(T) -> Option<Term>) {
+        let Kernel { array, field, lens, key, terms, shown } = self;
+        for (row, (term, cell)) in terms.iter_mut().zip(cells).enumerate() {
+            *term = quick(cell).unwrap_or_else(|| slowly(*array, field, row, lens, key, shown));
+        }
+    }
+
+    fn by_the_lens(&mut self) {
+        self.fill(0..self.array.len(), |_| None)
+    }
+
+    #[inline(always)]
+    fn primitives<T: ArrowPrimitiveType>(&mut self, quick: impl Fn(T::Native) -> Option<Term>) {
+        self.fill(self.array.as_primitive::<T>().values().iter().copied(), quick)
+    }
+
+    fn exact<T: ArrowPrimitiveType<Native: TryInto<i64>>>(&mut self) {
+        let (key, form) = (self.key, self.lens.form);
+        let Ok(scale) = u32::try_from(scale_of(self.array.data_type())) else {
+            return self.by_the_lens();
+        };
+        let common = form.scale();
+        let factor = common.checked_sub(scale).and_then(|zeros| POWERS_OF_TEN.get(zeros as usize));
+        match (form, factor) {
+            (&Form::Float(width), _) => self.primitives::<T>(|digits| {
+                Some(key.float(short_float(digits.try_into().ok()?, scale, width)?))
+            }),
+            (Form::Exact { .. }, Some(1)) => {
+                self.primitives::<T>(|digits| Some(key.exact(digits.try_into().ok()?, common)))
+            }
+            (Form::Exact { .. }, Some(&factor)) => self.primitives::<T>(|digits| {
+                Some(key.exact(factor.checked_mul(digits.try_into().ok()?)?, common))
+            }),
+            _ => self.by_the_lens(),
+        }
+    }
+
+    fn timestamps<T: ArrowTimestampType>(&mut self) {
+        let key = self.key;
+        self.primitives::<T>(|count| {
+            let (nanos, per_second) = (nanos_per(T::UNIT), NANOS_PER_SECOND / nanos_per(T::UNIT));
+            Some(key.instant(
+                count.div_euclid(per_second),
+                (count.rem_euclid(per_second) * nanos) as u32,
+            ))
+        })
+    }
+
+    fn binaries<'b>(&mut self, array: impl ArrayAccessor<Item = &'b [u8]>) {
+        let key = self.key;
+        let cells = (0..array.len()).map(|row| array.value(row));
+        self.fill(cells, |bytes| (!bytes.is_empty()).then(|| key.binary(bytes)))
+    }
+
+    /// Whether the strings are read by the form alone.
+    fn text_is_plain(&self) -> bool {
+        let agrees = matches!(
+            (self.lens.declared, self.lens.form),
+            (None | Some(Declared::Text), _)
+                | (Some(Declared::Number), Form::Exact { .. } | Form::Float(_))
+                | (Some(Declared::Instant), Form::Instant)
+        );
+        let is_json = matches!(Mark::of(self.field), Some(Mark::Json | Mark::LooseJson));
+        agrees && !is_json && self.lens.fold == Fold::default()
+    }
+
+    fn texts(&mut self) {
+        match (self.array.data_type(), self.lens.form) {
+            (DataType::Utf8View, Form::Text) => self.views(self.array.as_string_view()),
+            (DataType::Utf8View, _) => self.strings(self.array.as_string_view()),
+            (DataType::Utf8, _) => self.strings(self.array.as_string::<i32>()),
+            _ => self.strings(self.array.as_string::<i64>()),
+        }
+    }
+
+    fn views(&mut self, array: &StringViewArray) {
+        let key = self.key;
+        let empty = if self.lens.empty_is_null { key.null() } else { key.inline_text(0) };
+        self.fill(array.views().iter().enumerate(), |(row, &view)| {
+            Some(match view as u32 as usize {
+                0 => empty,
+                1..=LONGEST_INLINE => key.inline_text(view),
+                _ => key.text(array.value(row).as_bytes()),
+            })
+        })
+    }
+
+    fn strings<'s>(&mut self, array: impl ArrayAccessor<Item = &'s str>) {
+        let (key, form) = (self.key, self.lens.form);
+        let cells = (0..array.len()).map(|row| array.value(row).as_bytes());
+        let point_groups = self.lens.dialect.decimal == Some(DecimalMark::Comma);
+        let readable = |text: &&[u8]| !(point_groups && text.contains(&b'.'));
+        let exact = |text: &[u8]| {
+            let (digits, scale) = plain_number(Some(text).filter(readable)?)?;
+            Some(key.stripped(digits, scale, form.scale()))
+        };
+        let instant =
+            |text: &[u8]| iso_instant(text).map(|(seconds, nanos)| key.instant(seconds, nanos));
+        match *form {
+            Form::Text | Form::Own => {
+                self.fill(cells, |text| (!text.is_empty()).then(|| key.text(text)))
+            }
+            Form::Exact { .. } => self.fill(cells, exact),
+            Form::Instant => self.fill(cells, instant),
+            Form::Spelled { .. } => self.fill(cells, |text| exact(text).or_else(|| instant(text))),
+            Form::Float(width) => self.fill(cells, |text| {
+                Some(key.float(text_as_float(Some(text).filter(readable)?, width)?))
+            }),
+            _ => self.by_the_lens(),
+        }
+    }
+}
+
+#[cold]
+fn slowly(
+    array: &dyn Array,
+    field: &Field,
+    row: usize,
+    lens: &Lens,
+    key: &Key,
+    shown: &mut Shown,
+) -> Term {
+    key.value(&lens.value(Cell::at(array, field, row), shown), lens.form)
+}
+
+/// A decimal of few digits is the shortest of its float, which one exact division finds.
+#[inline]
+fn short_float(digits: i64, scale: u32, width: Width) -> Option<f64> {
+    let divisor = *POWERS_OF_TEN.get(scale as usize)?;
+    match (width, digits.unsigned_abs()) {
+        (Width::Double, ..1_000_000_000_000_000) => Some(digits as f64 / divisor as f64),
+        (Width::Single, ..1_000_000) if scale <= 10 => {
+            Some((digits as f32 / divisor as f32).into())
+        }
+        _ => None,
+    }
+}
+
+/// Takes short decimals, and doubles as most languages print them.
+fn text_as_float(text: &[u8], width: Width) -> Option<f64> {
+    plain_number(text).and_then(|(digits, scale)| short_float(digits, scale, width)).or_else(|| {
+        let text =
+            str::from_utf8(text).ok().filter(|it| width == Width::Double && it.contains('.'))?;
+        width.parse(text).filter(|&float| ryu::Buffer::new().format_finite(float) == text)
+    })
+}
+
+/// The single that has the same exact value as `double`, or prints the same.
+fn as_single(double: f64) -> Option<f64> {
+    let single = double as f32;
+    let same = f64::from(single) == double
+        || ryu::Buffer::new().format(single) == ryu::Buffer::new().format(double);
+    same.then_some(single.into())
+}

@@ -1,0 +1,121 @@
+//! Rows reduced to 40 bytes each, a column at a time.
+
+mod entry;
+mod hash;
+mod kernels;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{AnyDictionaryArray, Array, ArrayRef, downcast_dictionary_array};
+use arrow_buffer::ArrowNativeType;
+use arrow_schema::Field;
+
+pub(crate) use entry::{Entry, Sums};
+pub(crate) use hash::{Key, Term};
+
+use crate::Result;
+use crate::plan::{Hashing, Pair};
+use crate::value::{Lens, Shown};
+use crate::view::Batch;
+
+/// Hashes the cells of one pair of columns. Each thread has its own copy.
+#[derive(Clone)]
+pub(crate) struct Hasher<'p> {
+    pub pair: &'p Pair,
+    /// What the cells that needed a full reading have shown, on each side.
+    pub shown: [Shown; 2],
+    by_value: Lane,
+    by_text: Lane,
+}
+
+impl<'p> Hasher<'p> {
+    /// One for each pair, with fresh keys.
+    pub fn all(pairs: impl IntoIterator<Item = &'p Pair>) -> Result<Vec<Hasher<'p>>> {
+        let pairs: Vec<_> = pairs.into_iter().collect();
+        let keys = Key::random(pairs.len() * 2)?;
+        let lane = |key| Lane { key, dictionary: None, dictionary_terms: Vec::new() };
+        let hashers =
+            pairs.into_iter().zip(keys.as_chunks().0).map(|(pair, &[first, second])| Hasher {
+                pair,
+                shown: [Shown::default(); 2],
+                by_value: lane(first),
+                by_text: lane(second),
+            });
+        Ok(hashers.collect())
+    }
+
+    /// Sets `terms` to those that make up the fingerprints of `batch`.
+    pub fn hash(&mut self, side: usize, batch: &Batch, terms: &mut Vec<Term>) {
+        self.hash_as(self.pair.hashing, side, batch, terms)
+    }
+
+    pub fn hash_as(&mut self, hashing: Hashing, side: usize, batch: &Batch, terms: &mut Vec<Term>) {
+        terms.resize(batch.rows, Term::default());
+        let Some(column) = &self.pair.columns[side] else {
+            return terms.fill(self.by_value.key.absent());
+        };
+        let (array, field) = (batch.column(column.index), &column.field);
+        self.shown[side] |= match hashing {
+            Hashing::Value => self.by_value.hash(array, field, self.pair.lens(side), terms),
+            Hashing::Text => self.by_text.hash(array, field, self.pair.text_lens(side), terms),
+            Hashing::TextAndValue => {
+                let mut values = vec![Term::default(); batch.rows];
+                self.by_text.hash(array, field, self.pair.text_lens(side), terms);
+                let shown = self.by_value.hash(array, field, self.pair.lens(side), &mut values);
+                for (text, value) in terms.iter_mut().zip(values).filter(|(_, it)| it.nulls() == 0)
+                {
+                    *text = text.plus(value);
+                }
+                shown
+            }
+        }
+    }
+
+    /// Lets go of the last dictionary, which belongs to one part of one side.
+    pub fn end_part(&mut self) {
+        for lane in [&mut self.by_value, &mut self.by_text] {
+            (lane.dictionary, lane.dictionary_terms) = (None, Vec::new());
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Lane {
+    key: Key,
+    /// The batches of a part mostly share one dictionary, which is then hashed once.
+    dictionary: Option<ArrayRef>,
+    dictionary_terms: Vec<Term>,
+}
+
+impl Lane {
+    fn hash(&mut self, array: &dyn Array, field: &Field, lens: Lens, terms: &mut [Term]) -> Shown {
+        match array.as_any_dictionary_opt() {
+            Some(array) => self.hash_dictionary(array, field, lens, terms),
+            None => kernels::hash_column(array, field, lens, self.key, terms),
+        }
+    }
+
+    fn hash_dictionary(
+        &mut self,
+        array: &dyn AnyDictionaryArray,
+        field: &Field,
+        lens: Lens,
+        terms: &mut [Term],
+    ) -> Shown {
+        let (values, mut shown) = (array.values(), Shown::default());
+        if !self.dictionary.as_ref().is_some_and(|last| last.to_data().ptr_eq(&values.to_data())) {
+            self.dictionary = Some(values.clone());
+            self.dictionary_terms.resize(values.len(), Term::default());
+            shown = kernels::hash_column(values, field, lens, self.key, &mut self.dictionary_terms);
+        }
+        let array: &dyn Array = array;
+        downcast_dictionary_array!(
+            array => for (term, index) in terms.iter_mut().zip(array.keys().values()) {
+                // The index under a NULL may be anything.
+                *term = self.dictionary_terms.get(index.as_usize()).copied().unwrap_or_default();
+            },
+            _ => unreachable!("the array is a dictionary")
+        );
+        kernels::mark_nulls(array, self.key, terms);
+        shown
+    }
+}

@@ -1,0 +1,282 @@
+//! Random tables of plain values, and the many ways in which Arrow can hold each.
+
+use std::sync::Arc;
+
+use arrow_array::types::*;
+use arrow_array::*;
+use arrow_schema::{Field, Schema};
+use fastrand::Rng;
+
+use crate::*;
+
+/// The order of the variants' contents is the contract's order of values.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Plain {
+    Null,
+    Cents(i64),
+    Seconds(i64),
+    Boolean(bool),
+    Text(String),
+    List(Vec<i64>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Domain {
+    Whole,
+    Cents,
+    Days,
+    Seconds,
+    Boolean,
+    Text,
+    List,
+}
+
+#[derive(Debug)]
+pub struct Column {
+    pub name: String,
+    pub domain: Domain,
+    /// On each side. The first two of every domain but `List` are spellings in a CSV file.
+    pub encodings: [usize; 2],
+}
+
+#[derive(Debug)]
+pub struct Case {
+    pub columns: Vec<Column>,
+    pub rows: [Vec<Vec<Plain>>; 2],
+    pub mode: Mode,
+    pub cents_tolerance: i64,
+    pub seconds_tolerance: i64,
+    pub fold: Fold,
+    pub null_equals_empty: bool,
+    pub limit: Option<u64>,
+    /// Whether A is filtered to the rows whose last column is not NULL.
+    pub filtered: bool,
+}
+
+impl Case {
+    pub fn random(seed: u64, most_rows: usize) -> Case {
+        use Domain::*;
+        let random = &mut Rng::with_seed(seed);
+        let columns: Vec<Column> = (0..random.usize(1..=5))
+            .map(|at| Column {
+                // Not in the columns' order, since duplicates are sorted in the names' order.
+                name: format!("{}{at}", random.lowercase()),
+                domain: random
+                    .choice([Whole, Cents, Days, Seconds, Boolean, Text, Text, List])
+                    .unwrap(),
+                encodings: [random.usize(..8), random.usize(..8)],
+            })
+            .collect();
+        let keys = columns.iter().take(random.usize(1..=2)).map(|it| it.name.clone()).collect();
+        let modes = [Mode::Set, Mode::DistinctSet, Mode::Ordered];
+        let mode = modes.get(random.usize(..7)).cloned().unwrap_or(Mode::Join(keys));
+
+        let row = |random: &mut Rng| columns.iter().map(|it| value(it.domain, random)).collect();
+        let a: Vec<Vec<Plain>> = (0..random.usize(..=most_rows)).map(|_| row(random)).collect();
+        let mut b = a.clone();
+        for _ in 0..random.usize(..=most_rows) {
+            let (at, column) = (random.usize(..=b.len()), random.usize(..columns.len()));
+            match random.usize(..6) {
+                0 => b.insert(at, row(random)),
+                _ if at == b.len() => {}
+                1 => drop(b.remove(at)),
+                2 => b.push(b[at].clone()),
+                _ => b[at][column] = value(columns[column].domain, random),
+            }
+        }
+        if mode != Mode::Ordered {
+            random.shuffle(&mut b);
+        }
+
+        let lenient = !matches!(mode, Mode::Set | Mode::DistinctSet) && random.bool();
+        Case {
+            columns,
+            rows: [a, b],
+            mode,
+            cents_tolerance: if lenient { random.i64(0..3) * 50 } else { 0 },
+            seconds_tolerance: if lenient { random.i64(0..2) } else { 0 },
+            fold: Fold { case: lenient && random.bool(), spaces: lenient && random.bool() },
+            null_equals_empty: random.bool(),
+            limit: random.bool().then(|| random.u64(0..4)),
+            filtered: random.usize(..5) == 0,
+        }
+    }
+
+    pub fn with_one_key(rows: i64) -> Case {
+        let column =
+            |name: &str| Column { name: name.into(), domain: Domain::Cents, encodings: [2, 3] };
+        let row = |cents| vec![Plain::Cents(0), Plain::Cents(cents)];
+        Case {
+            columns: vec![column("key"), column("value")],
+            rows: [
+                (0..rows).map(|it| row(it * 2)).collect(),
+                (0..rows + 7).map(|it| row(it * 3)).collect(),
+            ],
+            mode: Mode::Join(vec!["key".into()]),
+            cents_tolerance: 50,
+            seconds_tolerance: 0,
+            fold: Fold::default(),
+            null_equals_empty: false,
+            limit: None,
+            filtered: false,
+        }
+    }
+
+    pub fn rules(&self) -> Rules {
+        let tolerance = |text: String| Tolerance::parse(&text).unwrap();
+        Rules {
+            mode: self.mode.clone(),
+            leniency: Leniency {
+                absolute: tolerance(format!("{}e-2", self.cents_tolerance)),
+                percent: Tolerance::default(),
+                seconds: tolerance(self.seconds_tolerance.to_string()),
+                fold: self.fold,
+            },
+            null_equals_empty: self.null_equals_empty,
+            limit: self.limit,
+            ..Rules::default()
+        }
+    }
+
+    /// B's columns are reversed. `seed` decides where the batches end.
+    pub fn sides(&self, seed: u64) -> [Side; 2] {
+        let mut random = Rng::with_seed(seed);
+        [A, B].map(|side| {
+            let mut columns: Vec<_> = (self.columns.iter().enumerate())
+                .map(|(at, column)| column.encode(side, self.rows[side].iter().map(|row| &row[at])))
+                .collect();
+            if side == B {
+                columns.reverse();
+            }
+            let (fields, arrays): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+            let whole = RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays).unwrap();
+            let (mut batches, mut start) = (Vec::new(), 0);
+            while start < whole.num_rows() {
+                let rows = random.usize(..=whole.num_rows() / 2 + 1).min(whole.num_rows() - start);
+                batches.push(whole.slice(start, rows));
+                start += rows;
+            }
+            let filter = (self.filtered && side == A).then(|| Condition {
+                column: self.columns.last().unwrap().name.clone(),
+                operator: Operator::NotNull,
+                values: Vec::new(),
+            });
+            let table = Arc::new(MemoryTable::new(whole.schema(), batches));
+            Side { filter: filter.into_iter().collect(), ..Side::whole(table) }
+        })
+    }
+}
+
+fn value(domain: Domain, random: &mut Rng) -> Plain {
+    const TEXTS: [&str; 9] = [
+        "",
+        " ",
+        "a",
+        "A",
+        " a ",
+        "b",
+        "thirteen char",
+        "Thirteen  char",
+        "more than two blocks of sixteen bytes",
+    ];
+    match domain {
+        _ if random.usize(..7) == 0 => Plain::Null,
+        Domain::Whole => Plain::Cents(random.i64(-2..11) * 100),
+        Domain::Cents => {
+            Plain::Cents(random.choice([-150, -1, 0, 10, 50, 51, 100, 999, 1000]).unwrap())
+        }
+        Domain::Days => Plain::Seconds(random.i64(-2..3) * 86_400),
+        Domain::Seconds => Plain::Seconds(random.i64(-2..3)),
+        Domain::Boolean => Plain::Boolean(random.bool()),
+        Domain::Text => Plain::Text(random.choice(TEXTS).unwrap().into()),
+        Domain::List => {
+            Plain::List((0..random.usize(..3)).map(|_| random.i64(..).rem_euclid(2) * 5).collect())
+        }
+    }
+}
+
+impl Column {
+    pub fn is_loose(&self, side: usize) -> bool {
+        self.encodings[side] < 2 && self.domain != Domain::List
+    }
+
+    /// How a CSV file on `side` writes the value.
+    pub fn spell(&self, side: usize, value: &Plain) -> Option<String> {
+        let long = self.encodings[side] == 0;
+        Some(match value {
+            Plain::Null | Plain::List(_) => return None,
+            Plain::Cents(cents) if long => format!("{:.2}", *cents as f64 / 100.0),
+            Plain::Cents(cents) => (*cents as f64 / 100.0).to_string(),
+            Plain::Seconds(seconds) => {
+                let nanos = i128::from(*seconds) * 1_000_000_000;
+                Cell::Timestamp { nanos, zoned: long }
+                    .to_text()
+                    .replace("T00:00:00", if long { " 00:00" } else { "" })
+            }
+            Plain::Boolean(value) if long => value.to_string().to_uppercase(),
+            Plain::Boolean(value) => value.to_string(),
+            Plain::Text(text) => text.clone(),
+        })
+    }
+
+    fn encode<'v>(
+        &self,
+        side: usize,
+        values: impl Iterator<Item = &'v Plain> + Clone,
+    ) -> (Field, ArrayRef) {
+        let texts = values.clone().map(|value| self.spell(side, value));
+        let numbers = values.clone().map(|value| match value {
+            Plain::Cents(number) | Plain::Seconds(number) => Some(*number),
+            Plain::Boolean(value) => Some((*value).into()),
+            _ => None,
+        });
+        fn array<T: ArrowPrimitiveType>(
+            numbers: impl Iterator<Item = Option<i64>>,
+            convert: impl Fn(i64) -> T::Native,
+        ) -> PrimitiveArray<T> {
+            numbers.map(|number| number.map(&convert)).collect()
+        }
+        let lists = values.map(|value| match value {
+            Plain::List(items) => Some(items.iter().copied().map(Some).collect::<Vec<_>>()),
+            _ => None,
+        });
+        use Domain::*;
+        let array: ArrayRef = match (self.domain, self.encodings[side]) {
+            (List, ..4) => Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(lists)),
+            (List, _) => {
+                Arc::new(LargeListArray::from_iter_primitive::<Float64Type, _, _>(lists.map(
+                    |list| list.map(|items| items.into_iter().map(|it| it.map(|it| it as f64))),
+                )))
+            }
+            (_, ..2) | (Text, 2 | 3) => Arc::new(texts.collect::<StringViewArray>()),
+            (Text, 4 | 5) => Arc::new(texts.collect::<StringArray>()),
+            (Text, _) => Arc::new(texts.collect::<LargeStringArray>()),
+            (Whole, 2) => Arc::new(array::<Int8Type>(numbers, |it| (it / 100) as i8)),
+            (Whole, 3) => Arc::new(array::<Int64Type>(numbers, |it| it / 100)),
+            (Whole | Cents, 2 | 4) => Arc::new(
+                array::<Decimal64Type>(numbers, |it| it).with_precision_and_scale(9, 2).unwrap(),
+            ),
+            (Whole | Cents, 3 | 5) => Arc::new(
+                array::<Decimal128Type>(numbers, |it| i128::from(it) * 10_i128.pow(16))
+                    .with_precision_and_scale(38, 18)
+                    .unwrap(),
+            ),
+            (Whole | Cents, 6) => Arc::new(array::<Float32Type>(numbers, |it| it as f32 / 100.0)),
+            (Whole | Cents, _) => Arc::new(array::<Float64Type>(numbers, |it| it as f64 / 100.0)),
+            (Days, 2 | 3) => Arc::new(array::<Date32Type>(numbers, |it| (it / 86_400) as i32)),
+            (Days, 4) => Arc::new(array::<Date64Type>(numbers, |it| it * 1000)),
+            (Days | Seconds, ..6) => {
+                Arc::new(array::<TimestampMillisecondType>(numbers, |it| it * 1000))
+            }
+            (Days | Seconds, _) => Arc::new(
+                array::<TimestampNanosecondType>(numbers, |it| it * 1_000_000_000)
+                    .with_timezone("+02:00"),
+            ),
+            (Boolean, _) => {
+                Arc::new(numbers.map(|it| it.map(|it| it == 1)).collect::<BooleanArray>())
+            }
+        };
+        let field = Field::new(&self.name, array.data_type().clone(), true);
+        (if self.is_loose(side) { Mark::LooseText.put_on(field) } else { field }, array)
+    }
+}

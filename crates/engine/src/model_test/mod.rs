@@ -1,0 +1,62 @@
+//! Holds the engine to a naive model of the contract, on seeded random tables.
+//!
+//! Each case runs under every combination of threads and memory, cut into batches at random.
+
+mod generate;
+mod model;
+
+use std::num::NonZeroUsize;
+
+use generate::Case;
+use model::Outcome;
+
+use crate::*;
+
+const ROOMY: usize = 256 << 20;
+const TINY: usize = 2 << 10;
+
+#[test]
+fn small_tables_agree_with_the_model() {
+    check_seeds(0..500, 14);
+}
+
+#[test]
+fn tables_with_crowded_keys_agree_with_the_model() {
+    check_seeds(1000..1030, 400);
+}
+
+#[test]
+fn one_key_may_hold_every_row() {
+    check(&Case::with_one_key(3000), "one key");
+}
+
+fn check_seeds(seeds: std::ops::Range<u64>, most_rows: usize) {
+    let (mut spilled, mut changed) = (0, 0);
+    for seed in seeds {
+        let case = Case::random(seed, most_rows);
+        spilled += check(&case, &format!("seed {seed}"));
+        changed += model::compare(&case).counts.changed;
+    }
+    assert!(spilled > 0 && changed > 0, "the cases are too tame");
+}
+
+/// Returns the bytes spilled under the tiny budget.
+fn check(case: &Case, name: &str) -> u64 {
+    let expected = model::compare(case);
+    let spill_dir = tempfile::tempdir().unwrap();
+    let mut spilled = 0;
+    for (cut, (threads, memory)) in (0..).zip([(1, ROOMY), (3, ROOMY), (1, TINY), (4, TINY)]) {
+        let threads = NonZeroUsize::new(threads).unwrap();
+        let engine = Engine::new(threads, memory, spill_dir.path().to_owned());
+        let mut rows = Vec::new();
+        let report = engine.compare(case.sides(cut), &case.rules(), &Watch::default(), &mut rows);
+        let actual = Outcome::of(report.unwrap(), &rows);
+        assert_eq!(actual, expected, "{name}, {threads} threads, {memory} bytes\n{case:?}");
+
+        assert!(memory == TINY || engine.spilled_bytes() == 0);
+        assert!(memory == ROOMY || expected.counts.rows[A] < 100 || engine.spilled_bytes() > 0);
+        assert_eq!(spill_dir.path().read_dir().unwrap().count(), 0);
+        spilled += engine.spilled_bytes();
+    }
+    spilled
+}

@@ -1,0 +1,128 @@
+//! What a comparison gives back: counts in a report, and rows through a sink.
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
+use crate::value::Dialect;
+use crate::{Result, Type};
+
+/// Arrays of two hold side A's item, then side B's.
+pub const A: usize = 0;
+pub const B: usize = 1;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Report {
+    /// The columns of each side's rows in the sink.
+    pub schemas: [SchemaRef; 2],
+    pub schema: SchemaDiff,
+    /// `None` when no rows were compared.
+    pub counts: Option<Counts>,
+    pub warnings: Vec<Warning>,
+    /// For each side, the untyped columns that were read under a day order or decimal mark.
+    pub dialects: [Vec<(String, Dialect)>; 2],
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct SchemaDiff {
+    /// Pairs whose types agree.
+    pub common: Vec<(String, Type)>,
+    pub only_in: [Vec<(String, Type)>; 2],
+    pub type_mismatches: Vec<(String, [Type; 2])>,
+    /// Each pair's name on both sides, ignored pairs included.
+    pub paired_names: Vec<[String; 2]>,
+    /// The key columns, under A's names.
+    pub keys: Vec<String>,
+}
+
+impl SchemaDiff {
+    pub fn is_identical(&self) -> bool {
+        self.only_in.iter().all(Vec::is_empty) && self.type_mismatches.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub rows: [u64; 2],
+    pub only_in: [u64; 2],
+    pub changed: u64,
+    pub unchanged: u64,
+    /// Keys found on both sides. In a set, the key is the whole row.
+    pub shared_keys: u64,
+    /// Shared keys of which the sides hold different numbers.
+    pub uneven_keys: u64,
+    /// Rows beyond the first of their key.
+    pub duplicate_keys: [u64; 2],
+    /// Rows with a NULL in their key.
+    pub null_keys: [u64; 2],
+    /// Every compared column but the keys.
+    pub columns: Vec<ColumnCounts>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ColumnCounts {
+    pub name: String,
+    pub changed: u64,
+    pub became_null: u64,
+    pub was_null: u64,
+    pub within_tolerance: u64,
+    pub respelled: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Warning {
+    pub code: &'static str,
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    OnlyInA,
+    OnlyInB,
+    Changed,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 3] = [Kind::OnlyInA, Kind::OnlyInB, Kind::Changed];
+
+    pub fn only_in(side: usize) -> Kind {
+        Kind::ALL[side]
+    }
+
+    pub fn has(self, side: usize) -> bool {
+        self == Kind::Changed || self == Kind::only_in(side)
+    }
+}
+
+/// Takes the listed rows: one kind after the other, each in A's order (`OnlyInB` in B's).
+pub trait Sink {
+    fn push(&mut self, rows: Rows) -> Result<()>;
+}
+
+impl Sink for Vec<Rows> {
+    fn push(&mut self, rows: Rows) -> Result<()> {
+        Vec::push(self, rows);
+        Ok(())
+    }
+}
+
+/// Some rows of one kind. For changed rows, the two sides line up.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rows {
+    pub kind: Kind,
+    pub sides: [Option<NumberedRows>; 2],
+    /// For each changed row, its changed columns as positions in [`Counts::columns`].
+    pub changed_columns: Vec<Vec<u32>>,
+}
+
+impl Rows {
+    pub fn count(&self) -> usize {
+        self.sides.iter().flatten().next().map_or(0, |side| side.numbers.len())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct NumberedRows {
+    /// Each row's place in its side, from 0, after the filter.
+    pub numbers: Vec<u64>,
+    pub batch: RecordBatch,
+}

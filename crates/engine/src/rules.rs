@@ -1,0 +1,134 @@
+//! What to compare and how. Names in here are as the caller wrote them.
+
+use std::sync::Arc;
+
+use bigdecimal::{BigDecimal, Signed, Zero};
+
+use crate::Table;
+use crate::value::{Dialect, Fold, parse_json_number};
+
+#[derive(Debug, Clone, Default)]
+pub struct Rules {
+    pub mode: Mode,
+    pub leniency: Leniency,
+    pub column_rules: Vec<(String, Leniency)>,
+    pub ignore_columns: Vec<String>,
+    pub types: Vec<(String, Declared)>,
+    pub null_equals_empty: bool,
+    pub match_columns: MatchColumns,
+    pub on_schema_mismatch: OnSchemaMismatch,
+    /// Rows to send to the sink, of each kind. `None` is all.
+    pub limit: Option<u64>,
+    pub max_input_rows: Option<u64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Set,
+    DistinctSet,
+    Ordered,
+    Join(Vec<String>),
+    Schema,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum MatchColumns {
+    #[default]
+    Name,
+    Position,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnSchemaMismatch {
+    #[default]
+    CompareShared,
+    Refuse,
+    Differ,
+}
+
+/// What to read an untyped column as.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Declared {
+    Text,
+    Number,
+    Boolean,
+    Instant,
+}
+
+/// The differences that do not count as changes.
+#[derive(Debug, Clone, Default)]
+pub struct Leniency {
+    pub absolute: Tolerance,
+    pub percent: Tolerance,
+    pub seconds: Tolerance,
+    pub fold: Fold,
+}
+
+impl Leniency {
+    pub(crate) fn is_strict(&self) -> bool {
+        [&self.absolute, &self.percent, &self.seconds].iter().all(|limit| limit.is_zero())
+            && self.fold == Fold::default()
+    }
+}
+
+/// An exact decimal, never negative.
+#[derive(Debug, Clone, Default)]
+pub struct Tolerance(pub(crate) BigDecimal);
+
+impl Tolerance {
+    /// Reads a JSON number. `None` if it is negative or absurdly large or small.
+    pub fn parse(number: &str) -> Option<Tolerance> {
+        parse_json_number(number).filter(|limit| !limit.is_negative()).map(Tolerance)
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.0.is_zero()
+    }
+}
+
+/// A table, and what to do to it before comparing: filter, then select or exclude, then rename.
+#[derive(Clone)]
+pub struct Side {
+    pub table: Arc<dyn Table>,
+    pub filter: Vec<Condition>,
+    pub select: Option<Vec<String>>,
+    pub exclude: Vec<String>,
+    pub rename: Vec<(String, String)>,
+    /// What the caller has said about untyped cells. The rest is inferred, column by column.
+    pub dialect: Dialect,
+}
+
+impl Side {
+    pub fn whole(table: Arc<dyn Table>) -> Side {
+        Side {
+            table,
+            filter: Vec::new(),
+            select: None,
+            exclude: Vec::new(),
+            rename: Vec::new(),
+            dialect: Dialect::default(),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Condition {
+    pub column: String,
+    pub operator: Operator,
+    /// One value for a comparison, any number for `In`, and none for the NULL tests.
+    pub values: Vec<serde_json::Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    IsNull,
+    NotNull,
+}

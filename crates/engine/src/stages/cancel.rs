@@ -1,0 +1,149 @@
+//! Walks both sides' entries in key order, cancels equal rows, and sorts out what is left.
+
+use std::cmp::Ordering;
+
+use super::ledger::{Clerk, Ledger};
+use crate::context::Context;
+use crate::fingerprint::Entry;
+use crate::plan::{Pair, Plan};
+use crate::storage::{Sorted, Sorter};
+use crate::view::View;
+use crate::{A, B, Mode, Result};
+
+/// A key with more leftovers than this is handed on without waiting to see if they have partners.
+const MOST_HELD: usize = 1024;
+
+pub(crate) fn equal_rows(
+    context: Context,
+    views: &[View; 2],
+    plan: &Plan,
+    entries: [Sorter<Entry>; 2],
+    ledger: &Ledger,
+) -> Result<()> {
+    let decisive: Vec<bool> = plan.values().iter().map(Pair::fingerprints_decide).collect();
+    context.spread(&Sorter::filled(&entries), |buckets| {
+        let mut matcher = Matcher {
+            mode: &plan.mode,
+            decisive: &decisive,
+            clerk: ledger.clerk(views),
+            held: [Vec::new(), Vec::new()],
+            contest: None,
+        };
+        for &bucket in buckets {
+            let mut sides = [entries[A].drain(bucket)?, entries[B].drain(bucket)?];
+            while let Some(key) = sides.iter().filter_map(Sorted::peek).map(Entry::key).min() {
+                matcher.match_key(key, &mut sides)?;
+            }
+        }
+        matcher.clerk.finish()
+    })?;
+    Ok(())
+}
+
+struct Matcher<'l, 'c> {
+    mode: &'l Mode,
+    /// For each column but the keys, whether a difference in its fingerprint is a change.
+    decisive: &'l [bool],
+    clerk: Clerk<'l, 'c>,
+    /// The leftovers of the current key.
+    held: [Vec<Entry>; 2],
+    /// The number that stands for the current key, once it is contested.
+    contest: Option<u64>,
+}
+
+impl Matcher<'_, '_> {
+    /// Takes all the entries of `key` off both sides. Equal copies come earliest first, and pair so.
+    #[inline]
+    fn match_key(&mut self, key: (u64, u32), sides: &mut [Sorted<Entry>; 2]) -> Result<()> {
+        let (mut cancelled, mut left) = (0, [0, 0]);
+        loop {
+            let cells =
+                |side: usize| sides[side].peek().filter(|it| it.key() == key).map(Entry::cells);
+            let side = match (cells(A), cells(B)) {
+                (None, None) => break,
+                (Some(_), None) => A,
+                (None, Some(_)) => B,
+                (Some(a), Some(b)) => match a.cmp(&b) {
+                    Ordering::Less => A,
+                    Ordering::Greater => B,
+                    Ordering::Equal => {
+                        sides[A].pop()?;
+                        sides[B].pop()?;
+                        cancelled += 1;
+                        continue;
+                    }
+                },
+            };
+            if let Some(entry) = sides[side].pop()? {
+                self.leave(side, entry, cancelled + left[side] == 0)?;
+                left[side] += 1;
+            }
+        }
+
+        let counts = &mut self.clerk.tally.counts;
+        let rows = left.map(|left| left + cancelled);
+        for side in [A, B] {
+            counts.rows[side] += rows[side];
+            counts.duplicate_keys[side] += rows[side].saturating_sub(1);
+        }
+        let shared = rows[A] > 0 && rows[B] > 0;
+        counts.shared_keys += u64::from(shared);
+        counts.uneven_keys += u64::from(shared && rows[A] != rows[B]);
+        counts.unchanged +=
+            if matches!(self.mode, Mode::DistinctSet) { shared.into() } else { cancelled };
+        if left == [0, 0] { Ok(()) } else { self.settle() }
+    }
+
+    #[inline]
+    fn leave(&mut self, side: usize, entry: Entry, first_of_its_key: bool) -> Result<()> {
+        self.clerk.leftover(side, entry.row)?;
+        match self.mode {
+            Mode::DistinctSet if !first_of_its_key => Ok(()),
+            Mode::Set | Mode::DistinctSet => self.clerk.only_in(side, entry.row),
+            _ => {
+                self.held[side].push(entry);
+                if self.held[side].len() > MOST_HELD { self.contest_held() } else { Ok(()) }
+            }
+        }
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        match (self.contest, self.held[A].as_slice(), self.held[B].as_slice()) {
+            (None, &[a], &[b]) => self.pair(&a, &b)?,
+            (None, [], _) | (None, _, []) => {
+                for side in [A, B] {
+                    self.held[side].iter().try_for_each(|it| self.clerk.only_in(side, it.row))?;
+                }
+            }
+            _ => self.contest_held()?,
+        }
+        self.held.iter_mut().for_each(Vec::clear);
+        self.contest = None;
+        Ok(())
+    }
+
+    /// Most changed rows differ in one column, and are counted here without being read again.
+    fn pair(&mut self, a: &Entry, b: &Entry) -> Result<()> {
+        match a.single_change(b, self.decisive.len()) {
+            Some(change) if self.decisive[change.column] => {
+                let column = &mut self.clerk.tally.counts.columns[change.column];
+                column.changed += 1;
+                column.became_null += u64::from(change.became_null);
+                column.was_null += u64::from(change.was_null);
+                self.clerk.changed([a.row, b.row])
+            }
+            change => self.clerk.unjudged([a.row, b.row], change.map(|change| change.column)),
+        }
+    }
+
+    fn contest_held(&mut self) -> Result<()> {
+        for side in [A, B] {
+            for entry in self.held[side].drain(..) {
+                // No other key has this row.
+                let key = *self.contest.get_or_insert(entry.row << 1 | side as u64);
+                self.clerk.contested(side, entry.row, key)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,158 @@
+//! Pairs up the leftovers of keys that have several.
+//!
+//! Both sides are sorted by value. Rows that are equal but for spelling, case or spaces pair
+//! first; the rest pair in that order, and the surplus is only in its side. Nothing here depends
+//! on the order of rows or columns.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::fetch::{fetch, filled_buckets};
+use super::ledger::{Clerk, Ledger};
+use crate::context::Context;
+use crate::plan::{Pair, Plan, columns_of};
+use crate::storage::{BUCKETS, Blob, Record, Sorted, Sorter, Writer, plain_record};
+use crate::value::{Cell, Lens, Shown};
+use crate::view::{Batch, RowId, View};
+use crate::{A, B, Fold, Result};
+
+pub(crate) fn pair_duplicates(
+    context: Context,
+    views: &[View; 2],
+    plan: &Plan,
+    ledger: &Ledger,
+) -> Result<()> {
+    if Sorter::filled(&ledger.contested).is_empty() {
+        return Ok(());
+    }
+    let by_value = sort_by_value(context, views, plan, ledger)?;
+    let unequal: [Sorter<Ranked>; 2] = Sorter::pair(context);
+    context.spread(&Sorter::filled(&by_value), |buckets| {
+        let mut clerk = ledger.clerk(views);
+        for &bucket in buckets {
+            let mut writers = unequal.each_ref().map(Sorter::writer);
+            let sides = [by_value[A].drain(bucket)?, by_value[B].drain(bucket)?];
+            pair_equals(sides, &mut clerk, |side, ranked| writers[side].push(bucket, &ranked))?;
+            writers.into_iter().try_for_each(Writer::finish)?;
+            pair_by_rank([unequal[A].drain(bucket)?, unequal[B].drain(bucket)?], &mut clerk)?;
+        }
+        clerk.finish()
+    })?;
+    Ok(())
+}
+
+/// A row's place among those of its key and side that found no equal.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C)]
+struct Ranked {
+    key: u64,
+    rank: u64,
+    row: RowId,
+}
+
+impl Record for Ranked {
+    plain_record!();
+}
+
+fn sort_by_value<'c>(
+    context: Context<'c>,
+    views: &[View; 2],
+    plan: &Plan,
+    ledger: &Ledger,
+) -> Result<[Sorter<'c, Blob>; 2]> {
+    let mut pairs: Vec<&Pair> = plan.values().iter().collect();
+    pairs.sort_by_key(|pair| &pair.name);
+    let blobs = Sorter::pair(context);
+    context.spread(&filled_buckets(&ledger.contested), |buckets| {
+        let (mut writers, mut blob) = (blobs.each_ref().map(Sorter::writer), Blob::default());
+        for &(side, bucket) in buckets {
+            let columns = columns_of(plan.values(), side);
+            fetch(&views[side], &ledger.contested[side], bucket, &columns, |picks, batch| {
+                picks.iter().enumerate().try_for_each(|(row, pick)| {
+                    (blob.tag, blob.row) = (pick.tag, pick.row);
+                    write_sort_key(&pairs, side, &batch, row, &mut blob.bytes);
+                    let spread = pick.tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+                    writers[side].push(spread as usize % BUCKETS, &blob)
+                })
+            })?;
+        }
+        writers.into_iter().try_for_each(Writer::finish)
+    })?;
+    Ok(blobs)
+}
+
+/// The lenient values; then, to break ties, what those overlook; then the length of the first part.
+fn write_sort_key(pairs: &[&Pair], side: usize, batch: &Batch, row: usize, out: &mut Vec<u8>) {
+    let encode = |pair: &Pair, lens: Lens, out: &mut Vec<u8>| match &pair.columns[side] {
+        Some(column) => {
+            let cell = Cell::at(batch.column(column.index), &column.field, row);
+            lens.value(cell, &mut Shown::default()).encode(out)
+        }
+        // No value starts with this byte.
+        None => out.push(0),
+    };
+    out.clear();
+    pairs.iter().for_each(|pair| encode(pair, pair.lenient_lens(side), out));
+    let lenient_length = out.len() as u64;
+    for pair in pairs {
+        if pair.is_spelled() {
+            encode(pair, pair.text_lens(side), out);
+        } else if pair.leniency.fold != Fold::default() {
+            encode(pair, pair.lens(side), out);
+        }
+    }
+    out.extend(lenient_length.to_be_bytes());
+}
+
+fn lenient_part(blob: &Blob) -> (u64, &[u8]) {
+    let length = blob.bytes.last_chunk().map_or(0, |length| u64::from_be_bytes(*length));
+    (blob.tag, &blob.bytes[..length as usize])
+}
+
+fn pair_equals(
+    mut sides: [Sorted<Blob>; 2],
+    clerk: &mut Clerk,
+    mut unequal: impl FnMut(usize, Ranked) -> Result<()>,
+) -> Result<()> {
+    let mut last: [Option<Ranked>; 2] = [None; 2];
+    while let Some(next) = take_least(&mut sides, |a, b| lenient_part(a).cmp(&lenient_part(b)))? {
+        match next {
+            Least::Both(a, b) => clerk.unjudged([a.row, b.row], None)?,
+            Least::One(side, Blob { tag: key, row, .. }) => {
+                let rank =
+                    last[side].filter(|last| last.key == key).map_or(0, |last| last.rank + 1);
+                unequal(side, *last[side].insert(Ranked { key, rank, row }))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn pair_by_rank(mut sides: [Sorted<Ranked>; 2], clerk: &mut Clerk) -> Result<()> {
+    while let Some(next) = take_least(&mut sides, |a, b| (a.key, a.rank).cmp(&(b.key, b.rank)))? {
+        match next {
+            Least::Both(a, b) => clerk.unjudged([a.row, b.row], None)?,
+            Least::One(side, ranked) => clerk.only_in(side, ranked.row)?,
+        }
+    }
+    Ok(())
+}
+
+enum Least<T> {
+    Both(T, T),
+    One(usize, T),
+}
+
+/// One step of a merge of the two sides.
+fn take_least<T: Record>(
+    [a, b]: &mut [Sorted<T>; 2],
+    compare: impl Fn(&T, &T) -> std::cmp::Ordering,
+) -> Result<Option<Least<T>>> {
+    let order = a.peek().zip(b.peek()).map(|(a, b)| compare(a, b));
+    let from_a = a.pop_if(|_| order.is_none_or(|order| order.is_le()))?;
+    let from_b = b.pop_if(|_| order.is_none_or(|order| order.is_ge()))?;
+    Ok(match (from_a, from_b) {
+        (Some(a), Some(b)) => Some(Least::Both(a, b)),
+        (Some(a), None) => Some(Least::One(A, a)),
+        (None, b) => b.map(|b| Least::One(B, b)),
+    })
+}

@@ -1,0 +1,220 @@
+//! What the stages have found so far: counts, rows to list, and rows that need a closer look.
+
+use std::collections::BinaryHeap;
+
+use bytemuck::{Pod, Zeroable};
+use parking_lot::Mutex;
+
+use crate::context::Context;
+use crate::plan::{Hashing, Plan};
+use crate::storage::{Record, Sorter, Writer, plain_record};
+use crate::view::{RowId, View};
+use crate::{A, B, ColumnCounts, Counts, Kind, Result};
+
+/// Up to this many leftovers are read once and kept in memory for all the stages that want them.
+const FEW_LEFTOVERS: u64 = 200_000;
+
+/// Up to this `limit`, each thread sifts out its own first rows, and the rest are never written.
+const SMALL_LIMIT: u64 = 100_000;
+
+/// A row to be read again, with a number that means something to the stage that asks for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Pick {
+    pub row: RowId,
+    pub tag: u64,
+}
+
+impl Record for Pick {
+    plain_record!();
+}
+
+/// Picks lie in their view's buckets.
+pub(crate) type Picks<'c> = Sorter<'c, Pick>;
+
+pub(crate) struct Ledger<'c> {
+    /// For each kind, rows among which are its first `limit`. A changed row's tag is its partner.
+    pub listed: [Picks<'c>; 3],
+    /// Pairs whose cells must be seen to be judged. The tag is the pair's row in A.
+    pub unjudged: [Picks<'c>; 2],
+    /// Rows whose key leaves a choice of partners. The tag stands for the key.
+    pub contested: [Picks<'c>; 2],
+    /// Every row that did not cancel, if there are few or `surveys_leftovers` is set.
+    pub leftovers: [Picks<'c>; 2],
+    pub surveys_leftovers: bool,
+    pub limit: Option<u64>,
+    blank: Tally,
+    total: Mutex<Tally>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Tally {
+    pub counts: Counts,
+    /// For each column but the keys, whether some unjudged pair may differ in it.
+    pub suspects: Vec<bool>,
+    leftovers: u64,
+}
+
+impl<'c> Ledger<'c> {
+    pub fn new(
+        context: Context<'c>,
+        plan: &Plan,
+        limit: Option<u64>,
+        null_keys: [u64; 2],
+    ) -> Ledger<'c> {
+        let column = |name: &String| ColumnCounts { name: name.clone(), ..Default::default() };
+        let columns = plan.values().iter().map(|pair| column(&pair.name)).collect();
+        let blank = Tally {
+            counts: Counts { columns, ..Counts::default() },
+            suspects: vec![false; plan.values().len()],
+            leftovers: 0,
+        };
+        let mut total = blank.clone();
+        total.counts.null_keys = null_keys;
+        Ledger {
+            listed: Kind::ALL.map(|_| Sorter::new(context)),
+            unjudged: Sorter::pair(context),
+            contested: Sorter::pair(context),
+            leftovers: Sorter::pair(context),
+            surveys_leftovers: plan.pairs.iter().any(|pair| pair.hashing == Hashing::Text),
+            limit,
+            blank,
+            total: Mutex::new(total),
+        }
+    }
+
+    pub fn clerk<'l>(&'l self, views: &'l [View<'l>; 2]) -> Clerk<'l, 'c> {
+        Clerk {
+            ledger: self,
+            views,
+            tally: self.blank.clone(),
+            firsts: Default::default(),
+            listed: self.listed.each_ref().map(Sorter::writer),
+            unjudged: self.unjudged.each_ref().map(Sorter::writer),
+            contested: self.contested.each_ref().map(Sorter::writer),
+            leftovers: self.leftovers.each_ref().map(Sorter::writer),
+        }
+    }
+
+    pub fn has_few_leftovers(&self) -> bool {
+        self.total.lock().leftovers <= FEW_LEFTOVERS
+    }
+
+    /// Positions among the columns that are no keys.
+    pub fn suspects(&self) -> Vec<usize> {
+        let suspects = &self.total.lock().suspects;
+        (0..suspects.len()).filter(|&column| suspects[column]).collect()
+    }
+
+    pub fn into_counts(self) -> Counts {
+        self.total.into_inner().counts
+    }
+}
+
+/// One thread's entries in the ledger. They are there only after [`Clerk::finish`].
+pub(crate) struct Clerk<'l, 'c> {
+    ledger: &'l Ledger<'c>,
+    views: &'l [View<'l>; 2],
+    pub tally: Tally,
+    firsts: [BinaryHeap<Pick>; 3],
+    listed: [Writer<'l, 'c, Pick>; 3],
+    unjudged: [Writer<'l, 'c, Pick>; 2],
+    contested: [Writer<'l, 'c, Pick>; 2],
+    leftovers: [Writer<'l, 'c, Pick>; 2],
+}
+
+impl Clerk<'_, '_> {
+    #[inline]
+    pub fn leftover(&mut self, side: usize, row: RowId) -> Result<()> {
+        self.tally.leftovers += 1;
+        if self.tally.leftovers > FEW_LEFTOVERS && !self.ledger.surveys_leftovers {
+            return Ok(());
+        }
+        self.leftovers[side].push(self.views[side].bucket_of(row), &Pick { row, tag: 0 })
+    }
+
+    pub fn only_in(&mut self, side: usize, row: RowId) -> Result<()> {
+        self.tally.counts.only_in[side] += 1;
+        self.list(Kind::only_in(side), Pick { row, tag: 0 })
+    }
+
+    #[inline]
+    pub fn changed(&mut self, [a, b]: [RowId; 2]) -> Result<()> {
+        self.tally.counts.changed += 1;
+        self.list(Kind::Changed, Pick { row: a, tag: b })
+    }
+
+    /// `column` is the only one in which the pair's fingerprints differ, if that is known.
+    pub fn unjudged(&mut self, rows: [RowId; 2], column: Option<usize>) -> Result<()> {
+        match column {
+            Some(column) => self.tally.suspects[column] = true,
+            None => self.tally.suspects.fill(true),
+        }
+        [A, B].into_iter().try_for_each(|side| {
+            let pick = Pick { row: rows[side], tag: rows[A] };
+            self.unjudged[side].push(self.views[side].bucket_of(pick.row), &pick)
+        })
+    }
+
+    pub fn contested(&mut self, side: usize, row: RowId, key: u64) -> Result<()> {
+        self.contested[side].push(self.views[side].bucket_of(row), &Pick { row, tag: key })
+    }
+
+    #[inline]
+    fn list(&mut self, kind: Kind, pick: Pick) -> Result<()> {
+        let firsts = &mut self.firsts[kind as usize];
+        match self.ledger.limit.filter(|&limit| limit <= SMALL_LIMIT) {
+            None => return self.write(kind, pick),
+            Some(limit) if (firsts.len() as u64) < limit => firsts.push(pick),
+            Some(_) => {
+                if let Some(mut last) = firsts.peek_mut().filter(|last| pick < **last) {
+                    *last = pick;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, kind: Kind, pick: Pick) -> Result<()> {
+        let bucket = self.views[ordering_side(kind)].bucket_of(pick.row);
+        self.listed[kind as usize].push(bucket, &pick)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        for (kind, firsts) in Kind::ALL.into_iter().zip(std::mem::take(&mut self.firsts)) {
+            firsts.into_iter().try_for_each(|pick| self.write(kind, pick))?;
+        }
+        self.ledger.total.lock().add(&self.tally);
+        let by_side = [self.unjudged, self.contested, self.leftovers].into_iter().flatten();
+        self.listed.into_iter().chain(by_side).try_for_each(Writer::finish)
+    }
+}
+
+/// The side in whose order a kind is listed.
+pub(crate) fn ordering_side(kind: Kind) -> usize {
+    if kind == Kind::OnlyInB { B } else { A }
+}
+
+impl Tally {
+    fn add(&mut self, other: &Tally) {
+        let (sum, counts) = (&mut self.counts, &other.counts);
+        for side in [A, B] {
+            sum.rows[side] += counts.rows[side];
+            sum.only_in[side] += counts.only_in[side];
+            sum.duplicate_keys[side] += counts.duplicate_keys[side];
+        }
+        sum.changed += counts.changed;
+        sum.unchanged += counts.unchanged;
+        sum.shared_keys += counts.shared_keys;
+        sum.uneven_keys += counts.uneven_keys;
+        for (sum, column) in sum.columns.iter_mut().zip(&counts.columns) {
+            sum.changed += column.changed;
+            sum.became_null += column.became_null;
+            sum.was_null += column.was_null;
+            sum.within_tolerance += column.within_tolerance;
+            sum.respelled += column.respelled;
+        }
+        self.suspects.iter_mut().zip(&other.suspects).for_each(|(sum, suspect)| *sum |= suspect);
+        self.leftovers += other.leftovers;
+    }
+}

@@ -1,0 +1,82 @@
+//! What the engine needs from a source of rows.
+
+use arrow_array::{RecordBatch, UInt32Array};
+use arrow_schema::SchemaRef;
+
+use crate::Result;
+
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>;
+
+/// Rows in a fixed order, cut into parts that can be read at the same time, and more than once.
+///
+/// Every read of a part gives the same rows, or fails. A part holds at most a few million.
+pub trait Table: Send + Sync {
+    fn schema(&self) -> SchemaRef;
+
+    fn parts(&self) -> usize;
+
+    /// The number of rows in a part, if that is known without reading it.
+    fn rows_in(&self, _part: usize) -> Option<usize> {
+        None
+    }
+
+    /// Reads `columns` of a part: all its rows, or only `rows`. Both lists ascend.
+    ///
+    /// A read of all rows may give any column as a dictionary of the schema's type.
+    fn read<'a>(
+        &'a self,
+        part: usize,
+        columns: &[usize],
+        rows: Option<&'a [u32]>,
+    ) -> Result<Batches<'a>>;
+}
+
+/// A table in memory, with one part for each batch.
+pub struct MemoryTable {
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+}
+
+impl MemoryTable {
+    pub fn new(schema: SchemaRef, batches: Vec<RecordBatch>) -> MemoryTable {
+        MemoryTable { schema, batches }
+    }
+}
+
+impl Table for MemoryTable {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn parts(&self) -> usize {
+        self.batches.len()
+    }
+
+    fn rows_in(&self, part: usize) -> Option<usize> {
+        Some(self.batches[part].num_rows())
+    }
+
+    fn read(&self, part: usize, columns: &[usize], rows: Option<&[u32]>) -> Result<Batches<'_>> {
+        let mut batch = self.batches[part].project(columns)?;
+        if let Some(rows) = rows {
+            batch = take_rows(&batch, &UInt32Array::from(rows.to_vec()))?;
+        }
+        Ok(Box::new(std::iter::once(Ok(batch))))
+    }
+}
+
+/// Unlike Arrow's own kernel, this also takes from a batch that has no columns.
+pub(crate) fn take_rows(batch: &RecordBatch, rows: &UInt32Array) -> Result<RecordBatch> {
+    let columns = arrow_select::take::take_arrays(batch.columns(), rows, None)?;
+    batch_of(batch.schema(), columns, rows.len())
+}
+
+/// A batch of `rows` rows, which may have no columns.
+pub fn batch_of(
+    schema: SchemaRef,
+    columns: Vec<arrow_array::ArrayRef>,
+    rows: usize,
+) -> Result<RecordBatch> {
+    let options = arrow_array::RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
+}

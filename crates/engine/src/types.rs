@@ -1,0 +1,166 @@
+//! The types that callers see, and how a reader marks what Arrow's own types cannot say.
+
+use std::fmt;
+
+use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
+use arrow_schema::{DataType, Field};
+
+/// A column's type, without its width or unit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    Integer,
+    Decimal,
+    Float,
+    Text,
+    Boolean,
+    Date,
+    Time,
+    Timestamp,
+    Timestamptz,
+    Interval,
+    Binary,
+    Uuid,
+    Json,
+    List,
+    Struct,
+    Map,
+    Untyped,
+}
+
+impl Type {
+    /// `None` for an Arrow type that has no rules of comparison, at any depth.
+    pub fn of(field: &Field) -> Option<Type> {
+        match Mark::of(field) {
+            Some(Mark::LooseText | Mark::LooseJson) => Some(Type::Untyped),
+            Some(Mark::Json) => Some(Type::Json),
+            Some(Mark::Uuid) => Some(Type::Uuid),
+            Some(Mark::ParquetInterval) => Some(Type::Interval),
+            None => Type::of_unmarked(field.data_type()),
+        }
+    }
+
+    fn of_unmarked(data_type: &DataType) -> Option<Type> {
+        use DataType::*;
+        Some(match data_type {
+            Null => Type::Untyped,
+            Boolean => Type::Boolean,
+            Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 | UInt64 => Type::Integer,
+            Float16 | Float32 | Float64 => Type::Float,
+            Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => {
+                if scale_of(data_type) > 0 { Type::Decimal } else { Type::Integer }
+            }
+            Utf8 | LargeUtf8 | Utf8View => Type::Text,
+            Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => Type::Binary,
+            Date32 | Date64 => Type::Date,
+            Time32(_) | Time64(_) => Type::Time,
+            Timestamp(_, None) => Type::Timestamp,
+            Timestamp(_, Some(_)) => Type::Timestamptz,
+            Duration(_) | Interval(_) => Type::Interval,
+            List(item)
+            | LargeList(item)
+            | FixedSizeList(item, _)
+            | ListView(item)
+            | LargeListView(item) => Type::of(item).map(|_| Type::List)?,
+            Struct(fields) if fields.iter().all(|field| Type::of(field).is_some()) => Type::Struct,
+            Map(entries, _) => Type::of(entries).map(|_| Type::Map)?,
+            Dictionary(_, values) => Type::of_unmarked(values)?,
+            Struct(_) | Union(..) | RunEndEncoded(..) => return None,
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Type::Integer => "integer",
+            Type::Decimal => "decimal",
+            Type::Float => "float",
+            Type::Text => "text",
+            Type::Boolean => "boolean",
+            Type::Date => "date",
+            Type::Time => "time",
+            Type::Timestamp => "timestamp",
+            Type::Timestamptz => "timestamptz",
+            Type::Interval => "interval",
+            Type::Binary => "binary",
+            Type::Uuid => "uuid",
+            Type::Json => "json",
+            Type::List => "list",
+            Type::Struct => "struct",
+            Type::Map => "map",
+            Type::Untyped => "untyped",
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
+/// An Arrow extension type that changes what a column's bytes mean.
+///
+/// The names are written into stored results, so they never change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    /// Strings from a file that has no types, such as CSV.
+    LooseText,
+    /// One JSON value in each cell, from a source whose columns have no types.
+    LooseJson,
+    Json,
+    Uuid,
+    /// Parquet's twelve bytes: months, days and milliseconds.
+    ParquetInterval,
+}
+
+impl Mark {
+    const ALL: [Mark; 5] =
+        [Mark::LooseText, Mark::LooseJson, Mark::Json, Mark::Uuid, Mark::ParquetInterval];
+
+    /// A mark on a type that cannot carry it counts for nothing.
+    pub fn of(field: &Field) -> Option<Mark> {
+        let name = field.extension_type_name()?;
+        let mark = Mark::ALL.into_iter().find(|mark| mark.name() == name)?;
+        let fits = match mark {
+            Mark::LooseText | Mark::LooseJson | Mark::Json => {
+                Type::of_unmarked(field.data_type()) == Some(Type::Text)
+            }
+            Mark::Uuid => field.data_type() == &DataType::FixedSizeBinary(16),
+            Mark::ParquetInterval => field.data_type() == &DataType::FixedSizeBinary(12),
+        };
+        fits.then_some(mark)
+    }
+
+    pub fn put_on(self, mut field: Field) -> Field {
+        field.metadata_mut().insert(EXTENSION_TYPE_NAME_KEY.to_owned(), self.name().to_owned());
+        field
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Mark::LooseText => "diffgate.loose_text",
+            Mark::LooseJson => "diffgate.loose_json",
+            Mark::Json => "arrow.json",
+            Mark::Uuid => "arrow.uuid",
+            Mark::ParquetInterval => "diffgate.parquet_interval",
+        }
+    }
+}
+
+/// The digits after the point of a decimal type, and 0 for any other.
+pub(crate) fn scale_of(data_type: &DataType) -> i8 {
+    use DataType::*;
+    match data_type {
+        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {
+            *scale
+        }
+        _ => 0,
+    }
+}
+
+/// The type of the values, whether or not a dictionary holds them.
+pub(crate) fn plain(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => values,
+        other => other,
+    }
+}

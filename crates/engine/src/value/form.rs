@@ -1,0 +1,152 @@
+//! The common ground of two columns: the one type that the cells of both are brought to.
+
+use arrow_schema::{DataType, Field, FieldRef};
+
+use super::canonical::Value;
+use super::number::Width;
+use crate::Type;
+use crate::types::{Mark, plain, scale_of};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// Each cell is what its own type makes it, and text is only text.
+    Own,
+    /// As `Own`, but an untyped JSON cell is the text that it is written as.
+    Text,
+    /// Text is the number, date, time or boolean that it spells, or, with `json`, the structure.
+    Spelled {
+        json: bool,
+    },
+    /// Exact numbers. `scale` changes no value: it lets the kernels skip stripping zeros.
+    Exact {
+        scale: u8,
+    },
+    /// A number that spells a float of this width is that float.
+    Float(Width),
+    Boolean,
+    Instant,
+    Time,
+    /// With `fixed_days`, a day is 24 hours, because one column cannot tell them apart.
+    Interval {
+        fixed_days: bool,
+    },
+    Binary,
+    Uuid,
+    Json,
+    List(Box<Form>),
+    Struct(Vec<(String, Form)>),
+    Map(Box<[Form; 2]>),
+}
+
+impl Form {
+    pub fn between(a: &Field, b: &Field) -> Form {
+        use Type::*;
+        let (Some(type_a), Some(type_b)) = (Type::of(a), Type::of(b)) else { return Form::Own };
+        let storage = [plain(a.data_type()), plain(b.data_type())];
+        match (type_a, type_b) {
+            (Untyped, Untyped) => match [a, b].map(Mark::of) {
+                [Some(Mark::LooseText), Some(Mark::LooseText)] => Form::Spelled { json: false },
+                [Some(Mark::LooseJson), Some(Mark::LooseJson)] => Form::Own,
+                [Some(_), Some(_)] => Form::Spelled { json: true },
+                _ => Form::Text,
+            },
+            (Text | Untyped, Text | Untyped) => Form::Text,
+            (Text | Untyped | Json, Text | Untyped | Json) => Form::Json,
+            (Text | Untyped | Json, _) => Form::reading_as(b),
+            (_, Text | Untyped | Json) => Form::reading_as(a),
+            (Boolean, Boolean) => Form::Boolean,
+            (Integer | Decimal | Float | Boolean, Integer | Decimal | Float | Boolean) => {
+                let scale = storage.map(scale_of).into_iter().fold(0, i8::max) as u8;
+                storage
+                    .into_iter()
+                    .filter_map(width)
+                    .min()
+                    .map_or(Form::Exact { scale }, Form::Float)
+            }
+            (Date | Timestamp | Timestamptz, Date | Timestamp | Timestamptz) => Form::Instant,
+            (Time, Time) => Form::Time,
+            (Uuid, Uuid) => Form::Uuid,
+            (Interval, Interval) => Form::Interval {
+                fixed_days: storage.iter().any(|it| matches!(it, DataType::Duration(_))),
+            },
+            (List, List) | (Struct, Struct) | (Map, Map) => Form::between_nested(storage),
+            _ => Form::Own,
+        }
+    }
+
+    /// The form under which text is read as `field`'s type.
+    fn reading_as(field: &Field) -> Form {
+        match Type::of(field) {
+            Some(Type::Binary) => Form::Binary,
+            _ => Form::between(field, field),
+        }
+    }
+
+    fn between_nested(storage: [&DataType; 2]) -> Form {
+        let [a, b] = storage.map(children);
+        match storage[0] {
+            DataType::Struct(_) => Form::Struct(
+                a.iter()
+                    .filter_map(|a| Some((a, b.iter().find(|b| b.name() == a.name())?)))
+                    .map(|(a, b)| (a.name().clone(), Form::between(a, b)))
+                    .collect(),
+            ),
+            DataType::Map(..) => {
+                Form::Map(Box::new([0, 1].map(|at| Form::between(&a[at], &b[at]))))
+            }
+            _ => Form::List(Box::new(Form::between(&a[0], &b[0]))),
+        }
+    }
+
+    pub fn scale(&self) -> u32 {
+        match self {
+            Form::Exact { scale } => (*scale).into(),
+            _ => 0,
+        }
+    }
+
+    /// Whether a typed column under this form could hold `value`.
+    pub fn admits(&self, value: &Value) -> bool {
+        match self {
+            Form::Own | Form::Text | Form::Spelled { .. } => true,
+            Form::Exact { .. } | Form::Float(_) => value.is_numeric() || *value == Value::NaN,
+            Form::Boolean => matches!(value, Value::Boolean(_)),
+            Form::Instant => matches!(value, Value::Instant(_)),
+            Form::Time => matches!(value, Value::Time(_)),
+            Form::Interval { .. } => matches!(value, Value::Interval(_)),
+            Form::Binary | Form::Uuid => matches!(value, Value::Binary(_)),
+            Form::Json => !matches!(value, Value::Malformed(_)),
+            Form::List(_) => matches!(value, Value::List(_)),
+            Form::Struct(_) | Form::Map(_) => matches!(value, Value::Object(_)),
+        }
+    }
+
+    /// Whether a column's day order or decimal mark bears on how text is read.
+    pub fn heeds_dialect(&self) -> bool {
+        matches!(self, Form::Spelled { .. } | Form::Exact { .. } | Form::Float(_) | Form::Instant)
+    }
+}
+
+fn width(data_type: &DataType) -> Option<Width> {
+    match data_type {
+        DataType::Float16 => Some(Width::Half),
+        DataType::Float32 => Some(Width::Single),
+        DataType::Float64 => Some(Width::Double),
+        _ => None,
+    }
+}
+
+/// A list's item, a struct's fields, or a map's key and value.
+fn children(data_type: &DataType) -> &[FieldRef] {
+    use DataType::*;
+    match data_type {
+        List(item)
+        | LargeList(item)
+        | FixedSizeList(item, _)
+        | ListView(item)
+        | LargeListView(item) => std::slice::from_ref(item),
+        Struct(fields) => fields,
+        Map(entries, _) => children(entries.data_type()),
+        _ => &[],
+    }
+}

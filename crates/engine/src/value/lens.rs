@@ -1,0 +1,280 @@
+//! From a cell to its value, under the rules of one pair of columns.
+
+use std::borrow::Cow;
+
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_schema::Field;
+use bigdecimal::{One, Zero};
+
+use super::canonical::Value;
+use super::cell::Cell;
+use super::dialect::{Dialect, Shown};
+use super::form::Form;
+use super::number::{Width, plain_number, read_non_finite, read_number};
+use super::time::{Interval, NANOS_PER_DAY, iso_instant, read_instant, read_interval, read_time};
+use crate::{Declared, Mark};
+
+/// The differences of text that are overlooked.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Fold {
+    pub case: bool,
+    pub spaces: bool,
+}
+
+impl Fold {
+    pub(crate) fn apply(self, mut text: Cow<'_, str>) -> Cow<'_, str> {
+        if self.spaces && text.contains(char::is_whitespace) {
+            text = text.split_whitespace().collect::<Vec<_>>().join(" ").into();
+        }
+        match (self.case, text.is_ascii()) {
+            (false, _) => text,
+            (true, true) => text.to_ascii_lowercase().into(),
+            (true, false) => caseless::default_case_fold_str(&text).into(),
+        }
+    }
+}
+
+/// How one side of a pair of columns is seen.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Lens<'f> {
+    pub form: &'f Form,
+    pub declared: Option<Declared>,
+    pub dialect: Dialect,
+    pub fold: Fold,
+    pub empty_is_null: bool,
+}
+
+impl<'f> Lens<'f> {
+    pub fn new(form: &'f Form) -> Lens<'f> {
+        Lens {
+            form,
+            declared: None,
+            dialect: Dialect::default(),
+            fold: Fold::default(),
+            empty_is_null: false,
+        }
+    }
+
+    /// The cell's value. Notes in `shown` what its spelling tells about its column.
+    pub fn value<'a>(&self, cell: Cell<'a>, shown: &mut Shown) -> Value<'a> {
+        let cell = match (cell, self.form) {
+            (Cell::Json(json), Form::Text) => Cell::Text(as_written(json)),
+            (Cell::Json(json), _) => match Cell::parse_json(json) {
+                // Parsed already, so the string must not be parsed again.
+                Some(Cell::Text(text)) if *self.form == Form::Json => return self.text(text),
+                Some(Cell::Null) => return Value::JsonNull,
+                Some(cell) => cell,
+                None => return Value::Malformed(json.to_owned()),
+            },
+            (cell, _) => cell,
+        };
+        match cell {
+            Cell::Null => Value::Null,
+            Cell::Json(_) => unreachable!("documents are parsed above"),
+            Cell::Text(text) => self.read(text, shown),
+            Cell::Boolean(value) => match self.form {
+                Form::Exact { .. } | Form::Float(_) => Value::Number(u8::from(value).into()),
+                _ => Value::Boolean(value),
+            },
+            Cell::Number(number) => match self.form {
+                Form::Float(width) => Value::Number(
+                    width.spelled_by(&number).map_or(number, |float| width.shortest(float)),
+                ),
+                Form::Boolean if number.is_zero() || number.is_one() => {
+                    Value::Boolean(number.is_one())
+                }
+                _ => Value::Number(number),
+            },
+            Cell::Float(float, own) => self.float(float, own),
+            Cell::Date(days) => Value::Instant(i128::from(days) * NANOS_PER_DAY),
+            Cell::Timestamp { nanos, .. } => Value::Instant(nanos),
+            Cell::Time(nanos) => Value::Time(nanos),
+            Cell::Interval(Interval { months, days, nanos }) => Value::Interval(match self.form {
+                Form::Interval { fixed_days: true } => {
+                    Interval { months, days: 0, nanos: nanos + i128::from(days) * NANOS_PER_DAY }
+                }
+                _ => Interval { months, days, nanos },
+            }),
+            Cell::Binary(bytes) if bytes.is_empty() && *self.form == Form::Binary => {
+                if self.empty_is_null { Value::Null } else { Value::Binary(bytes) }
+            }
+            Cell::Binary(bytes) => Value::Binary(bytes),
+            Cell::Uuid(bytes) => Value::Binary(bytes.to_vec().into()),
+            Cell::List(items) => {
+                let lens = self.within(match self.form {
+                    Form::List(item) => item,
+                    _ => &Form::Own,
+                });
+                Value::List(items.into_iter().map(|item| lens.inner_value(item)).collect())
+            }
+            Cell::Object(members) => self.object(members),
+        }
+    }
+
+    /// What the cells of an untyped column show about how it is written.
+    pub fn examine(&self, array: &dyn Array, field: &Field) -> Shown {
+        let texts = array.as_string_view_opt().filter(|_| Mark::of(field) == Some(Mark::LooseText));
+        let mut shown = Shown::default();
+        for row in (0..array.len()).filter(|&row| array.is_valid(row)) {
+            if let Some(evident) = texts.and_then(|texts| shown_at_a_glance(texts.value(row))) {
+                shown |= evident;
+            } else if !matches!(
+                self.value(Cell::at(array, field, row), &mut shown),
+                Value::Null | Value::Text(_)
+            ) {
+                shown |= Shown::VARIED_SPELLING;
+            }
+        }
+        shown
+    }
+
+    fn float(&self, float: f64, own: Width) -> Value<'static> {
+        match (float, self.form) {
+            (f64::INFINITY, _) => Value::Infinity,
+            (f64::NEG_INFINITY, _) => Value::NegativeInfinity,
+            _ if float.is_nan() => Value::NaN,
+            (_, Form::Float(width)) if width.holds(float) => Value::Number(width.shortest(float)),
+            _ => Value::Number(own.shortest(float)),
+        }
+    }
+
+    fn object<'a>(&self, members: Vec<(Cell<'a>, Cell<'a>)>) -> Value<'a> {
+        let member = |(key, value): (Cell<'a>, Cell<'a>)| {
+            let [key_form, value_form] = match (self.form, &key) {
+                (Form::Map(forms), _) => forms.each_ref(),
+                (Form::Struct(fields), Cell::Text(name)) => {
+                    let field = fields.iter().find(|(field, _)| field == name);
+                    [&Form::Own, field.map_or(&Form::Own, |(_, form)| form)]
+                }
+                _ => [&Form::Own; 2],
+            };
+            (Lens::new(key_form).inner_value(key), self.within(value_form).inner_value(value))
+        };
+        let mut members: Vec<_> = members.into_iter().map(member).collect();
+        members.sort();
+        Value::Object(members)
+    }
+
+    /// The lens for what a list or an object holds.
+    fn within(&self, form: &'f Form) -> Lens<'f> {
+        Lens { fold: self.fold, ..Lens::new(form) }
+    }
+
+    /// What lies inside a cell shows nothing about the column.
+    fn inner_value<'a>(&self, cell: Cell<'a>) -> Value<'a> {
+        self.value(cell, &mut Shown::default())
+    }
+
+    /// Text as the form's type, or else as text.
+    fn read<'a>(&self, text: Cow<'a, str>, shown: &mut Shown) -> Value<'a> {
+        let trimmed = if self.fold.spaces { text.trim() } else { &text };
+        if trimmed.is_empty() && self.empty_is_null {
+            return Value::Null;
+        }
+        let declared = match self.declared {
+            Some(Declared::Number) => self.number(trimmed, true, shown),
+            Some(Declared::Boolean) => boolean(trimmed).map(Cell::Boolean),
+            Some(Declared::Instant) => self.instant(trimmed, shown),
+            Some(Declared::Text) | None => None,
+        };
+        match declared.or_else(|| self.parse(trimmed, shown)) {
+            Some(Cell::Null) => Value::JsonNull,
+            Some(Cell::Text(string)) => self.text(string),
+            Some(cell) => self.value(cell, shown),
+            None if *self.form == Form::Json => Value::Malformed(text.into_owned()),
+            None => self.text(text),
+        }
+    }
+
+    fn text<'a>(&self, text: Cow<'a, str>) -> Value<'a> {
+        Value::Text(self.fold.apply(text))
+    }
+
+    fn parse(&self, text: &str, shown: &mut Shown) -> Option<Cell<'static>> {
+        match self.form {
+            Form::Own | Form::Text => None,
+            Form::Spelled { json } => {
+                let cell = self.spelled(text, shown);
+                cell.or_else(|| {
+                    (*json && text.starts_with(['[', '{'])).then(|| Cell::parse_json(text))?
+                })
+            }
+            Form::Exact { .. } | Form::Float(_) => self.number(text, false, shown),
+            Form::Boolean => boolean(text).map(Cell::Boolean),
+            Form::Instant => self.instant(text, shown),
+            Form::Time => read_time(text).map(Cell::Time),
+            Form::Interval { .. } => read_interval(text).map(Cell::Interval),
+            Form::Binary => {
+                let escaped = text.strip_prefix("\\x").and_then(from_hex);
+                Some(Cell::Binary(escaped.unwrap_or_else(|| text.into()).into()))
+            }
+            Form::Uuid => uuid(text).map(Cell::Uuid),
+            Form::Json | Form::List(_) | Form::Struct(_) | Form::Map(_) => Cell::parse_json(text),
+        }
+    }
+
+    /// With no type to go by, only what is plainly a value is one: not `yes`, and not `NaN`.
+    fn spelled(&self, text: &str, shown: &mut Shown) -> Option<Cell<'static>> {
+        let is = |word: &str| text.eq_ignore_ascii_case(word);
+        (read_number(text, self.dialect.decimal, false, shown).map(Cell::Number))
+            .or_else(|| self.instant(text, shown))
+            .or_else(|| read_time(text).map(Cell::Time))
+            .or_else(|| (is("true") || is("false")).then(|| Cell::Boolean(is("true"))))
+    }
+
+    fn number(&self, text: &str, declared: bool, shown: &mut Shown) -> Option<Cell<'static>> {
+        (read_number(text, self.dialect.decimal, declared, shown).map(Cell::Number))
+            .or_else(|| read_non_finite(text).map(|float| Cell::Float(float, Width::Double)))
+    }
+
+    fn instant(&self, text: &str, shown: &mut Shown) -> Option<Cell<'static>> {
+        let nanos = read_instant(text, self.dialect.day_first, shown)?;
+        Some(Cell::Timestamp { nanos, zoned: false })
+    }
+}
+
+/// Spares the commonest cells a full reading.
+fn shown_at_a_glance(text: &str) -> Option<Shown> {
+    match text.as_bytes() {
+        [b'-' | b'0'..=b'9', ..] if plain_number(text.as_bytes()).is_some() => {
+            Some(match text.trim_start_matches('-').split_once('.') {
+                None if text != "-0" => Shown::default(),
+                Some((whole, fraction))
+                    if fraction.len() != 3 || whole == "0" || whole.len() > 3 =>
+                {
+                    Shown::POINT | Shown::VARIED_SPELLING
+                }
+                _ => return None,
+            })
+        }
+        date @ [_, _, _, _, b'-', _, _, b'-', _, _] => iso_instant(date).map(|_| Shown::default()),
+        [first, ..] if first.is_ascii_alphabetic() && !matches!(text.trim_end().len(), 4 | 5) => {
+            Some(Shown::default())
+        }
+        _ => None,
+    }
+}
+
+/// A JSON string's content, or any other JSON value as it stands.
+fn as_written(json: &str) -> Cow<'_, str> {
+    let content = json.starts_with('"').then(|| serde_json::from_str::<String>(json).ok());
+    content.flatten().map_or(json.into(), Cow::Owned)
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    let among = |words: [&str; 4]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
+    (among(["true", "t", "yes", "1"]).then_some(true))
+        .or_else(|| among(["false", "f", "no", "0"]).then_some(false))
+}
+
+fn uuid(text: &str) -> Option<[u8; 16]> {
+    let grouped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    from_hex(&if grouped { text.replace('-', "") } else { text.to_owned() })?.try_into().ok()
+}
+
+fn from_hex(text: &str) -> Option<Vec<u8>> {
+    let (pairs, []) = text.as_bytes().as_chunks() else { return None };
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    pairs.iter().map(|&[high, low]| Some((digit(high)? * 16 + digit(low)?) as u8)).collect()
+}

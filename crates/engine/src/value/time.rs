@@ -1,0 +1,304 @@
+//! Dates, times and intervals as text, in the proleptic Gregorian calendar.
+//!
+//! A tenth digit of a second that is not zero makes a text unreadable: nothing is cut to fit.
+
+use arrow_schema::TimeUnit;
+
+use super::dialect::Shown;
+
+pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
+pub(crate) const NANOS_PER_SECOND: i64 = 1_000_000_000;
+pub(crate) const NANOS_PER_DAY: i128 = (SECONDS_PER_DAY * NANOS_PER_SECOND) as i128;
+
+pub(crate) const fn nanos_per(unit: TimeUnit) -> i64 {
+    match unit {
+        TimeUnit::Second => NANOS_PER_SECOND,
+        TimeUnit::Millisecond => 1_000_000,
+        TimeUnit::Microsecond => 1_000,
+        TimeUnit::Nanosecond => 1,
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Interval {
+    pub months: i64,
+    pub days: i64,
+    pub nanos: i128,
+}
+
+/// Reads a date with an optional time and zone, as nanoseconds since 1970 in UTC.
+pub(crate) fn read_instant(text: &str, day_first: Option<bool>, shown: &mut Shown) -> Option<i128> {
+    let mut cursor = Cursor(text.as_bytes());
+    let (first, first_digits) = cursor.number(1, 4)?;
+    let separator = cursor.one_of(b"-/.")?;
+    let (second, _) = cursor.number(1, 2)?;
+    cursor.one_of(&[separator])?;
+    let (third, third_digits) = cursor.number(1, 4)?;
+    let time = cursor.time_and_zone()?;
+
+    let days = match (first_digits, third_digits) {
+        (4, 1..=2) => days_since_1970(first, second, third)?,
+        (1..=2, 4) => {
+            match (days_since_1970(third, second, first), days_since_1970(third, first, second)) {
+                (None, None) => return None,
+                (Some(days), Some(_)) if first == second => days,
+                (Some(days), None) => {
+                    *shown |= Shown::DAY_FIRST;
+                    days
+                }
+                (None, Some(days)) => {
+                    *shown |= Shown::MONTH_FIRST;
+                    days
+                }
+                (Some(if_day_first), Some(if_month_first)) => {
+                    *shown |= Shown::EITHER_ORDER;
+                    if day_first? { if_day_first } else { if_month_first }
+                }
+            }
+        }
+        _ => return None,
+    };
+    Some(i128::from(days) * NANOS_PER_DAY + i128::from(time))
+}
+
+/// The quick reading of a text that starts `2026-03-01`: seconds since 1970, and nanoseconds.
+///
+/// It agrees with [`read_instant`]. `None` says nothing of the text.
+#[inline]
+pub(crate) fn iso_instant(text: &[u8]) -> Option<(i64, u32)> {
+    let (&[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2], rest) = text.split_first_chunk()? else {
+        return None;
+    };
+    let digits = [y1, y2, y3, y4, m1, m2, d1, d2].map(|byte| byte.wrapping_sub(b'0'));
+    if digits.iter().any(|&digit| digit > 9) {
+        return None;
+    }
+    let pair = |at: usize| i64::from(digits[at] * 10 + digits[at + 1]);
+    let midnight = days_since_1970(pair(0) * 100 + pair(2), pair(4), pair(6))? * SECONDS_PER_DAY;
+    if rest.is_empty() {
+        return Some((midnight, 0));
+    }
+    let time = Cursor(rest).time_and_zone()?;
+    Some((midnight + time.div_euclid(NANOS_PER_SECOND), time.rem_euclid(NANOS_PER_SECOND) as u32))
+}
+
+/// Reads a time of day, as nanoseconds since midnight.
+pub(crate) fn read_time(text: &str) -> Option<i128> {
+    let mut cursor = Cursor(text.as_bytes());
+    cursor.time_of_day().filter(|_| cursor.0.is_empty()).map(i128::from)
+}
+
+/// Reads `P1M2DT3.5S`, or `1 month 2 days 00:00:03.5` as PostgreSQL, DuckDB and pandas write it.
+pub(crate) fn read_interval(text: &str) -> Option<Interval> {
+    let mut cursor = Cursor(text.as_bytes());
+    let iso = cursor.one_of(b"P").is_some();
+    let mut in_iso_time = false;
+    let mut interval = Interval::default();
+    loop {
+        in_iso_time |= iso && cursor.one_of(b"T").is_some();
+        let sign = if cursor.one_of(b"+-") == Some(b'-') { -1 } else { 1 };
+        let (count, _) = cursor.number(1, 12)?;
+        let fraction = cursor.fraction()?;
+        let seconds = |each: i64| i128::from(count * each) * i128::from(NANOS_PER_SECOND);
+        if !iso {
+            cursor.one_of(b" ");
+        }
+        let (months, days, nanos) = match (cursor.letters(if iso { 1 } else { 7 }), fraction) {
+            (b"", 0) if !iso => (0, 0, seconds(3600) + i128::from(cursor.minutes_and_seconds()?)),
+            (b"S" | b"second" | b"seconds", _) => (0, 0, seconds(1) + i128::from(fraction)),
+            (b"M", 0) if in_iso_time => (0, 0, seconds(60)),
+            (b"minute" | b"minutes", 0) => (0, 0, seconds(60)),
+            (b"H" | b"hour" | b"hours", 0) => (0, 0, seconds(3600)),
+            (b"D" | b"day" | b"days", 0) => (0, count, 0),
+            (b"M" | b"mon" | b"mons" | b"month" | b"months", 0) => (count, 0, 0),
+            (b"Y" | b"year" | b"years", 0) => (count * 12, 0, 0),
+            _ => return None,
+        };
+        interval.months = interval.months.checked_add(sign * months)?;
+        interval.days = interval.days.checked_add(sign * days)?;
+        interval.nanos += i128::from(sign) * nanos;
+        if cursor.0.is_empty() {
+            return Some(interval);
+        }
+        cursor.one_of(b" ");
+    }
+}
+
+/// The text that is still to be read.
+struct Cursor<'a>(&'a [u8]);
+
+impl<'a> Cursor<'a> {
+    fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
+        let (first, rest) = self.0.split_first().filter(|(first, _)| bytes.contains(first))?;
+        self.0 = rest;
+        Some(*first)
+    }
+
+    /// Takes `word` in any letter case, with or without a space before it.
+    fn word(&mut self, word: &[u8]) -> bool {
+        let text = self.0.strip_prefix(b" ").unwrap_or(self.0);
+        match text.split_at_checked(word.len()) {
+            Some((found, rest)) if found.eq_ignore_ascii_case(word) => self.0 = rest,
+            _ => return false,
+        }
+        true
+    }
+
+    fn run(&mut self, most: usize, wanted: impl Fn(&u8) -> bool) -> &'a [u8] {
+        let length = self.0.iter().take(most).take_while(|byte| wanted(byte)).count();
+        self.0.split_off(..length).unwrap_or_default()
+    }
+
+    fn letters(&mut self, most: usize) -> &'a [u8] {
+        self.run(most, u8::is_ascii_alphabetic)
+    }
+
+    /// A number, and how many digits it had.
+    fn number(&mut self, least: usize, most: usize) -> Option<(i64, usize)> {
+        let digits = self.run(most, u8::is_ascii_digit);
+        let number = digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
+        (digits.len() >= least).then_some((number, digits.len()))
+    }
+
+    fn two_digits_below(&mut self, limit: i64) -> Option<i64> {
+        self.number(2, 2).map(|(number, _)| number).filter(|&number| number < limit)
+    }
+
+    /// An optional `.25`, as nanoseconds.
+    fn fraction(&mut self) -> Option<i64> {
+        if self.one_of(b".").is_none() {
+            return Some(0);
+        }
+        let (number, digits) = self.number(1, 9)?;
+        self.run(usize::MAX, |&byte| byte == b'0');
+        Some(number * 10_i64.pow(9 - digits as u32))
+    }
+
+    /// `:30` or `:30:15.25`, as nanoseconds.
+    fn minutes_and_seconds(&mut self) -> Option<i64> {
+        self.one_of(b":")?;
+        let minutes = self.two_digits_below(60)? * 60 * NANOS_PER_SECOND;
+        match self.one_of(b":") {
+            Some(_) => {
+                Some(minutes + self.two_digits_below(60)? * NANOS_PER_SECOND + self.fraction()?)
+            }
+            None => Some(minutes),
+        }
+    }
+
+    fn time_of_day(&mut self) -> Option<i64> {
+        let (hour, _) = self.number(1, 2)?;
+        let rest = self.minutes_and_seconds()?;
+        let afternoon = if self.word(b"am") { Some(0) } else { self.word(b"pm").then_some(12) };
+        let hour = match afternoon {
+            Some(offset) if (1..=12).contains(&hour) => hour % 12 + offset,
+            None if hour < 24 => hour,
+            _ => return None,
+        };
+        Some(hour * 3600 * NANOS_PER_SECOND + rest)
+    }
+
+    /// All that follows a date, as nanoseconds from its midnight in UTC.
+    fn time_and_zone(&mut self) -> Option<i64> {
+        if self.0.is_empty() {
+            return Some(0);
+        }
+        self.one_of(b"Tt ")?;
+        let time = self.time_of_day()? - self.zone_seconds()? * NANOS_PER_SECOND;
+        self.0.is_empty().then_some(time)
+    }
+
+    fn zone_seconds(&mut self) -> Option<i64> {
+        if self.0.is_empty() || self.word(b"z") || self.word(b"utc") {
+            return Some(0);
+        }
+        let sign = if self.word(b"+") { 1 } else { self.word(b"-").then_some(-1)? };
+        let mut seconds = self.two_digits_below(24)? * 3600;
+        for unit in [60, 1] {
+            if !self.0.is_empty() {
+                self.one_of(b":");
+                seconds += self.two_digits_below(60)? * unit;
+            }
+        }
+        Some(sign * seconds)
+    }
+}
+
+/// `None` for a day that does not exist. The year has at most four digits.
+#[inline]
+fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
+    const DAYS_BEFORE: [u16; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
+    let (year, month, day) = (year as u32, month as usize, day as u32);
+    let leap = u32::from((year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0)));
+    let before = |month: usize| u32::from(DAYS_BEFORE[month]) + leap * u32::from(month >= 2);
+    if year == 0
+        || !(1..=12).contains(&month)
+        || day == 0
+        || before(month - 1) + day > before(month)
+    {
+        return None;
+    }
+    let past = year - 1;
+    let days = past * 365 + past / 4 - past / 100 + past / 400 + before(month - 1) + day;
+    Some(i64::from(days) - 719_163)
+}
+
+/// Year, month and day. Counts in eras of 400 years that start on 1 March.
+pub(crate) fn civil_date(days_since_1970: i64) -> (i64, i64, i64) {
+    let days = days_since_1970 + 719_468;
+    let (era, of_era) = (days.div_euclid(146_097), days.rem_euclid(146_097));
+    let year = (of_era - of_era / 1460 + of_era / 36_524 - of_era / 146_096) / 365;
+    let of_year = of_era - (365 * year + year / 4 - year / 100);
+    let from_march = (5 * of_year + 2) / 153;
+    let day = of_year - (153 * from_march + 2) / 5 + 1;
+    (era * 400 + year + i64::from(from_march >= 10), (from_march + 2) % 12 + 1, day)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_day_survives_the_round_trip() {
+        for days in (-719_162..=2_932_896).step_by(7) {
+            let (year, month, day) = civil_date(days);
+            assert_eq!(days_since_1970(year, month, day), Some(days));
+        }
+        assert_eq!(civil_date(0), (1970, 1, 1));
+    }
+
+    #[test]
+    fn instants() {
+        let day = 20_546 * SECONDS_PER_DAY;
+        for (text, seconds) in [
+            ("2026-04-03", Some(day)),
+            ("2026/4/3 1:02 PM", Some(day + 13 * 3600 + 120)),
+            ("2026-04-03T00:00:01.000000000000Z", Some(day + 1)),
+            ("2026-04-03 00:00:00 +0130", Some(day - 5400)),
+            ("2026-04-03 00:00:00-02", Some(day + 7200)),
+            ("2026-04-03 00:00:00 UTC", Some(day)),
+            ("03.04.2026", Some(day)),
+            ("2026-04-03T00:00:01.0000000001", None),
+            ("2026-02-29", None),
+            ("2026-04-03 24:00", None),
+            ("2026-04-03 ", None),
+            ("03/04/26", None),
+        ] {
+            let nanos = seconds.map(|seconds| i128::from(seconds * NANOS_PER_SECOND));
+            assert_eq!(read_instant(text, Some(true), &mut Shown::default()), nanos, "{text}");
+            if let Some(quick) = iso_instant(text.as_bytes()) {
+                assert_eq!(Some(quick), seconds.map(|seconds| (seconds, 0)), "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn intervals() {
+        let wanted = Interval { months: 14, days: 3, nanos: 3_723_500_000_000 };
+        assert_eq!(read_interval("P1Y2M3DT1H2M3.5S"), Some(wanted));
+        assert_eq!(read_interval("1 year 2 mons 3 days 01:02:03.5"), Some(wanted));
+        for text in ["", "P", "5", "1.5 days", "3 parsecs"] {
+            assert_eq!(read_interval(text), None, "{text}");
+        }
+    }
+}
