@@ -1,0 +1,149 @@
+//! An object as the Parquet decoder wants it: page by page.
+//!
+//! A local page is read when it is asked for. A remote column chunk is fetched in windows, with
+//! the next in flight while one is decoded, so that neither requests nor memory grow with pages.
+
+use std::io::{self, BufReader, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use diffgate_engine::{Error, Result};
+use parking_lot::Mutex;
+use parquet::errors::ParquetError;
+use parquet::file::reader::{ChunkReader, Length};
+
+use crate::object::Object;
+
+/// Shared among the columns of one read.
+const WINDOW_BYTES: u64 = 8 << 20;
+const SMALLEST_WINDOW: u64 = 32 << 10;
+/// Enough for most page headers.
+const HEADER_BYTES: usize = 256;
+
+#[derive(Clone)]
+pub(super) struct Chunks(Arc<Shared>);
+
+struct Shared {
+    object: Arc<Object>,
+    /// Ascending, and empty for a local file.
+    columns: Vec<Column>,
+    /// The decoder's errors cannot carry ours, so it waits here.
+    failure: Mutex<Option<Error>>,
+}
+
+struct Column {
+    range: Range<u64>,
+    window_bytes: u64,
+    current: Mutex<(Range<u64>, Bytes)>,
+}
+
+impl Column {
+    fn window_at(&self, offset: u64) -> Range<u64> {
+        let start = offset - (offset - self.range.start) % self.window_bytes;
+        start..self.range.end.min(start.saturating_add(self.window_bytes))
+    }
+}
+
+impl Chunks {
+    /// Starts fetching the first window of each of `ranges`.
+    pub fn new(object: Arc<Object>, mut ranges: Vec<Range<u64>>) -> Chunks {
+        ranges.retain(|range| object.is_remote() && !range.is_empty());
+        ranges.sort_by_key(|range| range.start);
+        let total: u128 = ranges.iter().map(|range| u128::from(range.end - range.start)).sum();
+        let columns: Vec<Column> = (ranges.into_iter())
+            .map(|range| {
+                let share = u128::from(WINDOW_BYTES) * u128::from(range.end - range.start) / total;
+                Column {
+                    range,
+                    window_bytes: SMALLEST_WINDOW.max(share as u64),
+                    current: Mutex::default(),
+                }
+            })
+            .collect();
+        columns.iter().for_each(|column| object.prefetch(column.window_at(column.range.start)));
+        Chunks(Arc::new(Shared { object, columns, failure: Mutex::default() }))
+    }
+
+    pub fn object(&self) -> &Object {
+        &self.0.object
+    }
+
+    pub fn take_failure(&self) -> Option<Error> {
+        self.0.failure.lock().take()
+    }
+
+    /// Fails the read with `error`, whatever the decoder makes of it.
+    pub fn fail(&self, error: Error) -> ParquetError {
+        ParquetError::General(self.0.failure.lock().insert(error).to_string())
+    }
+
+    /// The first bytes of `range`: at least one, unless it is empty.
+    fn read_some(&self, range: Range<u64>) -> Result<Bytes> {
+        let Shared { object, columns, .. } = &*self.0;
+        let column = columns.get(columns.partition_point(|column| column.range.end <= range.start));
+        let Some(column) = column.filter(|column| column.range.contains(&range.start)) else {
+            return object.read(range);
+        };
+        let (window, bytes) = &mut *column.current.lock();
+        if !window.contains(&range.start) {
+            let next = column.window_at(range.start);
+            if next.end < column.range.end {
+                object.prefetch(column.window_at(next.end));
+            }
+            (*bytes, *window) = (object.read(next.clone())?, next);
+        }
+        Ok(bytes.slice(
+            (range.start - window.start) as usize
+                ..(range.end.min(window.end) - window.start) as usize,
+        ))
+    }
+
+    fn read_all(&self, range: Range<u64>) -> Result<Bytes> {
+        let first = self.read_some(range.clone())?;
+        if first.len() as u64 == range.end - range.start {
+            return Ok(first);
+        }
+        let mut bytes = first.to_vec();
+        while let start = range.start + bytes.len() as u64
+            && start < range.end
+        {
+            bytes.extend_from_slice(&self.read_some(start..range.end)?);
+        }
+        Ok(bytes.into())
+    }
+}
+
+impl Length for Chunks {
+    fn len(&self) -> u64 {
+        self.0.object.size
+    }
+}
+
+impl ChunkReader for Chunks {
+    type T = BufReader<Cursor>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        Ok(BufReader::with_capacity(HEADER_BYTES, Cursor { chunks: self.clone(), offset: start }))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        self.read_all(start..start.saturating_add(length as u64)).map_err(|error| self.fail(error))
+    }
+}
+
+pub(super) struct Cursor {
+    chunks: Chunks,
+    offset: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let end = self.chunks.len().min(self.offset.saturating_add(buffer.len() as u64));
+        let read = self.chunks.read_some(self.offset.min(end)..end);
+        let bytes = read.map_err(|error| io::Error::other(self.chunks.fail(error)))?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.offset += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+}
