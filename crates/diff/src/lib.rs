@@ -1,1 +1,63 @@
+//! One diff, from request to result.
+//!
+//! A [`DiffRequest`] is what the caller wrote. [`Differ::prepare`] checks all that the request alone
+//! can show and gives a [`Diff`], which [`Differ::run`] reads and compares. This crate knows nothing
+//! of queues or routes, so a worker and the command line run the very same job.
 
+mod problem;
+pub mod request;
+pub mod result;
+mod source;
+mod validate;
+
+use diffgate_engine::{A, B, Engine, Rules, Sink, Watch};
+use diffgate_files::Stores;
+
+pub use problem::{Code, FieldError, Problem};
+pub use request::DiffRequest;
+pub use result::{DiffResult, Layout};
+
+use self::source::Source;
+
+pub struct Differ {
+    pub engine: Engine,
+    pub stores: Stores,
+    pub max_input_rows: Option<u64>,
+    /// Whether a request's `unlimited` may lift `max_input_rows`.
+    pub allow_unlimited: bool,
+}
+
+/// A request that has been checked.
+pub struct Diff {
+    sources: [Source; 2],
+    rules: Rules,
+    /// `None` leaves it to the formats of the sides.
+    null_equals_empty: Option<bool>,
+}
+
+impl Differ {
+    /// Opens no file, but may block while it resolves paths.
+    pub fn prepare(&self, request: &DiffRequest) -> Result<Diff, Problem> {
+        validate::request(self, request)
+    }
+
+    /// Blocks until the diff ends. The differing rows go to `sink`, and the layout describes them.
+    pub fn run(
+        &self,
+        diff: Diff,
+        watch: &Watch,
+        sink: &mut dyn Sink,
+    ) -> Result<(DiffResult, Layout), Problem> {
+        let Diff { sources: [a, b], mut rules, null_equals_empty } = diff;
+        let (a, b) = (a.pin(A)?, b.pin(B)?);
+        rules.null_equals_empty =
+            null_equals_empty.unwrap_or(a.writes_null_as_empty() || b.writes_null_as_empty());
+        let opened = [a.open(rules.null_equals_empty)?, b.open(rules.null_equals_empty)?];
+
+        let sides = opened.each_ref().map(|opened| opened.side.clone());
+        let mut report = self.engine.compare(sides, &rules, watch, sink)?;
+        report.warnings.extend(opened.iter().flat_map(source::Opened::warnings));
+        let inputs = [A, B].map(|side| opened[side].describe(&report.dialects[side]));
+        Ok((DiffResult::new(&rules.mode, &report, inputs), Layout::new(&report)))
+    }
+}

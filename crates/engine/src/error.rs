@@ -25,6 +25,8 @@ pub enum ErrorKind {
     AmbiguousInput,
     TooManyRows,
     ResourceExhausted,
+    /// The place where results are kept does not answer.
+    Unavailable,
     Cancelled,
     Internal,
 }

@@ -88,6 +88,15 @@ impl Kind {
         Kind::ALL[side]
     }
 
+    /// Stored results go by these names, so they never change.
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::OnlyInA => "only_in_a",
+            Kind::OnlyInB => "only_in_b",
+            Kind::Changed => "changed",
+        }
+    }
+
     pub fn has(self, side: usize) -> bool {
         self == Kind::Changed || self == Kind::only_in(side)
     }
@@ -117,6 +126,10 @@ pub struct Rows {
 impl Rows {
     pub fn count(&self) -> usize {
         self.sides.iter().flatten().next().map_or(0, |side| side.numbers.len())
+    }
+
+    pub fn row_numbers(&self, row: usize) -> [Option<u64>; 2] {
+        self.sides.each_ref().map(|side| Some(side.as_ref()?.numbers[row]))
     }
 }
 

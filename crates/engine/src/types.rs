@@ -135,6 +135,11 @@ impl Mark {
         field
     }
 
+    pub fn remove_from(mut field: Field) -> Field {
+        field.metadata_mut().remove(EXTENSION_TYPE_NAME_KEY);
+        field
+    }
+
     fn name(self) -> &'static str {
         match self {
             Mark::LooseText => "diffgate.loose_text",

@@ -10,8 +10,11 @@ pub enum Format {
     Parquet,
 }
 
-/// Formats that are not read, by name, extensions and first bytes. None may pass for CSV.
-const FOREIGN: [(&str, &[&str], &[&[u8]]); 7] = [
+/// A name, extensions and first bytes.
+type Signs = (&'static str, &'static [&'static str], &'static [&'static [u8]]);
+
+/// Formats that are not read. None may pass for CSV.
+const FOREIGN: [Signs; 7] = [
     ("compressed", &["gz", "zst", "bz2", "xz"], &[b"\x1f\x8b", b"\x28\xb5\x2f\xfd"]),
     (
         "a spreadsheet or an archive",

@@ -18,11 +18,13 @@ use chrono::{DateTime, Utc};
 use diffgate_engine::{Result, Table, Warning};
 
 pub use self::csv::{CsvOptions, EmptyRows};
+pub use self::parquet::ParquetWriter;
 pub use format::Format;
 pub use object::root_cause;
 pub use stores::{Location, StoreConfig, StoreSummary, Stores};
 
 use self::csv::CsvTable;
+use self::object::Object;
 use self::parquet::ParquetTable;
 
 /// An open file.
@@ -40,12 +42,23 @@ enum Reader {
     Parquet(Arc<ParquetTable>),
 }
 
-impl File {
-    /// Pins the file's current version and reads its schema.
-    pub fn open(location: &Location, format: Option<Format>, csv: &CsvOptions) -> Result<File> {
+/// One version of a file, of which only the format is known so far.
+pub struct PinnedFile {
+    object: Arc<Object>,
+    pub format: Format,
+}
+
+impl PinnedFile {
+    pub fn new(location: &Location, format: Option<Format>) -> Result<PinnedFile> {
         let object = Arc::new(location.open()?);
-        let reader = match format.map_or_else(|| Format::detect(&object), Ok)? {
-            Format::Csv => Reader::Csv(Arc::new(CsvTable::open(object.clone(), csv.clone())?)),
+        Ok(PinnedFile { format: format.map_or_else(|| Format::detect(&object), Ok)?, object })
+    }
+
+    /// Reads the schema.
+    pub fn open(self, csv: CsvOptions) -> Result<File> {
+        let object = self.object;
+        let reader = match self.format {
+            Format::Csv => Reader::Csv(Arc::new(CsvTable::open(object.clone(), csv)?)),
             Format::Parquet => Reader::Parquet(Arc::new(ParquetTable::open(object.clone())?)),
         };
         Ok(File {
@@ -56,7 +69,23 @@ impl File {
             reader,
         })
     }
+}
 
+/// Must come before any HTTP client is built, and may come more than once.
+pub fn install_tls() {
+    #[expect(
+        deprecated,
+        reason = "the other provider is a long C build, for post-quantum key exchange"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// A Parquet file that is already in memory. Errors call it `name`.
+pub fn parquet_table(name: String, bytes: bytes::Bytes) -> Result<impl Table> {
+    ParquetTable::open(Arc::new(Object::in_memory(name, bytes)))
+}
+
+impl File {
     pub fn table(&self) -> Arc<dyn Table> {
         match &self.reader {
             Reader::Csv(table) => table.clone(),

@@ -37,6 +37,7 @@ enum Source {
         modified: Option<SystemTime>,
     },
     Remote(Remote),
+    Memory(Bytes),
 }
 
 struct Remote {
@@ -68,13 +69,17 @@ impl Object {
         Ok(Object { path, size, source: Source::Remote(remote) })
     }
 
+    pub fn in_memory(path: String, bytes: Bytes) -> Object {
+        Object { path, size: bytes.len() as u64, source: Source::Memory(bytes) }
+    }
+
     pub fn is_remote(&self) -> bool {
         matches!(self.source, Source::Remote(_))
     }
 
     pub fn etag(&self) -> Option<&str> {
         match &self.source {
-            Source::Local { .. } => None,
+            Source::Local { .. } | Source::Memory(_) => None,
             Source::Remote(remote) => remote.meta.e_tag.as_deref().map(|tag| tag.trim_matches('"')),
         }
     }
@@ -86,6 +91,7 @@ impl Object {
                 DateTime::from_timestamp_millis(since_1970.as_millis().try_into().ok()?)
             }
             Source::Remote(remote) => Some(remote.meta.last_modified),
+            Source::Memory(_) => None,
         }
     }
 
@@ -106,6 +112,7 @@ impl Object {
         }
         let length = (range.end - range.start) as usize;
         match &self.source {
+            Source::Memory(bytes) => Ok(bytes.slice(range.start as usize..range.end as usize)),
             Source::Local { file, modified } => {
                 let mut bytes = vec![0; length];
                 let read = file.read_exact_at(&mut bytes, range.start);

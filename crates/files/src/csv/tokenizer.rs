@@ -205,7 +205,7 @@ fn mask_of<const N: usize>(text: &[u8], wanted: [u8; N]) -> u64 {
             .fold(0, |mask, byte| mask << 1 | u64::from(wanted.contains(byte)));
     };
     block.as_chunks().0.iter().rev().fold(0, |mask, &lane| {
-        let matches = wanted.map(|byte| u8x16::new(lane).simd_eq(u8x16::splat(byte)));
+        let matches = wanted.map(|byte| u8x16::from_array(lane).simd_eq(u8x16::splat(byte)));
         mask << 16
             | u64::from(
                 matches.into_iter().fold(u8x16::splat(0), |any, one| any | one).to_bitmask(),

@@ -2,6 +2,7 @@
 
 mod chunks;
 mod schema;
+mod write;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,6 +16,8 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
 };
 use parquet::file::metadata::ColumnChunkMetaData;
+
+pub use write::ParquetWriter;
 
 use self::chunks::Chunks;
 use crate::object::Object;

@@ -84,7 +84,7 @@ fn reannotated(node: &TypePtr) -> Result<TypePtr> {
 }
 
 /// Changes each leaf, in the file's order of columns, and unwraps dictionaries on the way.
-fn map_leaves(
+pub(super) fn map_leaves(
     field: &FieldRef,
     at_top: bool,
     change: &mut impl FnMut(Field, bool) -> Result<Field>,

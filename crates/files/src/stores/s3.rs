@@ -27,8 +27,7 @@ pub(super) struct Bucket {
 
 impl Bucket {
     pub fn new(config: &StoreConfig) -> Result<Bucket, String> {
-        // Fails only if it has been done already.
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        crate::install_tls();
 
         // Left without credentials, the builder would ask the instance metadata service.
         let mut builder =

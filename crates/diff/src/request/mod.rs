@@ -1,0 +1,175 @@
+//! A request as callers write it. The doc comments here are the API's own description.
+//!
+//! Every field is optional, and `null` is the same as leaving it out.
+
+mod parse;
+mod side;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+use utoipa::ToSchema;
+
+pub use side::*;
+
+/// Two sides, and the rules by which to compare them.
+///
+/// A is the earlier or expected side: "removed" is only in A, and "added" is only in B.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({
+    "a": {"path": "orders_monday.csv"},
+    "b": {"path": "s3://lake/exports/orders.parquet"},
+    "on": ["id"],
+    "tolerance": 0.01,
+    "ignore_columns": ["loaded_at"],
+    "labels": {"dag": "orders"}
+})))]
+pub struct DiffRequest {
+    /// The earlier or expected side.
+    #[serde(default, deserialize_with = "parse::object", skip_serializing_if = "Option::is_none")]
+    pub a: Option<Side>,
+    /// The later or actual side.
+    #[serde(default, deserialize_with = "parse::object", skip_serializing_if = "Option::is_none")]
+    pub b: Option<Side>,
+    /// Short for `"a": {"path": ...}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path_a: Option<String>,
+    /// Short for `"b": {"path": ...}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path_b: Option<String>,
+    /// Default: `join` with `on`, and else `set`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
+    /// The key columns. `join` needs them, and the other modes refuse them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on: Option<Vec<String>>,
+    /// Numbers at most this far apart are the same. Never applies to keys.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>, minimum = 0)]
+    pub tolerance: Option<Number>,
+    /// So are numbers within this percentage of the larger magnitude.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>, minimum = 0)]
+    pub tolerance_pct: Option<Number>,
+    /// So are dates and times this close. A date is its midnight.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>, minimum = 0)]
+    pub time_tolerance_seconds: Option<Number>,
+    /// Compares text under Unicode case folding, keys too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignore_case: Option<bool>,
+    /// Trims text and counts a run of white space as one space, keys too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignore_spaces: Option<bool>,
+    /// Left out of the comparison, the schema's too, but still in the returned rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignore_columns: Option<Vec<String>>,
+    /// By column, options that override the request's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column_rules: Option<BTreeMap<String, ColumnRule>>,
+    /// By column, what to read an untyped column as. A cell that cannot be read so stays text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub types: Option<BTreeMap<String, DeclaredType>>,
+    /// Whether NULL and empty text are the same. Default: true if either side is a CSV file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub null_equals_empty: Option<bool>,
+    /// `set` only. Default: `count`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duplicates: Option<Duplicates>,
+    /// Default: `name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub match_columns: Option<MatchColumns>,
+    /// Default: `compare_shared`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_schema_mismatch: Option<OnSchemaMismatch>,
+    /// Rows stored of each kind: 1,000 by default, and 0 is all. Counts are exact whatever it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u64>,
+    /// Lifts the server's `max_input_rows`, if it sets one and allows that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unlimited: Option<bool>,
+    /// Free text pairs, by which jobs can be listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<BTreeMap<String, String>>,
+    /// The job's time limit, queue time aside. The server's limit is the default and the most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1)]
+    pub timeout_seconds: Option<u64>,
+}
+
+impl DiffRequest {
+    /// The request as a job shows it.
+    pub fn without_rows(mut self) -> DiffRequest {
+        [&mut self.a, &mut self.b].into_iter().flatten().for_each(|side| side.rows = None);
+        self
+    }
+}
+
+/// How rows are matched: whole and in any order (`set`), the i-th with the i-th (`ordered`), by key
+/// (`join`), or not at all (`schema`).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Set,
+    Ordered,
+    Join,
+    Schema,
+}
+
+/// The request's options of the same names, for one column.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ColumnRule {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>, minimum = 0)]
+    pub tolerance: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>, minimum = 0)]
+    pub tolerance_pct: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>, minimum = 0)]
+    pub time_tolerance_seconds: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignore_case: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignore_spaces: Option<bool>,
+}
+
+/// What an untyped column can be read as.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DeclaredType {
+    Text,
+    Number,
+    Boolean,
+    Date,
+    Timestamp,
+}
+
+/// Whether copies of a row count, or each distinct row counts once, as in SQL's `EXCEPT`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Duplicates {
+    Count,
+    Distinct,
+}
+
+/// Whether columns pair by name, or the i-th with the i-th under A's names.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum MatchColumns {
+    Name,
+    Position,
+}
+
+/// When the schemas differ: compare the columns that pair, compare nothing, or take a missing
+/// column to differ from every value.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnSchemaMismatch {
+    CompareShared,
+    Refuse,
+    Differ,
+}

@@ -1,0 +1,126 @@
+//! One side of a request.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+/// A file (`path`), or a table given in the body (`columns` and `rows`).
+///
+/// `filter` applies first, then `select` or `exclude`, then `rename`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Side {
+    /// A path under the server's root, or a URL under one of its stores.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Default: what the file's name or content shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<Format>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read: Option<ReadOptions>,
+    /// The names of the columns of `rows`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub columns: Option<Vec<String>>,
+    /// Arrays of JSON values, one value for each of `columns`.
+    // Kept as text: a tree of values would take thirty times the body's size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Vec<Value>>>)]
+    pub rows: Option<Box<RawValue>>,
+    /// Conditions that a row must all meet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filter: Option<Vec<Condition>>,
+    /// The only columns to compare and store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub select: Option<Vec<String>>,
+    /// Columns to neither compare nor store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exclude: Option<Vec<String>>,
+    /// New names, by old name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rename: Option<BTreeMap<String, String>>,
+}
+
+/// A file's format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Csv,
+    Parquet,
+}
+
+/// How to read text. `decimal` and `day_first` suit any side, and the rest only a CSV file.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReadOptions {
+    /// One ASCII character. Default: detected among comma, semicolon, tab and pipe.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delimiter: Option<String>,
+    /// Default: true. Without a header, the columns are `column_1`, `column_2` and so on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header: Option<bool>,
+    /// Texts that stand for NULL, such as `NA`. Default: none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub null_values: Option<Vec<String>>,
+    /// Default: `skip`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub empty_rows: Option<EmptyRows>,
+    /// Default: what each column shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decimal: Option<DecimalMark>,
+    /// Whether `03/04/2026` is in April. Default: what each column shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub day_first: Option<bool>,
+}
+
+/// What becomes of rows with every cell empty.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EmptyRows {
+    Skip,
+    Keep,
+}
+
+/// The character before a number's fraction.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+pub enum DecimalMark {
+    #[serde(rename = ".")]
+    Point,
+    #[serde(rename = ",")]
+    Comma,
+}
+
+/// A test of one column. A NULL passes only `is_null`.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Condition {
+    /// The column's name before `rename`.
+    pub column: String,
+    pub op: Operator,
+    /// One value for a comparison, an array for `in`, and none for the NULL tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Value>)]
+    pub value: Option<Box<RawValue>>,
+}
+
+/// A condition's test.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Operator {
+    #[serde(rename = "=")]
+    Equal,
+    #[serde(rename = "!=")]
+    NotEqual,
+    #[serde(rename = "<")]
+    Less,
+    #[serde(rename = "<=")]
+    LessOrEqual,
+    #[serde(rename = ">")]
+    Greater,
+    #[serde(rename = ">=")]
+    GreaterOrEqual,
+    In,
+    IsNull,
+    NotNull,
+}

@@ -1,0 +1,249 @@
+//! A result as callers read it. The doc comments here are the API's own description.
+//!
+//! Results are stored in this shape, so a new field needs a default and no field may go.
+
+mod full;
+mod gate;
+mod inputs;
+mod layout;
+mod rows;
+mod summary;
+
+use diffgate_engine::{self as engine, A, B, Counts, Kind, Report, SchemaDiff, Type};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use full::{FullResult, Listing};
+pub use gate::*;
+pub use inputs::*;
+pub use layout::Layout;
+pub use rows::RowItem;
+
+use crate::request::Mode;
+
+/// What a diff found. Every count is exact, however few rows are stored.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct DiffResult {
+    #[serde(flatten)]
+    pub totals: Totals,
+    pub schema: SchemaComparison,
+    /// `join` only.
+    pub keys: Option<KeyCounts>,
+    /// In `join` and `ordered`, every compared column but the keys, in A's order.
+    pub columns: Vec<ColumnChanges>,
+    pub warnings: Vec<Warning>,
+    pub gate: GateResult,
+    pub inputs: Inputs,
+    pub strategy: Strategy,
+}
+
+/// The outcome and the counts. The counts are null when no rows were compared.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Totals {
+    pub mode: Mode,
+    pub outcome: Outcome,
+    /// One line, for people.
+    #[schema(examples("+3 added, -1 removed, ~2 changed, 10 unchanged"))]
+    pub summary: String,
+    pub row_count_a: Option<u64>,
+    pub row_count_b: Option<u64>,
+    /// Removed rows.
+    pub only_in_a_count: Option<u64>,
+    /// Added rows.
+    pub only_in_b_count: Option<u64>,
+    pub changed_count: Option<u64>,
+    /// Includes rows whose differences are all within tolerance.
+    pub unchanged_count: Option<u64>,
+    /// Cells, keys aside, that differ but passed a tolerance, `ignore_case` or `ignore_spaces`.
+    pub within_tolerance_count: Option<u64>,
+    /// `set` only: the distinct rows that are on both sides.
+    pub shared_keys: Option<u64>,
+}
+
+/// The first of these that holds:
+///
+/// - `not_comparable`: the schemas differ, and no rows were compared.
+/// - `different`: some row is added, removed or changed; in `schema` mode, the schemas differ.
+/// - `duplicates_only`: under `distinct`, only the numbers of copies differ.
+/// - `schema_only`: the compared columns agree, and the schemas do not.
+/// - `identical`; in `schema` mode, `same_schema`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    NotComparable,
+    Different,
+    DuplicatesOnly,
+    SchemaOnly,
+    Identical,
+    SameSchema,
+}
+
+/// The columns of both sides, less the ignored ones. A pair goes by A's name.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct SchemaComparison {
+    pub identical: bool,
+    /// Pairs whose types agree.
+    pub common: Vec<Column>,
+    pub only_in_a: Vec<Column>,
+    pub only_in_b: Vec<Column>,
+    pub type_mismatches: Vec<TypeMismatch>,
+}
+
+/// A column's name and type.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Column {
+    pub name: String,
+    /// `integer`, `decimal`, `float`, `text`, `boolean`, `date`, `time`, `timestamp`,
+    /// `timestamptz`, `interval`, `binary`, `uuid`, `json`, `list`, `struct`, `map` or `untyped`.
+    pub r#type: String,
+}
+
+/// A pair of columns with different types. Their cells are still compared by value.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct TypeMismatch {
+    pub name: String,
+    pub a: String,
+    pub b: String,
+}
+
+/// Rows beyond the first of their key, and rows with a NULL in their key.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct KeyCounts {
+    pub duplicates_a: u64,
+    pub duplicates_b: u64,
+    pub nulls_a: u64,
+    pub nulls_b: u64,
+}
+
+/// How one column's cells differ in the paired rows.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ColumnChanges {
+    pub name: String,
+    pub changed_count: u64,
+    /// Changed cells that are NULL in B.
+    pub became_null: u64,
+    /// Changed cells that are NULL in A.
+    pub was_null: u64,
+    pub within_tolerance_count: u64,
+    /// Cells that are two spellings of one value, such as `1.0` and `1`.
+    pub respelled_count: u64,
+}
+
+/// Something about the data that a reader of the counts should know.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Warning {
+    #[schema(examples("duplicate_keys"))]
+    pub code: String,
+    pub detail: String,
+}
+
+/// Where the rows were compared.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Strategy {
+    Local,
+}
+
+impl DiffResult {
+    pub(crate) fn new(mode: &engine::Mode, report: &Report, [a, b]: [Input; 2]) -> DiffResult {
+        let (totals, counts) = (Totals::new(mode, report), report.counts.as_ref());
+        let keys = counts.filter(|_| totals.mode == Mode::Join).map(|counts| KeyCounts {
+            duplicates_a: counts.duplicate_keys[A],
+            duplicates_b: counts.duplicate_keys[B],
+            nulls_a: counts.null_keys[A],
+            nulls_b: counts.null_keys[B],
+        });
+        let columns = counts.iter().flat_map(|counts| &counts.columns).map(|it| ColumnChanges {
+            name: it.name.clone(),
+            changed_count: it.changed,
+            became_null: it.became_null,
+            was_null: it.was_null,
+            within_tolerance_count: it.within_tolerance,
+            respelled_count: it.respelled,
+        });
+        let warning =
+            |it: &engine::Warning| Warning { code: it.code.into(), detail: it.detail.clone() };
+        DiffResult {
+            schema: SchemaComparison::new(&report.schema),
+            keys,
+            columns: columns.collect(),
+            warnings: report.warnings.iter().map(warning).collect(),
+            gate: GateResult::strict(&totals, &report.schema, uneven_copies(mode, counts)),
+            inputs: Inputs { a, b },
+            strategy: Strategy::Local,
+            totals,
+        }
+    }
+}
+
+impl Totals {
+    /// The exact number of rows of a kind.
+    pub fn count(&self, kind: Kind) -> u64 {
+        let count = match kind {
+            Kind::OnlyInA => self.only_in_a_count,
+            Kind::OnlyInB => self.only_in_b_count,
+            Kind::Changed => self.changed_count,
+        };
+        count.unwrap_or(0)
+    }
+
+    fn new(rule: &engine::Mode, Report { counts, schema, .. }: &Report) -> Totals {
+        let mode = match rule {
+            engine::Mode::Set | engine::Mode::DistinctSet => Mode::Set,
+            engine::Mode::Ordered => Mode::Ordered,
+            engine::Mode::Join(_) => Mode::Join,
+            engine::Mode::Schema => Mode::Schema,
+        };
+        let counts = counts.as_ref();
+        let outcome = match counts {
+            None if mode != Mode::Schema => Outcome::NotComparable,
+            None if schema.is_identical() => Outcome::SameSchema,
+            None => Outcome::Different,
+            Some(it) if it.only_in != [0, 0] || it.changed > 0 => Outcome::Different,
+            Some(_) if uneven_copies(rule, counts) > 0 => Outcome::DuplicatesOnly,
+            Some(_) if schema.is_identical() => Outcome::Identical,
+            Some(_) => Outcome::SchemaOnly,
+        };
+        Totals {
+            mode,
+            outcome,
+            summary: summary::line(outcome, counts, schema),
+            row_count_a: counts.map(|it| it.rows[A]),
+            row_count_b: counts.map(|it| it.rows[B]),
+            only_in_a_count: counts.map(|it| it.only_in[A]),
+            only_in_b_count: counts.map(|it| it.only_in[B]),
+            changed_count: counts.map(|it| it.changed),
+            unchanged_count: counts.map(|it| it.unchanged),
+            within_tolerance_count: counts
+                .map(|it| it.columns.iter().map(|column| column.within_tolerance).sum()),
+            shared_keys: counts.filter(|_| mode == Mode::Set).map(|it| it.shared_keys),
+        }
+    }
+}
+
+/// Rows whose copies differ in number, where no other count shows them.
+fn uneven_copies(mode: &engine::Mode, counts: Option<&Counts>) -> u64 {
+    counts.filter(|_| *mode == engine::Mode::DistinctSet).map_or(0, |counts| counts.uneven_keys)
+}
+
+impl SchemaComparison {
+    fn new(schema: &SchemaDiff) -> SchemaComparison {
+        let columns = |columns: &[(String, Type)]| {
+            let column =
+                |(name, of): &(String, Type)| Column { name: name.clone(), r#type: of.to_string() };
+            columns.iter().map(column).collect()
+        };
+        let mismatch = |(name, [a, b]): &(String, [Type; 2])| TypeMismatch {
+            name: name.clone(),
+            a: a.to_string(),
+            b: b.to_string(),
+        };
+        SchemaComparison {
+            identical: schema.is_identical(),
+            common: columns(&schema.common),
+            only_in_a: columns(&schema.only_in[A]),
+            only_in_b: columns(&schema.only_in[B]),
+            type_mismatches: schema.type_mismatches.iter().map(mismatch).collect(),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A result in one line.
+
+use diffgate_engine::{A, B, Counts, SchemaDiff};
+
+use super::Outcome;
+
+const MOST_NAMES: usize = 10;
+const LONGEST_NAME: usize = 80;
+
+pub(super) fn line(outcome: Outcome, counts: Option<&Counts>, schema: &SchemaDiff) -> String {
+    let mut sentences = Vec::new();
+    if let Some(Counts { only_in: [removed, added], changed, unchanged, .. }) = counts {
+        sentences.push(format!(
+            "+{added} added, -{removed} removed, ~{changed} changed, {unchanged} unchanged"
+        ));
+    }
+    match outcome {
+        Outcome::SameSchema => return "Same schema".to_owned(),
+        Outcome::NotComparable => {
+            return format!("Schema mismatch - cannot compare: {}", differences(schema));
+        }
+        Outcome::DuplicatesOnly => {
+            sentences.push("Same distinct rows; the counts differ only by duplicates.".to_owned());
+        }
+        _ => {}
+    }
+    if !schema.is_identical() {
+        sentences.push(format!("Schemas differ: {}", differences(schema)));
+    }
+    let joined = sentences
+        .into_iter()
+        .reduce(|line, next| format!("{}. {next}", line.trim_end_matches('.')));
+    joined.unwrap_or_default()
+}
+
+fn differences(schema: &SchemaDiff) -> String {
+    let only_in = |side: usize| schema.only_in[side].iter().map(|(it, _)| name(it)).collect();
+    let retyped = (schema.type_mismatches.iter())
+        .map(|(column, [a, b])| format!("{} ({a} in A, {b} in B)", name(column)));
+    let groups: [(_, Vec<_>); 3] =
+        [("only in A", only_in(A)), ("only in B", only_in(B)), ("types differ", retyped.collect())];
+    let told: Vec<_> = (groups.iter().filter(|(_, names)| !names.is_empty()))
+        .map(|(what, names)| match names.split_at_checked(MOST_NAMES) {
+            Some((first, rest @ [_, ..])) => {
+                format!("{what}: {} and {} more", first.join(", "), rest.len())
+            }
+            _ => format!("{what}: {}", names.join(", ")),
+        })
+        .collect();
+    if told.is_empty() { "there are no columns to compare".to_owned() } else { told.join("; ") }
+}
+
+/// Short, and with no character that could break the line or steer a terminal.
+fn name(column: &str) -> String {
+    let shown = column.chars().take(LONGEST_NAME).map(|character| match character {
+        '\u{2028}' | '\u{2029}' => character.escape_default().to_string(),
+        _ if character.is_control() => character.escape_default().to_string(),
+        _ => character.to_string(),
+    });
+    shown.chain(column.chars().nth(LONGEST_NAME).map(|_| "...".to_owned())).collect()
+}

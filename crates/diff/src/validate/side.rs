@@ -1,0 +1,165 @@
+//! A request's side as a source that can be opened.
+
+use diffgate_engine::{self as engine, Dialect};
+use diffgate_files::{self as files, CsvOptions, Stores};
+use serde_json::Value as Json;
+
+use super::Faults;
+use crate::request::*;
+use crate::source::{Origin, Shape, Source, inline};
+use crate::{Code, FieldError, Problem};
+
+/// A list for `in` is parsed into a tree of values, many times its own size.
+const LONGEST_VALUE: usize = 1 << 20;
+
+/// `None` if the side is at fault, and an error if it is sound but may not be read.
+pub(super) fn check(
+    stores: &Stores,
+    name: &str,
+    side: &Option<Side>,
+    short_path: &Option<String>,
+    faults: &mut Faults,
+) -> Option<Result<Source, Problem>> {
+    let at = format!("/{name}");
+    let (side, path_at) = match (side, short_path) {
+        (Some(side), None) => (side, format!("{at}/path")),
+        (None, Some(path)) => {
+            (&Side { path: Some(path.clone()), ..Side::default() }, format!("/path_{name}"))
+        }
+        (Some(_), Some(_)) => {
+            faults.add(at, format!("`path_{name}` gives this side too. Keep one of them"));
+            return None;
+        }
+        (None, None) => {
+            faults.add(at, format!("this side is missing. Give `{name}` or `path_{name}`"));
+            return None;
+        }
+    };
+    let shape = shape(side, &at, faults);
+    let csv = side.read.as_ref().and_then(|read| csv_options(read, &at, faults));
+    if csv.is_some() && (side.path.is_none() || side.format == Some(Format::Parquet)) {
+        faults.add(format!("{at}/read"), Source::ONLY_FOR_CSV);
+    }
+
+    let origin = match (&side.path, &side.columns, &side.rows) {
+        (Some(path), None, None) if path.is_empty() || path.len() > 4096 || path.contains('\0') => {
+            faults.add(path_at, "must have 1 to 4,096 bytes, none of them NUL");
+            return None;
+        }
+        (Some(path), None, None) => match stores.locate(path) {
+            Ok(location) => Origin::File { location, format: side.format.map(Into::into), csv },
+            Err(error) => {
+                let error = FieldError { pointer: path_at, detail: error.detail };
+                return Some(Err(Code::SourceNotAllowed.of_fields(vec![error])));
+            }
+        },
+        (None, Some(columns), Some(rows)) if side.format.is_none() => {
+            let table = inline::table(columns, rows);
+            Origin::Inline(table.map_err(|it| faults.add(at + &it.pointer, it.detail)).ok()?)
+        }
+        _ => {
+            faults.add(at, "give either a file's `path` and `format`, or `columns` and `rows`");
+            return None;
+        }
+    };
+    Some(Ok(Source { origin, shape }))
+}
+
+fn shape(side: &Side, at: &str, faults: &mut Faults) -> Shape {
+    let exclude = side.exclude.clone().unwrap_or_default();
+    match &side.select {
+        Some(_) if !exclude.is_empty() => faults.add(at, "give `select` or `exclude`, not both"),
+        Some(select) if select.is_empty() => {
+            faults.add(format!("{at}/select"), "must name at least one column");
+        }
+        _ => {}
+    }
+    let filter = side.filter.iter().flatten().enumerate().filter_map(|(index, given)| {
+        condition(given).map_err(|why| faults.add(format!("{at}/filter/{index}/value"), why)).ok()
+    });
+    let read = side.read.as_ref();
+    Shape {
+        filter: filter.collect(),
+        select: side.select.clone(),
+        exclude,
+        rename: side.rename.clone().into_iter().flatten().collect(),
+        dialect: Dialect {
+            day_first: read.and_then(|read| read.day_first),
+            decimal: read.and_then(|read| read.decimal).map(|mark| match mark {
+                DecimalMark::Point => engine::DecimalMark::Point,
+                DecimalMark::Comma => engine::DecimalMark::Comma,
+            }),
+        },
+    }
+}
+
+fn condition(given: &Condition) -> Result<engine::Condition, String> {
+    let value = match given.value.as_ref().map(|value| value.get()) {
+        Some(text) if text.len() > LONGEST_VALUE => return Err("must be at most 1 MiB".into()),
+        Some(text) => serde_json::from_str(text).map_err(|error| error.to_string())?,
+        None => Json::Null,
+    };
+    let values = match (given.op, value) {
+        (Operator::IsNull | Operator::NotNull, Json::Null) => Vec::new(),
+        (Operator::IsNull | Operator::NotNull, _) => {
+            return Err("a NULL test takes no value".into());
+        }
+        (Operator::In, Json::Array(values)) => values,
+        (Operator::In, _) => return Err("`in` takes an array of values".into()),
+        (_, value) => vec![value],
+    };
+    if values.iter().any(Json::is_null) {
+        return Err("give a value. To test for NULL, use `is_null` or `not_null`".into());
+    }
+    if values.iter().any(|value| value.is_array() || value.is_object()) {
+        return Err("a value must be a string, a number or a boolean. For several, use `in`".into());
+    }
+    let operator = match given.op {
+        Operator::Equal => engine::Operator::Equal,
+        Operator::NotEqual => engine::Operator::NotEqual,
+        Operator::Less => engine::Operator::Less,
+        Operator::LessOrEqual => engine::Operator::LessOrEqual,
+        Operator::Greater => engine::Operator::Greater,
+        Operator::GreaterOrEqual => engine::Operator::GreaterOrEqual,
+        Operator::In => engine::Operator::In,
+        Operator::IsNull => engine::Operator::IsNull,
+        Operator::NotNull => engine::Operator::NotNull,
+    };
+    Ok(engine::Condition { column: given.column.clone(), operator, values })
+}
+
+/// `None` if `read` has no option that only a CSV file takes.
+fn csv_options(read: &ReadOptions, at: &str, faults: &mut Faults) -> Option<CsvOptions> {
+    let ReadOptions { delimiter, header, null_values, empty_rows, .. } = read;
+    if let (None, None, None, None) = (delimiter, header, null_values, empty_rows) {
+        return None;
+    }
+    let delimiter = delimiter.as_ref().and_then(|given| match given.as_bytes() {
+        br"\t" => Some(b'\t'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Some(byte),
+        _ => {
+            let detail = "must be one ASCII character, and neither a quote nor a line end";
+            faults.add(format!("{at}/read/delimiter"), detail);
+            None
+        }
+    });
+    Some(CsvOptions {
+        delimiter,
+        header: header.unwrap_or(true),
+        null_values: null_values.clone().unwrap_or_default(),
+        empty_rows: match empty_rows {
+            None | Some(EmptyRows::Skip) => files::EmptyRows::Skip,
+            Some(EmptyRows::Keep) => files::EmptyRows::Keep,
+        },
+        ..CsvOptions::default()
+    })
+}
+
+impl From<Format> for files::Format {
+    fn from(format: Format) -> files::Format {
+        match format {
+            Format::Csv => files::Format::Csv,
+            Format::Parquet => files::Format::Parquet,
+        }
+    }
+}
