@@ -1,0 +1,165 @@
+//! All stored rows of one kind as a file, with no cell cut.
+//!
+//! Removed and added rows have their side's own columns. Changed rows have `row_a`, `row_b` and
+//! `changed_columns`, then A's columns as `a_NAME` and B's as `b_NAME`.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow_array::builder::{ListBuilder, StringBuilder};
+use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch};
+use arrow_schema::{DataType, Field, Schema};
+use diffgate_diff::Layout;
+use diffgate_diff::result::Listing;
+use diffgate_engine::{A, B, Cell, Kind, Mark, NumberedRows, Result, Rows, batch_of};
+use diffgate_files::ParquetWriter;
+use serde::Deserialize;
+use serde_json::{Map, Value as Json};
+use utoipa::ToSchema;
+
+use super::{StoredRows, internal};
+
+/// Parquet and JSON Lines are exact. In CSV, text that a spreadsheet would run gets a leading `'`.
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ExportFormat {
+    Parquet,
+    Csv,
+    Jsonl,
+}
+
+/// A Parquet writer holds the description of every row group until the end, so they are kept few.
+const ROW_GROUP_BYTES: usize = 16 << 20;
+
+impl StoredRows {
+    pub fn export(
+        &self,
+        kind: Kind,
+        format: ExportFormat,
+        out: &mut (dyn Write + Send),
+    ) -> Result<()> {
+        let mut chunks = self.first(kind, u64::MAX);
+        let first = chunks.next().unwrap_or_else(|| no_rows(kind, self.layout()))?;
+        let first = table(self.layout(), &first)?;
+        let schema = first.schema();
+        let mut batches =
+            [Ok(first)].into_iter().chain(chunks.map(|rows| table(self.layout(), &rows?)));
+        match format {
+            ExportFormat::Jsonl => batches.try_for_each(|batch| write_jsonl(&batch?, out)),
+            ExportFormat::Csv => {
+                write_csv_row(schema.fields().iter().map(|it| Cell::Text(it.name().into())), out)?;
+                batches.try_for_each(|batch| {
+                    let batch = batch?;
+                    (0..batch.num_rows()).try_for_each(|row| write_csv_row(cells(&batch, row), out))
+                })
+            }
+            ExportFormat::Parquet => {
+                let mut writer = ParquetWriter::new(out, schema).map_err(internal)?;
+                let (mut group, mut bytes) = (Vec::new(), 0);
+                for batch in batches {
+                    let batch = batch?;
+                    if bytes >= ROW_GROUP_BYTES {
+                        writer.write_row_group(&std::mem::take(&mut group)).map_err(internal)?;
+                        bytes = 0;
+                    }
+                    bytes += batch.get_array_memory_size();
+                    group.push(batch);
+                }
+                writer.write_row_group(&group).map_err(internal)?;
+                writer.finish().map(drop).map_err(internal)
+            }
+        }
+    }
+}
+
+fn no_rows(kind: Kind, layout: &Layout) -> Result<Rows> {
+    let sides = [A, B].map(|side| {
+        let fields = (layout.columns[side].iter().zip(&layout.arrow_types[side]))
+            .map(|(it, of)| Field::new(&it.name, of.parse().unwrap_or(DataType::Null), true));
+        let batch = RecordBatch::new_empty(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
+        kind.has(side).then_some(NumberedRows { numbers: Vec::new(), batch })
+    });
+    Ok(Rows { kind, sides, changed_columns: Vec::new() })
+}
+
+fn table(layout: &Layout, rows: &Rows) -> Result<RecordBatch> {
+    let mut columns: Vec<(Field, ArrayRef)> = Vec::new();
+    let mut prefixes = ["", ""];
+    if let [Some(a), Some(b)] = &rows.sides {
+        let numbers = |side: &NumberedRows| -> ArrayRef {
+            Arc::new(Int64Array::from_iter_values(side.numbers.iter().map(|&number| number as i64)))
+        };
+        let mut changed = ListBuilder::new(StringBuilder::new());
+        for positions in &rows.changed_columns {
+            changed.append_value(layout.changed_names(positions).into_iter().map(Some));
+        }
+        let own = [
+            ("row_a", numbers(a)),
+            ("row_b", numbers(b)),
+            ("changed_columns", Arc::new(changed.finish())),
+        ];
+        columns.extend(
+            own.map(|(name, array)| (Field::new(name, array.data_type().clone(), false), array)),
+        );
+        prefixes = ["a_", "b_"];
+    }
+    for side in [A, B] {
+        let Some(NumberedRows { batch, .. }) = &rows.sides[side] else { continue };
+        for (at, column) in layout.columns[side].iter().enumerate() {
+            let name = format!("{}{}", prefixes[side], column.name);
+            let field = batch.schema_ref().field(at).clone().with_name(name);
+            // Other tools know nothing of our marks for untyped columns.
+            let field = match Mark::of(&field) {
+                Some(Mark::LooseText) => Mark::remove_from(field),
+                Some(Mark::LooseJson) => Mark::Json.put_on(field),
+                _ => field,
+            };
+            columns.push((field, batch.column(at).clone()));
+        }
+    }
+    let (fields, arrays): (Vec<_>, _) = columns.into_iter().unzip();
+    batch_of(Arc::new(Schema::new(fields)), arrays, rows.count())
+}
+
+fn cells(batch: &RecordBatch, row: usize) -> impl Iterator<Item = Cell<'_>> {
+    let columns = batch.columns().iter().zip(batch.schema_ref().fields());
+    columns.map(move |(array, field)| Cell::at(array, field, row))
+}
+
+fn write_jsonl(batch: &RecordBatch, out: &mut dyn Write) -> Result<()> {
+    for row in 0..batch.num_rows() {
+        let names = batch.schema_ref().fields().iter().map(|field| field.name().clone());
+        let object: Map<_, _> = names.zip(cells(batch, row).map(|cell| cell.to_json())).collect();
+        serde_json::to_writer(&mut *out, &object).map_err(internal)?;
+        out.write_all(b"\n").map_err(internal)?;
+    }
+    Ok(())
+}
+
+/// NULL is a bare empty cell, and empty text is `""`.
+fn write_csv_row<'a>(cells: impl Iterator<Item = Cell<'a>>, out: &mut dyn Write) -> Result<()> {
+    let written = cells.map(|cell| {
+        let (text, is_callers) = match &cell {
+            Cell::Null => return String::new(),
+            Cell::Json(document) => match serde_json::from_str(document) {
+                Ok(Json::String(text)) => (text, true),
+                _ => (document.to_string(), true),
+            },
+            other => (other.to_text().into_owned(), matches!(other, Cell::Text(_))),
+        };
+        let text = if is_callers && would_run(&text) { format!("'{text}") } else { text };
+        // A spreadsheet may split at a semicolon or a tab too, and so start a cell there.
+        match text.is_empty() || text.contains([',', '"', '\n', '\r', ';', '\t']) {
+            true => format!("\"{}\"", text.replace('"', "\"\"")),
+            false => text,
+        }
+    });
+    writeln!(out, "{}", written.collect::<Vec<_>>().join(",")).map_err(internal)
+}
+
+fn would_run(text: &str) -> bool {
+    let is_a_number = text.parse::<f64>().is_ok_and(f64::is_finite);
+    let starts_a_formula =
+        text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']);
+    starts_a_formula && !is_a_number
+}

@@ -1,0 +1,128 @@
+//! Reading stored rows back. Every call blocks.
+
+use diffgate_diff::result::{Listing, RowItem};
+use diffgate_diff::{Code, DiffResult, Layout, Problem};
+use diffgate_engine::{Kind, Result, Rows, Table, loosely_equal};
+
+use super::{Folder, Manifest, Segment, segment};
+
+/// A page ends early once it is this large, so that one of long cells fits in memory.
+const PAGE_BYTES: usize = 8 << 20;
+
+pub struct StoredRows {
+    folder: Folder,
+    manifest: Manifest,
+    pub result: DiffResult,
+}
+
+pub struct Page {
+    pub items: Vec<RowItem>,
+    /// Of all pages.
+    pub stored_count: u64,
+}
+
+impl StoredRows {
+    pub(super) fn new(folder: Folder, manifest: Manifest, result: DiffResult) -> StoredRows {
+        StoredRows { folder, manifest, result }
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.manifest.layout
+    }
+
+    /// The position of a column among the compared ones.
+    pub fn compared_column(&self, name: &str) -> Result<u32, Problem> {
+        let names = &self.layout().compared;
+        let loose: Vec<_> =
+            (0..names.len()).filter(|&at| loosely_equal(&names[at], name)).collect();
+        match (loose.iter().find(|&&at| names[at] == name), &loose[..]) {
+            (Some(&at), _) | (None, &[at]) => Ok(at as u32),
+            _ => Err(Code::ColumnNotFound
+                .problem(format!("`column` is {name:?}, but the compared columns are {names:?}"))),
+        }
+    }
+
+    /// Up to `size` rows from `offset`: of all, or of those in which `column` changed.
+    pub fn page(&self, kind: Kind, column: Option<u32>, offset: u64, size: u64) -> Result<Page> {
+        let (mut items, mut bytes) = (Vec::new(), 0);
+        'page: for rows in self.range(kind, column, offset, size) {
+            let rows = rows?;
+            for row in 0..rows.count() {
+                let item = RowItem::new(self.layout(), &rows, row);
+                bytes += item.weight();
+                items.push(item);
+                if bytes >= PAGE_BYTES {
+                    break 'page;
+                }
+            }
+        }
+        let stored_count = self.segments(kind).iter().map(|it| it.matching(column)).sum();
+        Ok(Page { items, stored_count })
+    }
+
+    pub(super) fn segments(&self, kind: Kind) -> &[Segment] {
+        &self.manifest.segments[kind as usize]
+    }
+
+    fn range(
+        &self,
+        kind: Kind,
+        column: Option<u32>,
+        mut skip: u64,
+        mut take: u64,
+    ) -> impl Iterator<Item = Result<Rows>> {
+        self.segments(kind).iter().enumerate().flat_map(move |(index, segment)| {
+            let start = skip.min(segment.matching(column));
+            let length = take.min(segment.matching(column) - start);
+            (skip, take) = (skip - start, take - length);
+            match length {
+                0 => Vec::new(),
+                _ => match self.read(kind, index, column, start as usize, length as usize) {
+                    Ok(chunks) => chunks.into_iter().map(Ok).collect(),
+                    Err(error) => vec![Err(error)],
+                },
+            }
+        })
+    }
+
+    /// Some of one segment's matching rows.
+    pub(super) fn read(
+        &self,
+        kind: Kind,
+        index: usize,
+        column: Option<u32>,
+        start: usize,
+        length: usize,
+    ) -> Result<Vec<Rows>> {
+        let table =
+            diffgate_files::parquet_table("a stored result".into(), self.folder.get(kind, index)?)?;
+        let columns: Vec<_> = (0..table.schema().fields().len()).collect();
+        let mut wanted: Vec<u32> = (0..self.segments(kind)[index].rows as u32).collect();
+        if let Some(column) = column {
+            let mut changes = Vec::new();
+            for batch in table.read(0, &columns[columns.len() - 1..], Some(&wanted))? {
+                changes.extend(segment::changed_columns(&batch?)?);
+            }
+            wanted.retain(|&row| changes[row as usize].contains(&column));
+        }
+        let wanted: Vec<_> = wanted.into_iter().skip(start).take(length).collect();
+        let batches = table.read(0, &columns, Some(&wanted))?;
+        batches.map(|batch| segment::unflatten(kind, self.layout(), &batch?)).collect()
+    }
+}
+
+impl Listing for StoredRows {
+    fn count(&self, kind: Kind) -> u64 {
+        self.segments(kind).iter().map(|segment| segment.rows).sum()
+    }
+
+    fn first(&self, kind: Kind, count: u64) -> Box<dyn Iterator<Item = Result<Rows>> + '_> {
+        Box::new(self.range(kind, None, 0, count))
+    }
+}
+
+impl Segment {
+    fn matching(&self, column: Option<u32>) -> u64 {
+        column.map_or(self.rows, |column| self.changes.get(&column).copied().unwrap_or(0))
+    }
+}

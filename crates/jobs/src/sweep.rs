@@ -1,0 +1,56 @@
+//! Removing expired jobs, and rows that no result points to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use crate::Jobs;
+use crate::queue::Fault;
+
+const INTERVAL: Duration = Duration::from_secs(60);
+
+pub(crate) async fn keep_sweeping(jobs: Arc<Jobs>) {
+    let sweeps = async {
+        loop {
+            sweep(&jobs).await;
+            let _ = tokio::time::timeout(INTERVAL, jobs.needs_sweep.notified()).await;
+        }
+    };
+    tokio::select! {
+        () = sweeps => {}
+        () = jobs.stopped() => {}
+    }
+}
+
+pub(crate) async fn sweep(jobs: &Jobs) {
+    if let Err(fault) = delete_expired(jobs).await {
+        tracing::error!(%fault, "cannot remove expired jobs");
+    }
+    remove_abandoned_rows(jobs, None).await;
+}
+
+async fn delete_expired(jobs: &Jobs) -> Result<(), Fault> {
+    for id in jobs.queue.expired().await? {
+        jobs.queue.delete(id).await?;
+    }
+    Ok(())
+}
+
+/// Of one job, or of all. What fails stays on record for the next sweep.
+pub(crate) async fn remove_abandoned_rows(jobs: &Jobs, of_job: Option<Uuid>) {
+    let removal = async {
+        for attempt in jobs.queue.abandoned().await? {
+            // A cancelled attempt may still be writing.
+            let has_stopped = !jobs.running.lock().contains_key(&attempt.job);
+            if has_stopped && of_job.is_none_or(|job| job == attempt.job) {
+                jobs.rows.remove(attempt).await?;
+                jobs.queue.forget(attempt).await?;
+            }
+        }
+        Ok::<_, Box<dyn std::error::Error + Send + Sync>>(())
+    };
+    if let Err(error) = removal.await {
+        tracing::error!(%error, "cannot remove stored rows");
+    }
+}

@@ -1,0 +1,117 @@
+//! A worker: takes one queued job after another, and sees each to its end.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use diffgate_diff::{Code, DiffRequest, Problem};
+use diffgate_engine::Watch;
+use tokio::time::sleep;
+
+use crate::queue::{Attempt, Ending, Fault};
+use crate::{Jobs, blocking};
+
+const PAUSE_AFTER_A_FAULT: Duration = Duration::from_secs(1);
+
+pub(crate) async fn work(jobs: Arc<Jobs>) {
+    while !*jobs.stopping.borrow() {
+        match persist(&jobs, || jobs.queue.claim()).await.flatten() {
+            Some(attempt) => {
+                // Registered before the body is read, so that no cancel can fall between the two.
+                let watch = Arc::new(Watch::default());
+                jobs.running.lock().insert(attempt.job, watch.clone());
+                let published = see_through(&jobs, attempt, watch).await;
+                jobs.running.lock().remove(&attempt.job);
+                if !published {
+                    jobs.needs_sweep.notify_one();
+                }
+            }
+            None => tokio::select! {
+                () = jobs.submitted.notified() => {}
+                () = jobs.stopped() => {}
+            },
+        }
+    }
+}
+
+/// Returns whether the job succeeded, and only once its threads have stopped.
+async fn see_through(jobs: &Arc<Jobs>, attempt: Attempt, watch: Arc<Watch>) -> bool {
+    let Some(body) = persist(jobs, || jobs.queue.body(attempt)).await.flatten() else {
+        return false;
+    };
+    let request = match blocking(move || DiffRequest::parse(body.as_bytes())).await {
+        Ok(request) => request,
+        Err(problem) => return finish(jobs, attempt, Ending::Failed(problem)).await,
+    };
+    let limit = request.timeout_seconds.map_or(jobs.settings.timeout, Duration::from_secs);
+    let mut diff = Box::pin(blocking({
+        let (jobs, watch) = (jobs.clone(), watch.clone());
+        move || run(&jobs, attempt, request, &watch)
+    }));
+
+    tokio::select! {
+        biased;
+        ending = &mut diff => {
+            let was_cancelled = watch.check().is_err();
+            return !was_cancelled && finish(jobs, attempt, ending.unwrap_or_else(Ending::Failed)).await;
+        }
+        () = sleep(limit) => {
+            watch.cancel();
+            let problem = Code::Timeout.problem(format!(
+                "the job ran for more than its limit of {} s. Raise the limit, or compare less",
+                limit.as_secs()
+            ));
+            finish(jobs, attempt, Ending::Failed(problem)).await;
+        }
+        () = jobs.stopped() => {
+            watch.cancel();
+            persist(jobs, || jobs.queue.hand_back(attempt)).await;
+        }
+    }
+    let _ = diff.await;
+    false
+}
+
+fn run(
+    jobs: &Jobs,
+    attempt: Attempt,
+    request: DiffRequest,
+    watch: &Watch,
+) -> Result<Ending, Problem> {
+    let diff = jobs.differ.prepare(&request)?;
+    drop(request);
+    let mut writer = jobs.rows.writer(attempt, jobs.settings.max_stored_bytes);
+    let (result, layout) = jobs.differ.run(diff, watch, &mut writer)?;
+    Ok(Ending::Succeeded(Box::new((result, writer.finish(layout)?))))
+}
+
+/// Returns whether the ending is a success.
+async fn finish(jobs: &Jobs, attempt: Attempt, ending: Ending) -> bool {
+    persist(jobs, || jobs.queue.finish(attempt, &ending)).await;
+    jobs.announce_end(attempt.job);
+    match &ending {
+        Ending::Succeeded(done) => tracing::info!(job = %attempt.job, "{}", done.0.totals.summary),
+        // The detail can quote the caller's data.
+        Ending::Failed(problem) => {
+            tracing::warn!(job = %attempt.job, "failed: {}", problem.code.name())
+        }
+        Ending::Cancelled => {}
+    }
+    matches!(ending, Ending::Succeeded(_))
+}
+
+/// Tries until the database answers. `None` if the server stops first; its next start recovers.
+async fn persist<T, F>(jobs: &Jobs, step: impl Fn() -> F) -> Option<T>
+where
+    F: Future<Output = Result<T, Fault>>,
+{
+    loop {
+        match step().await {
+            Ok(done) => return Some(done),
+            Err(fault) => tracing::error!(%fault, "the job database failed"),
+        }
+        tokio::select! {
+            () = sleep(PAUSE_AFTER_A_FAULT) => {}
+            () = jobs.stopped() => return None,
+        }
+    }
+}
