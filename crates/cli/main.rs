@@ -1,1 +1,59 @@
-fn main() {}
+//! The `diffgate` program: reads its configuration, and wires the other crates together.
+
+mod config;
+mod demo;
+mod diff;
+mod serve;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Says exactly what changed between two tables.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Run the HTTP service and its workers
+    Serve(serve::Flags),
+    /// Compare two files, with no server
+    #[command(
+        after_help = "Exit status: 0 if the gate passes or warns, 1 if it fails, 2 on an error."
+    )]
+    Diff(Box<diff::Flags>),
+    /// Print the API's OpenAPI document
+    Openapi,
+}
+
+fn main() -> ExitCode {
+    run(Command::parse()).unwrap_or_else(|error| {
+        let _ = writeln!(std::io::stderr(), "diffgate: {}", diff::printable(&format!("{error:#}")));
+        ExitCode::from(2)
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = match command {
+        Command::Serve(flags) => runtime.block_on(serve::run(flags)).map(|()| ExitCode::SUCCESS),
+        Command::Diff(flags) => diff::run(*flags, runtime.handle()),
+        Command::Openapi => {
+            let document = diffgate_api::openapi()?;
+            print(|out| out.write_all(document.as_bytes())).map(|()| ExitCode::SUCCESS)
+        }
+    };
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Writes to standard output. A reader that stops early, as `head` does, is no error.
+fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> anyhow::Result<()> {
+    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

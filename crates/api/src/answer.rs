@@ -1,0 +1,98 @@
+//! The two kinds of answer that need help: problems, and bodies too large to build in memory.
+
+use std::io::{self, BufWriter, Write};
+
+use axum::body::{Body, Bytes};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use diffgate_diff::{Code, Problem};
+use futures_util::{StreamExt, stream};
+use tokio::sync::mpsc;
+
+pub(crate) const PROBLEM_JSON: &str = "application/problem+json";
+const CHUNK_BYTES: usize = 256 << 10;
+
+pub(crate) type Answer<T> = Result<T, Refusal>;
+
+pub(crate) struct Refusal(pub Problem);
+
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Refusal {
+        Refusal(problem)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status =
+            StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        (status, [(header::CONTENT_TYPE, PROBLEM_JSON)], axum::Json(self.0)).into_response()
+    }
+}
+
+/// Rewrites the errors that the framework and the docs page make on their own.
+pub(crate) async fn bare_errors_as_problems(response: Response) -> Response {
+    let is_a_problem =
+        response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == PROBLEM_JSON);
+    let problem = match response.status() {
+        status if is_a_problem || status.as_u16() < 400 => return response,
+        StatusCode::NOT_FOUND => {
+            Code::NotFound.problem("there is no such page. /docs lists the routes")
+        }
+        StatusCode::METHOD_NOT_ALLOWED => Code::MethodNotAllowed
+            .problem("this route does not take that method. The Allow header lists its methods"),
+        status if status.is_client_error() => {
+            Code::MalformedRequest.problem("the request cannot be read. /docs describes the routes")
+        }
+        _ => diffgate_jobs::crashed(),
+    };
+    let mut rewritten = Refusal(problem).into_response();
+    if let Some(allowed) = response.headers().get(header::ALLOW) {
+        rewritten.headers_mut().insert(header::ALLOW, allowed.clone());
+    }
+    rewritten
+}
+
+/// A body that `write` makes on a blocking thread, no faster than the caller reads it.
+///
+/// A failure before the first chunk is a problem document. A later one breaks the connection, so
+/// that a part cannot pass for the whole.
+pub(crate) async fn streamed(
+    content_type: &'static str,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<(), Problem> + Send + 'static,
+) -> Answer<Response> {
+    let (sender, mut chunks) = mpsc::channel(2);
+    let writing = tokio::spawn(diffgate_jobs::blocking(move || {
+        let mut out = BufWriter::with_capacity(CHUNK_BYTES, Chunks(sender));
+        let written = write(&mut out);
+        let (mut chunks, rest) = out.into_parts();
+        // The caller has gone, and so needs no error.
+        written.map(|()| drop(chunks.write_all(&rest.unwrap_or_default())))
+    }));
+    let outcome = async { writing.await.unwrap_or_else(|_| Err(diffgate_jobs::crashed())) };
+    let body = match chunks.recv().await {
+        None => outcome.await.map(|()| Body::empty())?,
+        Some(first) => {
+            let rest = stream::poll_fn(move |context| chunks.poll_recv(context));
+            let end = stream::once(outcome).map(|outcome| outcome.map(|()| Bytes::new()));
+            Body::from_stream(stream::iter([first]).chain(rest).map(Ok).chain(end))
+        }
+    };
+    Ok(([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))], body).into_response())
+}
+
+struct Chunks(mpsc::Sender<Bytes>);
+
+impl Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
+        self.0
+            .blocking_send(Bytes::copy_from_slice(chunk))
+            .map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(chunk.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

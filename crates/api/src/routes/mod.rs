@@ -1,0 +1,5 @@
+//! The handlers. Their doc comments are the API's own description.
+
+pub(crate) mod diffs;
+pub(crate) mod rows;
+pub(crate) mod service;

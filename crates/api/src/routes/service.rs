@@ -1,0 +1,76 @@
+//! The stores, and the probes.
+
+use axum::Json;
+use axum::extract::State;
+use diffgate_files::StoreSummary;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::App;
+use crate::answer::Answer;
+
+/// The places that paths may lie in.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct StoreList {
+    items: Vec<Store>,
+}
+
+/// A place that paths may lie in.
+#[derive(Serialize, ToSchema)]
+struct Store {
+    /// The root, where relative paths start, is `local`.
+    #[schema(examples("lake"))]
+    name: String,
+    /// `file` or `s3`.
+    #[schema(examples("s3"))]
+    kind: &'static str,
+    /// What a path must start with. Null for the root.
+    #[schema(examples("s3://lake/exports/"))]
+    url: Option<String>,
+}
+
+/// A probe's answer.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Health {
+    #[schema(examples("ok"))]
+    status: &'static str,
+}
+
+/// List stores
+///
+/// The root and the configured stores, with none of their secrets.
+#[utoipa::path(
+    get, path = "/stores", tag = "service",
+    responses((status = 200, description = "The stores.", body = StoreList))
+)]
+pub(crate) async fn list_stores(State(app): State<App>) -> Json<StoreList> {
+    let stores = app.jobs.differ().stores.summaries().into_iter();
+    let items = stores.map(|StoreSummary { name, kind, url }| Store { name, kind, url });
+    Json(StoreList { items: items.collect() })
+}
+
+/// Liveness
+///
+/// Answers for as long as the process does.
+#[utoipa::path(
+    get, path = "/healthz", tag = "service",
+    responses((status = 200, description = "The process is alive.", body = Health))
+)]
+pub(crate) async fn healthz() -> Json<Health> {
+    Json(Health { status: "ok" })
+}
+
+/// Readiness
+///
+/// Asks the job database.
+#[utoipa::path(
+    get, path = "/readyz", tag = "service",
+    responses(
+        (status = 200, description = "The server takes jobs.", body = Health),
+        (status = 503, description = "`unavailable`: the job database fails, or the server is stopping."),
+    )
+)]
+pub(crate) async fn readyz(State(app): State<App>) -> Answer<Json<Health>> {
+    app.jobs.check_ready().await?;
+    Ok(Json(Health { status: "ok" }))
+}

@@ -1,0 +1,101 @@
+//! The settings. Flags beat `DIFFGATE_*` variables, which beat the file.
+
+mod layers;
+mod size;
+
+use std::collections::BTreeMap;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use diffgate_diff::Differ;
+use diffgate_engine::Engine;
+use diffgate_files::{StoreConfig, Stores};
+
+pub use size::Size;
+
+use self::layers::Layers;
+
+const LEAST_MEMORY: u64 = 128 << 20;
+
+pub struct Config {
+    /// The file that was read, if any.
+    pub file: Option<PathBuf>,
+    pub listen: String,
+    pub data_dir: PathBuf,
+    pub root: PathBuf,
+    pub workers: u16,
+    pub memory: Size,
+    pub results_url: Option<String>,
+    pub jobs: diffgate_jobs::Settings,
+    pub max_body: Size,
+    pub max_input_rows: Option<u64>,
+    pub allow_unlimited: bool,
+    pub stores: BTreeMap<String, StoreConfig>,
+}
+
+impl Config {
+    /// From the file and the environment. The caller applies its flags.
+    pub fn load(file: Option<PathBuf>) -> Result<Config> {
+        let mut layers = Layers::new(file)?;
+        let mut jobs = diffgate_jobs::Settings::default();
+        if let Some(days) = layers.take::<NonZeroU32>("retention_days")? {
+            jobs.retention = Duration::from_hours(24 * u64::from(days.get().min(1_000_000)));
+        }
+        if let Some(seconds) = layers.take::<NonZeroU32>("timeout_seconds")? {
+            jobs.timeout = Duration::from_secs(seconds.get().into());
+        }
+        if let Some(Size(bytes)) = layers.take("max_stored")? {
+            jobs.max_stored_bytes = bytes;
+        }
+        let config = Config {
+            file: layers.path.clone(),
+            listen: layers.take("listen")?.unwrap_or("127.0.0.1:8080".into()),
+            data_dir: layers.take("data_dir")?.unwrap_or(".diffgate".into()),
+            root: layers.take("root")?.unwrap_or(".".into()),
+            workers: layers.take("workers")?.unwrap_or(4),
+            memory: layers.take("memory")?.unwrap_or(Size(1 << 30)),
+            results_url: layers.take("results_url")?,
+            jobs,
+            max_body: layers.take("max_body")?.unwrap_or(Size(16 << 20)),
+            max_input_rows: layers.take("max_input_rows")?,
+            allow_unlimited: layers.take("allow_unlimited")?.unwrap_or(true),
+            stores: layers.take_tables("stores")?,
+        };
+        layers.refuse_the_rest()?;
+        Ok(config)
+    }
+
+    pub fn address(&self) -> Result<SocketAddr> {
+        let listen = &self.listen;
+        let address = listen.to_socket_addrs().ok().and_then(Iterator::min);
+        let address = address.with_context(|| {
+            format!("cannot listen on {listen:?}: give an address such as 127.0.0.1:8080")
+        })?;
+        ensure!(
+            address.ip().is_loopback(),
+            "cannot listen on {listen}: callers are not authenticated, so the address must be a \
+             loopback one, such as 127.0.0.1:8080"
+        );
+        Ok(address)
+    }
+
+    pub fn differ(&self, stores: Stores, spill_dir: &Path) -> Result<Differ> {
+        let Size(memory) = self.memory;
+        ensure!(memory >= LEAST_MEMORY, "`memory` must be at least {}MiB", LEAST_MEMORY >> 20);
+        let threads = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        Ok(Differ {
+            engine: Engine::new(threads, engine_share(memory), spill_dir.to_owned()),
+            stores,
+            max_input_rows: self.max_input_rows,
+            allow_unlimited: self.allow_unlimited,
+        })
+    }
+}
+
+/// What is left once the program, its buffers and the allocator's slack have theirs.
+fn engine_share(memory: u64) -> usize {
+    ((memory - (96 << 20)) / 4 * 3) as usize
+}

@@ -1,0 +1,103 @@
+//! The flags of `diffgate diff`, which only spell out a request.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use diffgate_diff::DiffRequest;
+use serde_json::{Map, Number, Value, json};
+
+use crate::config::Size;
+
+const ROWS_IN_A_TABLE: u64 = 20;
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// The earlier or expected file: a path, or a URL under a configured store
+    a: String,
+    /// The later or actual file
+    b: String,
+    /// Match rows by these key columns
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    on: Option<Vec<String>>,
+    /// [default: join with --on, else set]
+    #[arg(long, value_parser = ["set", "ordered", "join", "schema"])]
+    mode: Option<String>,
+    /// Numbers at most this far apart are the same
+    #[arg(long, value_name = "NUMBER", value_parser = number)]
+    tolerance: Option<Number>,
+    /// So are numbers within this percentage of the larger one
+    #[arg(long, value_name = "NUMBER", value_parser = number)]
+    tolerance_pct: Option<Number>,
+    /// So are dates and times this close
+    #[arg(long, value_name = "NUMBER", value_parser = number)]
+    time_tolerance_seconds: Option<Number>,
+    /// Compare text without regard to letter case
+    #[arg(long)]
+    ignore_case: bool,
+    /// Trim text, and count a run of white space as one space
+    #[arg(long)]
+    ignore_spaces: bool,
+    /// Show these columns, but do not compare them
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    ignore_columns: Option<Vec<String>>,
+    /// Rows to print of each kind; 0 is all [default: 20, or 1000 with --json]
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+    /// Any other fields of a request, such as '{"b": {"exclude": ["loaded_at"]}}'
+    #[arg(long, value_name = "JSON")]
+    request: Option<String>,
+    /// Print the result as the API gives it
+    #[arg(long)]
+    pub json: bool,
+    /// A TOML file of settings and stores
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Past it, work spills to the temporary folder [default: 1GiB]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<Size>,
+}
+
+impl Flags {
+    pub fn request(&self) -> Result<DiffRequest> {
+        let mut request: Map<String, Value> = match &self.request {
+            Some(text) => serde_json::from_str(text).context("--request must be a JSON object")?,
+            None => Map::new(),
+        };
+        if let Some(field) =
+            ["labels", "timeout_seconds"].iter().find(|it| request.contains_key(**it))
+        {
+            bail!("--request: `{field}` is for jobs on a server. Leave it out");
+        }
+        for (name, path) in [("a", &self.a), ("b", &self.b)] {
+            let side = request.entry(name).or_insert(json!({})).as_object_mut();
+            let side = side.filter(|side| !side.contains_key("path"));
+            let side = side
+                .with_context(|| format!("--request: `{name}` must be an object with no `path`"))?;
+            side.insert("path".into(), json!(path));
+        }
+        let given = [
+            ("on", json!(self.on)),
+            ("mode", json!(self.mode)),
+            ("tolerance", json!(self.tolerance)),
+            ("tolerance_pct", json!(self.tolerance_pct)),
+            ("time_tolerance_seconds", json!(self.time_tolerance_seconds)),
+            ("ignore_case", json!(self.ignore_case.then_some(true))),
+            ("ignore_spaces", json!(self.ignore_spaces.then_some(true))),
+            ("ignore_columns", json!(self.ignore_columns)),
+            ("limit", json!(self.limit)),
+        ];
+        request.extend(
+            given.into_iter().filter(|(_, it)| !it.is_null()).map(|(name, it)| (name.into(), it)),
+        );
+        if !self.json {
+            request.entry("limit").or_insert(json!(ROWS_IN_A_TABLE));
+        }
+        Ok(DiffRequest::parse(&serde_json::to_vec(&request)?)?)
+    }
+}
+
+fn number(text: &str) -> Result<Number, &'static str> {
+    let with_a_digit_first =
+        if text.starts_with('.') { format!("0{text}") } else { text.to_owned() };
+    with_a_digit_first.parse().map_err(|_| "give a number such as 0.01")
+}

@@ -1,0 +1,56 @@
+//! `diffgate diff`: one job, with no server.
+
+mod flags;
+mod progress;
+mod table;
+
+use std::process::ExitCode;
+
+use anyhow::{Error, Result};
+use diffgate_diff::result::{FullResult, Verdict};
+use diffgate_diff::{Code, DiffResult, Layout, Problem};
+use diffgate_engine::{Rows, Watch};
+use diffgate_files::Stores;
+use tokio::runtime::Handle;
+
+pub use flags::Flags;
+pub use table::printable;
+
+use crate::config::Config;
+use crate::print;
+
+pub fn run(flags: Flags, runtime: &Handle) -> Result<ExitCode> {
+    let mut rows = Vec::new();
+    let (result, layout) = match compare(&flags, runtime, &mut rows) {
+        Ok(found) => found,
+        Err(error) if flags.json => {
+            let problem = (error.downcast_ref::<Problem>().cloned())
+                .unwrap_or_else(|| Code::InvalidRequest.problem(format!("{error:#}")));
+            print_json(&problem)?;
+            return Err(error);
+        }
+        Err(error) => return Err(error),
+    };
+    match flags.json {
+        true => print_json(&FullResult::new(&result, &layout, &rows, u64::MAX))?,
+        false => print(|out| table::write(out, &result, &layout, &rows))?,
+    }
+    Ok(ExitCode::from(u8::from(result.gate.verdict == Verdict::Fail)))
+}
+
+fn compare(flags: &Flags, runtime: &Handle, rows: &mut Vec<Rows>) -> Result<(DiffResult, Layout)> {
+    let mut config = Config::load(flags.config.clone())?;
+    config.memory = flags.memory.unwrap_or(config.memory);
+    let stores = runtime.block_on(async { Stores::unconfined(&config.stores) });
+    let differ = config.differ(stores.map_err(Error::msg)?, &std::env::temp_dir())?;
+    let diff = differ.prepare(&flags.request()?)?;
+    let watch = Watch::default();
+    Ok(progress::shown_during(&watch, || differ.run(diff, &watch, rows))?)
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(|out| {
+        serde_json::to_writer(&mut *out, value)?;
+        writeln!(out)
+    })
+}
