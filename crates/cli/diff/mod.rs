@@ -5,6 +5,7 @@ mod progress;
 mod table;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Error, Result};
 use diffgate_diff::result::{FullResult, Verdict};
@@ -44,7 +45,7 @@ fn compare(flags: &Flags, runtime: &Handle, rows: &mut Vec<Rows>) -> Result<(Dif
     let stores = runtime.block_on(async { Stores::unconfined(&config.stores) });
     let differ = config.differ(stores.map_err(Error::msg)?, &std::env::temp_dir())?;
     let diff = differ.prepare(&flags.request()?)?;
-    let watch = Watch::default();
+    let watch = Arc::new(Watch::default());
     Ok(progress::shown_during(&watch, || differ.run(diff, &watch, rows))?)
 }
 

@@ -10,6 +10,8 @@ pub mod result;
 mod source;
 mod validate;
 
+use std::sync::Arc;
+
 use diffgate_engine::{A, B, Engine, Rules, Sink, Watch};
 use diffgate_files::Stores;
 
@@ -45,11 +47,11 @@ impl Differ {
     pub fn run(
         &self,
         diff: Diff,
-        watch: &Watch,
+        watch: &Arc<Watch>,
         sink: &mut dyn Sink,
     ) -> Result<(DiffResult, Layout), Problem> {
         let Diff { sources: [a, b], mut rules, null_equals_empty } = diff;
-        let (a, b) = (a.pin(A)?, b.pin(B)?);
+        let (a, b) = (a.pin(A, watch)?, b.pin(B, watch)?);
         rules.null_equals_empty =
             null_equals_empty.unwrap_or(a.writes_null_as_empty() || b.writes_null_as_empty());
         let opened = [a.open(rules.null_equals_empty)?, b.open(rules.null_equals_empty)?];

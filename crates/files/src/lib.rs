@@ -15,7 +15,7 @@ mod stores;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use diffgate_engine::{Result, Table, Warning};
+use diffgate_engine::{Result, Table, Warning, Watch};
 
 pub use self::csv::{CsvOptions, EmptyRows};
 pub use self::parquet::ParquetWriter;
@@ -49,8 +49,12 @@ pub struct PinnedFile {
 }
 
 impl PinnedFile {
-    pub fn new(location: &Location, format: Option<Format>) -> Result<PinnedFile> {
-        let object = Arc::new(location.open()?);
+    pub fn new(
+        location: &Location,
+        format: Option<Format>,
+        watch: &Arc<Watch>,
+    ) -> Result<PinnedFile> {
+        let object = Arc::new(location.open(watch)?);
         Ok(PinnedFile { format: format.map_or_else(|| Format::detect(&object), Ok)?, object })
     }
 

@@ -9,12 +9,12 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_engine::{Error, ErrorKind, Result, Watch};
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -22,6 +22,9 @@ use tokio::task::JoinHandle;
 
 /// How many parts beyond the one being decoded a scan of a remote file keeps in flight.
 const PARTS_AHEAD: usize = 2;
+
+/// How soon a wait for a store notices that its job has been cancelled.
+const CANCEL_CHECK: Duration = Duration::from_millis(100);
 
 pub(crate) struct Object {
     /// As the caller wrote it.
@@ -44,6 +47,7 @@ struct Remote {
     store: Arc<dyn ObjectStore>,
     meta: ObjectMeta,
     runtime: Handle,
+    watch: Arc<Watch>,
     in_flight: Mutex<HashMap<Range<u64>, JoinHandle<object_store::Result<Bytes>>>>,
     first_part_not_asked_for: AtomicUsize,
 }
@@ -60,12 +64,13 @@ impl Object {
         store: Arc<dyn ObjectStore>,
         key: &object_store::path::Path,
         runtime: Handle,
+        watch: Arc<Watch>,
     ) -> Result<Object> {
-        let meta =
-            runtime.block_on(store.head(key)).map_err(|error| remote_error(&error).at(&path))?;
+        let meta = wait(&runtime, &watch, store.head(key))?;
+        let meta = meta.map_err(|error| remote_error(&error).at(&path))?;
         let size = meta.size;
         let (in_flight, first_part_not_asked_for) = Default::default();
-        let remote = Remote { store, meta, runtime, in_flight, first_part_not_asked_for };
+        let remote = Remote { store, meta, runtime, watch, in_flight, first_part_not_asked_for };
         Ok(Object { path, size, source: Source::Remote(remote) })
     }
 
@@ -125,7 +130,7 @@ impl Object {
             Source::Remote(remote) => {
                 let started = remote.in_flight.lock().remove(&range);
                 let task = started.unwrap_or_else(|| remote.start(range));
-                match remote.runtime.block_on(task) {
+                match wait(&remote.runtime, &remote.watch, task)? {
                     Ok(Ok(bytes)) if bytes.len() == length => Ok(bytes),
                     Ok(
                         Ok(_)
@@ -188,6 +193,19 @@ impl Drop for Remote {
     fn drop(&mut self) {
         self.in_flight.get_mut().values().for_each(JoinHandle::abort);
     }
+}
+
+/// Blocks until the store answers, or the job is cancelled.
+fn wait<T>(runtime: &Handle, watch: &Watch, answer: impl Future<Output = T>) -> Result<T> {
+    runtime.block_on(async {
+        let mut answer = std::pin::pin!(answer);
+        loop {
+            match tokio::time::timeout(CANCEL_CHECK, &mut answer).await {
+                Ok(answer) => return Ok(answer),
+                Err(_) => watch.check()?,
+            }
+        }
+    })
 }
 
 pub(crate) fn local_error(error: &io::Error) -> Error {

@@ -1,1 +1,99 @@
+//! What needs an injected clock, or a look behind the API.
 
+use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use diffgate_engine::Engine;
+use diffgate_files::Stores;
+use futures_util::StreamExt;
+use object_store::ObjectStoreExt;
+use object_store::memory::InMemory;
+use tempfile::TempDir;
+
+use super::*;
+use crate::queue::Ending;
+
+const ONE_ROW_REMOVED: &str =
+    r#"{"a": {"columns": ["x"], "rows": [[1]]}, "b": {"columns": ["x"], "rows": []}}"#;
+const LONG: Duration = Duration::from_secs(60);
+
+struct Fixture {
+    jobs: Arc<Jobs>,
+    results: Arc<InMemory>,
+    days: Arc<AtomicI64>,
+    _dir: TempDir,
+}
+
+impl Fixture {
+    async fn new(settings: Settings) -> Fixture {
+        let (dir, results) = (tempfile::tempdir().unwrap(), Arc::new(InMemory::new()));
+        let differ = Differ {
+            engine: Engine::new(NonZeroUsize::MIN, 64 << 20, dir.path().to_owned()),
+            stores: Stores::confined(dir.path(), &Default::default()).unwrap(),
+            max_input_rows: None,
+            allow_unlimited: true,
+        };
+        let days = Arc::new(AtomicI64::new(0));
+        let today = days.clone();
+        let clock =
+            Arc::new(move || DateTime::UNIX_EPOCH + chrono::TimeDelta::days(today.load(Relaxed)));
+        let jobs = Jobs::open(dir.path(), differ, results.clone(), Settings { clock, ..settings });
+        Fixture { jobs: jobs.await.unwrap(), results, days, _dir: dir }
+    }
+
+    async fn submit(&self) -> Uuid {
+        self.jobs.clone().submit(ONE_ROW_REMOVED.into(), None).await.unwrap().id
+    }
+
+    async fn run_one(&self) -> Job {
+        tokio::spawn(worker::work(self.jobs.clone()));
+        self.jobs.get(self.submit().await, LONG).await.unwrap()
+    }
+
+    async fn objects(&self) -> usize {
+        self.results.list(None).count().await
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_job_expires_with_its_rows() {
+    let it = Fixture::new(Settings::default()).await;
+    let job = it.run_one().await.state;
+    assert_eq!(job.expires_at.unwrap().to_string(), "1970-01-31 00:00:00 UTC");
+    it.jobs.running.lock().clear();
+
+    it.days.store(29, Relaxed);
+    sweep::sweep(&it.jobs).await;
+    assert!(it.jobs.stored_rows(job.id).await.is_ok());
+    assert_eq!(it.objects().await, 1);
+
+    it.days.store(30, Relaxed);
+    sweep::sweep(&it.jobs).await;
+    assert_eq!(it.jobs.get(job.id, LONG).await.unwrap_err().code, Code::NotFound);
+    assert_eq!(it.objects().await, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_job_that_stores_too_much_fails() {
+    let it = Fixture::new(Settings { max_stored_bytes: 10, ..Settings::default() }).await;
+    assert_eq!(it.run_one().await.error.unwrap().code, Code::ResourceExhausted);
+    assert_eq!(it.objects().await, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_lost_attempt_can_end_nothing_and_its_rows_are_swept() {
+    let it = Fixture::new(Settings::default()).await;
+    let (id, queue) = (it.submit().await, &it.jobs.queue);
+    let lost = queue.claim().await.unwrap().unwrap();
+    it.results.put(&format!("{id}/1/changed-000000.parquet").into(), "".into()).await.unwrap();
+    sweep::sweep(&it.jobs).await;
+    assert_eq!(it.objects().await, 1, "the attempt is still running");
+
+    queue.recover().await.unwrap();
+    assert_eq!(queue.claim().await.unwrap().unwrap().number, 2);
+    queue.finish(lost, &Ending::Failed(crashed())).await.unwrap();
+    assert_eq!(it.jobs.get(id, Duration::ZERO).await.unwrap().state.status, Status::Running);
+    sweep::sweep(&it.jobs).await;
+    assert_eq!(it.objects().await, 0);
+}

@@ -75,7 +75,7 @@ fn run(
     jobs: &Jobs,
     attempt: Attempt,
     request: DiffRequest,
-    watch: &Watch,
+    watch: &Arc<Watch>,
 ) -> Result<Ending, Problem> {
     let diff = jobs.differ.prepare(&request)?;
     drop(request);

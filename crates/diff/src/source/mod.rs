@@ -5,7 +5,7 @@ pub(crate) mod inline;
 use std::sync::Arc;
 
 use diffgate_engine::{
-    Condition, DecimalMark, Dialect, Error, ErrorKind, Result, Side, Table, Warning,
+    Condition, DecimalMark, Dialect, Error, ErrorKind, Result, Side, Table, Warning, Watch,
 };
 use diffgate_files::{CsvOptions, File, Format, Location, PinnedFile};
 
@@ -52,11 +52,11 @@ impl Source {
     pub const ONLY_FOR_CSV: &str =
         "of the `read` options, a side that is not CSV takes only `decimal` and `day_first`";
 
-    pub fn pin(self, side: usize) -> Result<Pinned> {
+    pub fn pin(self, side: usize, watch: &Arc<Watch>) -> Result<Pinned> {
         let content = match self.origin {
             Origin::Inline(table) => Content::Inline(table),
             Origin::File { location, format, csv } => {
-                let file = PinnedFile::new(&location, format).map_err(on(side))?;
+                let file = PinnedFile::new(&location, format, watch).map_err(on(side))?;
                 if csv.is_some() && file.format != Format::Csv {
                     return Err(on(side)(ErrorKind::InvalidRequest.error(Source::ONLY_FOR_CSV)));
                 }

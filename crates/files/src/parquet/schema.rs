@@ -42,6 +42,7 @@ pub(super) fn load(file: &Chunks) -> Result<ArrowReaderMetadata> {
             (DataType::Timestamp(_, zone), Physical::INT96) => {
                 DataType::Timestamp(int96_unit(file, loaded.metadata(), at)?, zone.clone())
             }
+            (DataType::Date64, Physical::INT32) => DataType::Date32,
             // Views point into the page instead of copying from it.
             (DataType::Utf8 | DataType::LargeUtf8, _) if at_top => DataType::Utf8View,
             (DataType::Binary | DataType::LargeBinary, _) if at_top => DataType::BinaryView,

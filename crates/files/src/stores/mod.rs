@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_engine::{Error, ErrorKind, Result, Watch};
 use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
@@ -182,7 +182,7 @@ impl Stores {
 }
 
 impl Location {
-    pub(crate) fn open(&self) -> Result<Object> {
+    pub(crate) fn open(&self, watch: &Arc<Watch>) -> Result<Object> {
         let path = self.path.clone();
         match &self.place {
             _ if path.ends_with('/') => Err(not_a_file().at(path)),
@@ -190,7 +190,7 @@ impl Location {
                 Object::local(path, folder.open(relative).map_err(|error| error.at(&self.path))?)
             }
             Place::Bucket(store, key, runtime) => {
-                Object::remote(path, store.clone(), key, runtime.clone())
+                Object::remote(path, store.clone(), key, runtime.clone(), watch.clone())
             }
         }
     }
