@@ -1,1 +1,11 @@
+//! The real binary, called as its users call it. One test binary, so that it is linked once.
 
+mod access;
+mod command_line;
+mod durability;
+mod jobs;
+mod openapi;
+mod proxy;
+mod rows;
+mod s3;
+mod server;

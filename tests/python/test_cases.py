@@ -1,0 +1,63 @@
+"""Runs every table of tests/cases/*.toml as a job.
+
+A case has these keys:
+  a, b     a side's content. One that starts with `select` or `from` is run in DuckDB and saved
+           as Parquet, and any other is CSV text.
+  request  JSON for the rest of the request; what it has under "a" and "b" goes into the sides
+  counts   [only in A, only in B, changed, unchanged]
+  expect   JSON that the result must contain: objects in part, lists item by item
+  warns    a warning's code
+  error    a problem's code, and `says`, texts that its detail or field errors must hold
+"""
+
+import json
+import tomllib
+from pathlib import Path
+
+import duckdb
+import pytest
+
+COUNTS = ["only_in_a_count", "only_in_b_count", "changed_count", "unchanged_count"]
+CASES = {
+    f"{file.stem}/{name}": case
+    for file in sorted(Path(__file__).parents[1].glob("cases/*.toml"))
+    for name, case in tomllib.loads(file.read_text()).items()
+}
+
+
+def write_side(folder, side, content):
+    if content.startswith(("select ", "from ")):
+        path = folder / f"{side}.parquet"
+        duckdb.sql(f"copy ({content}) to '{path}'")
+    else:
+        path = folder / f"{side}.csv"
+        path.write_bytes(content.encode())
+    return path
+
+
+def pruned(actual, wanted):
+    """`actual`, less the members that `wanted` does not name."""
+    if isinstance(actual, dict) and isinstance(wanted, dict):
+        return {key: pruned(actual[key], wanted[key]) for key in wanted if key in actual}
+    if isinstance(actual, list) and isinstance(wanted, list) and len(actual) == len(wanted):
+        return list(map(pruned, actual, wanted))
+    return actual
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_case(case, service, tmp_path):
+    assert case.keys() & {"counts", "expect", "warns", "error"}, "the case asserts nothing"
+    request = json.loads(case.get("request", "{}"))
+    for side in {"a", "b"} & case.keys():
+        request.setdefault(side, {})["path"] = str(write_side(tmp_path, side, case[side]))
+    answer = service.diff(request)
+
+    assert answer.get("code") == case.get("error"), answer
+    for text in case.get("says", []):
+        assert text in answer["detail"] + json.dumps(answer["errors"])
+    wanted = dict(zip(COUNTS, case.get("counts", []), strict=False))
+    wanted |= json.loads(case.get("expect", "{}"))
+    # As text, so that true is not 1.
+    assert json.dumps(pruned(answer, wanted)) == json.dumps(wanted)
+    if "warns" in case:
+        assert case["warns"] in [warning["code"] for warning in answer["warnings"]]
