@@ -19,6 +19,8 @@ pub use size::Size;
 use self::layers::Layers;
 
 const LEAST_MEMORY: u64 = 128 << 20;
+/// For the program itself, calls in flight, and the allocator's slack.
+const OUTSIDE_THE_ENGINE: u64 = 80 << 20;
 
 pub struct Config {
     /// The file that was read, if any.
@@ -85,17 +87,14 @@ impl Config {
     pub fn differ(&self, stores: Stores, spill_dir: &Path) -> Result<Differ> {
         let Size(memory) = self.memory;
         ensure!(memory >= LEAST_MEMORY, "`memory` must be at least {}MiB", LEAST_MEMORY >> 20);
-        let threads = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let (memory, jobs) = ((memory - OUTSIDE_THE_ENGINE) as usize, usize::from(self.workers));
+        let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let threads = cores.min(Engine::affordable_threads(jobs, memory));
         Ok(Differ {
-            engine: Engine::new(threads, engine_share(memory), spill_dir.to_owned()),
+            engine: Engine::new(threads, jobs, memory, spill_dir.to_owned()),
             stores,
             max_input_rows: self.max_input_rows,
             allow_unlimited: self.allow_unlimited,
         })
     }
-}
-
-/// What is left once the program, its buffers and the allocator's slack have theirs.
-fn engine_share(memory: u64) -> usize {
-    ((memory - (96 << 20)) / 4 * 3) as usize
 }

@@ -41,7 +41,7 @@ pub fn run(flags: Flags, runtime: &Handle) -> Result<ExitCode> {
 
 fn compare(flags: &Flags, runtime: &Handle, rows: &mut Vec<Rows>) -> Result<(DiffResult, Layout)> {
     let mut config = Config::load(flags.config.clone())?;
-    config.memory = flags.memory.unwrap_or(config.memory);
+    (config.memory, config.workers) = (flags.memory.unwrap_or(config.memory), 1);
     let stores = runtime.block_on(async { Stores::unconfined(&config.stores) });
     let differ = config.differ(stores.map_err(Error::msg)?, &std::env::temp_dir())?;
     let diff = differ.prepare(&flags.request()?)?;

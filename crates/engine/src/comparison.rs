@@ -19,6 +19,8 @@ pub(crate) fn run(
     let mut view =
         |label, side| View::new(context, label, side, rules.null_equals_empty, &mut warnings);
     let mut views = [view("side A", a)?, view("side B", b)?];
+    let heaviest = views[A].heaviest_column().max(views[B].heaviest_column());
+    let _room = context.storage.make_room_to_hold(heaviest, context.threads);
     let schemas = views.each_ref().map(|view| view.schema.clone());
     let pairing = Pairing::new(&schemas, rules.match_columns, &rules.ignore_columns)?;
     let mut schema = pairing.schema_diff();

@@ -1,5 +1,6 @@
 //! What every stage of a comparison works with: threads, storage and the caller's watch.
 
+use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -13,10 +14,12 @@ pub(crate) struct Context<'a> {
     pub threads: NonZeroUsize,
     pub storage: &'a Storage,
     pub watch: &'a Watch,
+    /// Whether the tasks of a `spread` are the whole of a phase.
+    pub shows_progress: bool,
 }
 
 impl Context<'_> {
-    /// Runs `worker` on every thread, each drawing from the same `tasks`.
+    /// Runs `worker` on this thread and on all that are spare, each drawing from the same `tasks`.
     ///
     /// Of several failures, that of the earliest task is given, so that it is always the same one.
     pub fn spread<T: Sync, R: Send>(
@@ -25,23 +28,34 @@ impl Context<'_> {
         worker: impl Fn(&mut Tasks<T>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-        let work = || {
+        let work = |recruit: &dyn Fn()| {
             let mut tasks =
-                Tasks { tasks, next: &next, failed: &failed, watch: self.watch, last: 0 };
+                Tasks { context: self, tasks, next: &next, failed: &failed, recruit, last: 0 };
             worker(&mut tasks).map_err(|error| {
                 failed.store(true, Relaxed);
                 (tasks.last, error)
             })
         };
         let outcomes: Vec<Result<R, (usize, Error)>> = thread::scope(|scope| {
-            // If the system has no thread to give, the ones that we have do the work.
-            let helpers: Vec<_> = (1..self.threads.get().min(tasks.len()))
-                .filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok())
-                .collect();
-            let own = work();
+            // Tried before each task, since another comparison may have given its lanes back.
+            let helpers = RefCell::new(Vec::new());
+            let own = work(&|| {
+                let mut helpers = helpers.borrow_mut();
+                while next.load(Relaxed) + helpers.len() < tasks.len()
+                    && let Some(lane) = self.storage.borrow_lane()
+                    && let Ok(helper) = thread::Builder::new().spawn_scoped(scope, move || {
+                        let _lane = lane;
+                        work(&|| {})
+                    })
+                {
+                    helpers.push(helper);
+                }
+            });
             let panicked = || (0, ErrorKind::Internal.error("a comparison thread panicked"));
-            let others =
-                helpers.into_iter().map(|it| it.join().unwrap_or_else(|_| Err(panicked())));
+            let others = helpers
+                .into_inner()
+                .into_iter()
+                .map(|it| it.join().unwrap_or_else(|_| Err(panicked())));
             others.chain([own]).collect()
         });
         self.watch.check()?;
@@ -54,10 +68,11 @@ impl Context<'_> {
 
 /// One thread's draw on the shared tasks. It ends early on a failure or a cancellation.
 pub(crate) struct Tasks<'a, T> {
+    context: Context<'a>,
     tasks: &'a [T],
     next: &'a AtomicUsize,
     failed: &'a AtomicBool,
-    watch: &'a Watch,
+    recruit: &'a dyn Fn(),
     last: usize,
 }
 
@@ -65,12 +80,15 @@ impl<'a, T> Iterator for Tasks<'a, T> {
     type Item = &'a T;
 
     fn next(&mut self) -> Option<&'a T> {
-        if self.failed.load(Relaxed) || self.watch.check().is_err() {
+        if self.failed.load(Relaxed) || self.context.watch.check().is_err() {
             return None;
         }
         self.last = self.next.fetch_add(1, Relaxed);
         let task = self.tasks.get(self.last)?;
-        self.watch.advance(self.last, self.tasks.len());
+        (self.recruit)();
+        if self.context.shows_progress {
+            self.context.watch.advance(self.last, self.tasks.len());
+        }
         Some(task)
     }
 }

@@ -6,8 +6,8 @@ use arrow_array::Array;
 use arrow_schema::{DataType, Field, FieldRef};
 
 use crate::context::Context;
+use crate::shape::check_comparable;
 use crate::value::{Cell, Form, Lens, Shown, Value};
-use crate::view::check_comparable;
 use crate::{Condition, Dialect, ErrorKind, Mark, Operator, Result, Side, Type, names};
 
 pub(crate) struct Predicate {

@@ -5,6 +5,7 @@
 //!
 //! This crate knows nothing of HTTP, SQL, clouds or jobs. Its only I/O is its spill files.
 
+mod batch;
 mod comparison;
 mod context;
 mod error;
@@ -15,6 +16,7 @@ mod pairing;
 mod plan;
 mod report;
 mod rules;
+mod shape;
 mod stages;
 mod storage;
 mod table;
@@ -28,13 +30,12 @@ mod model_test;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 pub use error::{Error, ErrorKind, Result};
 pub use names::loosely_equal;
 pub use report::*;
 pub use rules::*;
-pub use table::{Batches, MemoryTable, Table, batch_of};
+pub use table::{Batches, Footprint, MemoryTable, Table, batch_of};
 pub use types::{Mark, Type};
 pub use value::{Cell, DecimalMark, Dialect, Fold};
 pub use watch::{Phase, Watch};
@@ -42,17 +43,27 @@ pub use watch::{Phase, Watch};
 /// Runs comparisons, any number at once, within one memory budget.
 pub struct Engine {
     threads: NonZeroUsize,
-    storage: Arc<storage::Storage>,
+    storage: storage::Storage,
 }
 
 impl Engine {
-    /// Past `memory` bytes, work spills to files in `spill_dir`. They have no names, so they go
-    /// when their comparison ends, and with the process.
-    pub fn new(threads: NonZeroUsize, memory: usize, spill_dir: PathBuf) -> Engine {
-        Engine { threads, storage: Arc::new(storage::Storage::new(memory, threads, spill_dir)) }
+    /// `memory` is for up to `comparisons` at once. Past it, work spills to files in `spill_dir`.
+    /// They have no names, so they go when their comparison ends, and with the process.
+    pub fn new(
+        threads: NonZeroUsize,
+        comparisons: usize,
+        memory: usize,
+        spill_dir: PathBuf,
+    ) -> Engine {
+        Engine { threads, storage: storage::Storage::new(memory, threads, comparisons, spill_dir) }
     }
 
-    /// Blocks until the comparison ends, and uses all the engine's threads meanwhile.
+    /// The most threads that have room to work in `memory`, beside other `comparisons`.
+    pub fn affordable_threads(comparisons: usize, memory: usize) -> NonZeroUsize {
+        storage::affordable_threads(memory, comparisons)
+    }
+
+    /// Blocks until the comparison ends, and meanwhile uses the threads that others leave.
     pub fn compare(
         &self,
         sides: [Side; 2],
@@ -60,7 +71,12 @@ impl Engine {
         watch: &Watch,
         sink: &mut dyn Sink,
     ) -> Result<Report> {
-        let context = context::Context { threads: self.threads, storage: &self.storage, watch };
+        let context = context::Context {
+            threads: self.threads,
+            storage: &self.storage,
+            watch,
+            shows_progress: true,
+        };
         comparison::run(context, sides, rules, sink)
     }
 

@@ -20,15 +20,28 @@ pub trait Table: Send + Sync {
         None
     }
 
+    /// What reading a column of any part takes, where that grows with the data.
+    fn footprint(&self, _column: usize) -> Footprint {
+        Footprint::default()
+    }
+
     /// Reads `columns` of a part: all its rows, or only `rows`. Both lists ascend.
     ///
-    /// A read of all rows may give any column as a dictionary of the schema's type.
+    /// A read of all rows may give any column as a dictionary, whose text may be in another layout.
     fn read<'a>(
         &'a self,
         part: usize,
         columns: &[usize],
         rows: Option<&'a [u32]>,
     ) -> Result<Batches<'a>>;
+}
+
+/// Estimates, in bytes.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Footprint {
+    /// Held during a read, however few rows it asks for.
+    pub held: usize,
+    pub per_row: usize,
 }
 
 /// A table in memory, with one part for each batch.

@@ -1,18 +1,20 @@
 //! One side as the comparison sees it: filtered, with its columns chosen and renamed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
-use arrow_schema::{Field, FieldRef, Schema, SchemaRef};
+use arrow_array::BooleanArray;
+use arrow_schema::SchemaRef;
+use arrow_select::concat::concat;
 use arrow_select::filter::filter;
-use arrow_select::take::take;
 
+use crate::batch::Batch;
 use crate::context::Context;
 use crate::filter::Predicate;
+use crate::shape::{shape, with_unique_names};
 use crate::storage::{BUCKETS, Reservation};
-use crate::{Dialect, ErrorKind, Result, Side, Table, Type, Warning, names};
+use crate::{Dialect, ErrorKind, Footprint, Result, Side, Table, Warning};
 
 pub(crate) struct View<'c> {
     context: Context<'c>,
@@ -21,17 +23,11 @@ pub(crate) struct View<'c> {
     pub schema: SchemaRef,
     /// The table's column behind each of the schema's.
     sources: Vec<usize>,
+    footprints: Vec<Footprint>,
     predicates: Vec<Predicate>,
     pub dialect: Dialect,
     /// Rows kept in memory, by part. While there are any, only those rows are asked for.
     pub kept: HashMap<usize, Vec<Kept<'c>>>,
-}
-
-/// Some consecutive rows of a read. Only the columns that were asked for are there.
-#[derive(Clone)]
-pub(crate) struct Batch {
-    pub rows: usize,
-    pub columns: Vec<Option<ArrayRef>>,
 }
 
 pub(crate) struct Kept<'c> {
@@ -51,55 +47,6 @@ pub(crate) fn part_of(row: RowId) -> usize {
     (row >> 32) as usize
 }
 
-impl Batch {
-    pub fn column(&self, index: usize) -> &ArrayRef {
-        self.columns[index].as_ref().expect("a stage reads only the columns that it asked for")
-    }
-
-    pub fn map(
-        &self,
-        rows: usize,
-        change: impl Fn(&ArrayRef) -> Result<ArrayRef>,
-    ) -> Result<Batch> {
-        let columns = self.columns.iter().map(|column| column.as_ref().map(&change).transpose());
-        Ok(Batch { rows, columns: columns.collect::<Result<_>>()? })
-    }
-
-    /// About how much memory each row would take on its own.
-    pub fn row_bytes(&self) -> Vec<usize> {
-        let mut bytes = vec![0; self.rows];
-        let mut in_every_row = 0;
-        for column in self.columns.iter().flatten() {
-            let views = (column.as_string_view_opt().map(|texts| texts.views()))
-                .or_else(|| column.as_binary_view_opt().map(|binaries| binaries.views()));
-            match views {
-                Some(views) => {
-                    in_every_row += size_of::<u128>();
-                    bytes
-                        .iter_mut()
-                        .zip(views)
-                        .for_each(|(sum, &view)| *sum += view as u32 as usize);
-                }
-                None => in_every_row += column.get_buffer_memory_size() / self.rows.max(1),
-            }
-        }
-        bytes.iter_mut().for_each(|sum| *sum += in_every_row);
-        bytes
-    }
-
-    /// The rows at `wanted`, with no column left as a dictionary.
-    fn take(&self, wanted: impl Iterator<Item = u32>) -> Result<Batch> {
-        let wanted = UInt32Array::from_iter_values(wanted);
-        self.map(wanted.len(), |column| {
-            let taken = take(column, &wanted, None)?;
-            Ok(match taken.as_any_dictionary_opt() {
-                Some(dictionary) => take(dictionary.values(), dictionary.keys(), None)?,
-                None => taken,
-            })
-        })
-    }
-}
-
 impl<'c> View<'c> {
     pub fn new(
         context: Context<'c>,
@@ -117,6 +64,7 @@ impl<'c> View<'c> {
             .map_err(|error| error.at(label))?;
         let Side { table, dialect, .. } = side;
         Ok(View {
+            footprints: sources.iter().map(|&source| table.footprint(source)).collect(),
             context,
             label,
             table,
@@ -145,9 +93,36 @@ impl<'c> View<'c> {
         part_of(row) * BUCKETS / self.parts()
     }
 
+    /// The most that reading any one column holds.
+    pub fn heaviest_column(&self) -> usize {
+        self.footprints.iter().map(|footprint| footprint.held).max().unwrap_or(0)
+    }
+
+    /// Cuts a list of columns into runs that one thread can afford to read together. Never none.
+    pub fn groups(&self, columns: impl Iterator<Item = Option<usize>>) -> Vec<Range<usize>> {
+        // No cut makes the heaviest any lighter.
+        let affordable = self.context.storage.read_bytes + self.heaviest_column();
+        let (mut groups, mut group, mut held) = (Vec::new(), 0..0, 0);
+        for column in columns {
+            let more = column.map_or(0, |column| self.footprints[column].held);
+            if held + more > affordable {
+                groups.push(group.clone());
+                (group.start, held) = (group.end, 0);
+            }
+            (group.end, held) = (group.end + 1, held + more);
+        }
+        groups.push(group);
+        groups
+    }
+
+    /// The rows of a part that pass the filter, if that is known without reading it.
+    pub fn known_rows(&self, part: usize) -> Option<u64> {
+        self.table.rows_in(part).filter(|_| !self.is_filtered()).map(|rows| rows as u64)
+    }
+
     pub fn count_rows(&self, part: usize) -> Result<usize> {
-        if let Some(rows) = self.table.rows_in(part).filter(|_| !self.is_filtered()) {
-            return Ok(rows);
+        if let Some(rows) = self.known_rows(part) {
+            return Ok(rows as usize);
         }
         let mut rows = 0;
         self.scan(part, &[], |batch| {
@@ -185,6 +160,36 @@ impl<'c> View<'c> {
         rows: &[u32],
         mut each: impl FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
+        let groups = self.groups(columns.iter().copied().map(Some));
+        if groups.len() == 1 || self.kept.contains_key(&part) {
+            return self.fetch_together(part, columns, rows, each);
+        }
+        let row_bytes: usize = columns.iter().map(|&it| self.footprints[it].per_row).sum();
+        for rows in rows.chunks((self.context.storage.read_bytes / row_bytes.max(1)).max(1)) {
+            let mut whole = Batch { rows: rows.len(), columns: vec![None; self.sources.len()] };
+            for group in groups.iter().map(|group| &columns[group.clone()]) {
+                let mut pieces = Vec::new();
+                self.fetch_together(part, group, rows, |it| {
+                    it.detached().map(|it| pieces.push(it))
+                })?;
+                for &column in group {
+                    let arrays: Vec<_> =
+                        pieces.iter().map(|it| it.column(column).as_ref()).collect();
+                    whole.columns[column] = Some(concat(&arrays)?);
+                }
+            }
+            each(whole)?;
+        }
+        Ok(())
+    }
+
+    fn fetch_together(
+        &self,
+        part: usize,
+        columns: &[usize],
+        rows: &[u32],
+        mut each: impl FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
         let mut left = rows;
         let mut next_through = |last: u32| {
             let count = left.partition_point(|&row| row <= last);
@@ -198,13 +203,16 @@ impl<'c> View<'c> {
         if let Some(kept) = self.kept.get(&part) {
             for Kept { rows, batch, .. } in kept {
                 let wanted = next_through(rows[rows.len() - 1]);
-                deliver(batch.take(wanted.map(|row| rows.partition_point(|it| it < row) as u32))?)?;
+                deliver(batch.take(
+                    &self.schema,
+                    wanted.map(|row| rows.partition_point(|it| it < row) as u32),
+                )?)?;
             }
         } else if self.is_filtered() {
             let mut start = 0;
             self.scan(part, columns, |batch| {
                 let end = start + batch.rows as u32;
-                deliver(batch.take(next_through(end - 1).map(|row| row - start))?)?;
+                deliver(batch.take(&self.schema, next_through(end - 1).map(|row| row - start))?)?;
                 start = end;
                 Ok(())
             })?;
@@ -232,6 +240,8 @@ impl<'c> View<'c> {
         wanted.sort_unstable();
         wanted.dedup();
 
+        let heaviest = wanted.iter().map(|&column| self.table.footprint(column).held).max();
+        let _turn = self.context.storage.turn_to_hold(heaviest.unwrap_or(0), self.context.watch)?;
         for read in self.table.read(part, &wanted, rows).map_err(|error| error.at(self.label))? {
             self.context.watch.check()?;
             let read = read.map_err(|error| error.at(self.label))?;
@@ -255,75 +265,4 @@ impl<'c> View<'c> {
         }
         Ok(())
     }
-}
-
-/// Rows are reported by column name, so a second `total` becomes `total_2`.
-fn with_unique_names(schema: &Schema, label: &str, warnings: &mut Vec<Warning>) -> Vec<FieldRef> {
-    let mut taken: HashSet<String> = schema.fields().iter().map(|it| it.name().clone()).collect();
-    let mut copies: HashMap<&str, usize> = HashMap::new();
-    let mut renamed = Vec::new();
-    let mut fields = schema.fields().to_vec();
-    for (field, original) in fields.iter_mut().zip(schema.fields()) {
-        let copy = copies.entry(original.name()).and_modify(|copy| *copy += 1).or_insert(1);
-        if *copy > 1 {
-            while !taken.insert(format!("{}_{copy}", original.name())) {
-                *copy += 1;
-            }
-            renamed.push(format!("{}_{copy}", original.name()));
-            *field = Arc::new(Field::clone(field).with_name(&renamed[renamed.len() - 1]));
-        }
-    }
-    if !renamed.is_empty() {
-        let renamed = names::list(&renamed.iter().map(String::as_str).collect::<Vec<_>>());
-        let detail =
-            format!("{label} repeats column names. The later copies are called {renamed}.");
-        warnings.push(Warning { code: "repeated_names", detail });
-    }
-    fields
-}
-
-/// Applies `select`, `exclude` and `rename`.
-fn shape(side: &Side, fields: &[FieldRef]) -> Result<(Vec<usize>, SchemaRef)> {
-    let find = |wanted: &String, field: &str, among: &[usize]| {
-        names::find(wanted, field, among.iter().map(|&at| (at, fields[at].name().as_str())))
-    };
-    let all: Vec<usize> = (0..fields.len()).collect();
-    let mut sources = match &side.select {
-        Some(names) => {
-            names.iter().map(|name| find(name, "select", &all)).collect::<Result<_>>()?
-        }
-        None => all.clone(),
-    };
-    for name in &side.exclude {
-        let excluded = find(name, "exclude", &all)?;
-        sources.retain(|&source| source != excluded);
-    }
-    let mut new_names = HashMap::new();
-    for (old, new) in &side.rename {
-        new_names.insert(find(old, "rename", &sources)?, new);
-    }
-
-    let mut seen = HashSet::new();
-    let shaped = sources.iter().map(|source| {
-        let field = &fields[*source];
-        let name = new_names.get(source).copied().unwrap_or(field.name());
-        if !seen.insert(name) {
-            let detail = format!("`select` and `rename` leave two columns called {name:?}");
-            return Err(ErrorKind::InvalidRequest.error(detail));
-        }
-        check_comparable(field)?;
-        Ok(Field::clone(field).with_name(name).with_nullable(true))
-    });
-    let schema = Schema::new(shaped.collect::<Result<Vec<_>>>()?);
-    Ok((sources, Arc::new(schema)))
-}
-
-pub(crate) fn check_comparable(field: &Field) -> Result<()> {
-    Type::of(field).map(drop).ok_or_else(|| {
-        ErrorKind::SourceUnreadable.error(format!(
-            "column {:?} has the type {}, which cannot be compared. Leave it out with `exclude`",
-            field.name(),
-            field.data_type()
-        ))
-    })
 }

@@ -146,6 +146,22 @@ impl Object {
         }
     }
 
+    /// Ascending stretches, counted from `offset`, put together. A store is asked only once.
+    pub fn read_stretches(&self, offset: u64, stretches: &[Range<usize>]) -> Result<Bytes> {
+        let read = |it: &Range<usize>| self.read(offset + it.start as u64..offset + it.end as u64);
+        let pieces: Vec<Bytes> = match stretches {
+            [only] => return read(only),
+            [first, .., last] if self.is_remote() => {
+                let all = read(&(first.start..last.end))?;
+                let piece =
+                    |it: &Range<usize>| all.slice(it.start - first.start..it.end - first.start);
+                stretches.iter().map(piece).collect()
+            }
+            _ => stretches.iter().map(read).collect::<Result<_>>()?,
+        };
+        Ok(pieces.concat().into())
+    }
+
     /// Starts fetching a range that is about to be read, exactly as given.
     pub fn prefetch(&self, range: Range<u64>) {
         if let Source::Remote(remote) = &self.source
@@ -153,6 +169,15 @@ impl Object {
             && range.end <= self.size
         {
             remote.in_flight.lock().entry(range.clone()).or_insert_with(|| remote.start(range));
+        }
+    }
+
+    /// For a prefetched range that will not be read after all.
+    pub fn forget(&self, range: &Range<u64>) {
+        if let Source::Remote(remote) = &self.source
+            && let Some(task) = remote.in_flight.lock().remove(range)
+        {
+            task.abort();
         }
     }
 

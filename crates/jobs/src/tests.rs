@@ -29,7 +29,7 @@ impl Fixture {
     async fn new(settings: Settings) -> Fixture {
         let (dir, results) = (tempfile::tempdir().unwrap(), Arc::new(InMemory::new()));
         let differ = Differ {
-            engine: Engine::new(NonZeroUsize::MIN, 64 << 20, dir.path().to_owned()),
+            engine: Engine::new(NonZeroUsize::MIN, 1, 64 << 20, dir.path().to_owned()),
             stores: Stores::confined(dir.path(), &Default::default()).unwrap(),
             max_input_rows: None,
             allow_unlimited: true,

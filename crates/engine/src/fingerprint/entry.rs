@@ -36,6 +36,14 @@ pub(crate) struct Entry {
     pub row: RowId,
 }
 
+/// An entry's key, which is all that is kept of a pair that has cancelled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C, packed(4))]
+pub(crate) struct KeyPrint {
+    high: u64,
+    low: u32,
+}
+
 /// The one column in which two rows differ.
 pub(crate) struct SingleChange {
     pub column: usize,
@@ -65,8 +73,8 @@ impl Entry {
     }
 
     #[inline]
-    pub fn key(&self) -> (u64, u32) {
-        (self.key_high, self.key_low)
+    pub fn key(&self) -> KeyPrint {
+        KeyPrint { high: self.key_high, low: self.key_low }
     }
 
     #[inline]
@@ -93,48 +101,55 @@ impl Entry {
 impl Record for Entry {
     plain_record!();
 
-    /// Keys are evenly spread, so counting on their next bits puts nearly every entry in place.
     fn sort(blocks: &[&[u8]]) -> Vec<Entry> {
-        const SIZE: usize = size_of::<Entry>();
-        let entries = || {
-            let records = blocks.iter().flat_map(|block| block.as_chunks::<SIZE>().0);
-            records.map(|bytes| bytemuck::cast::<_, Entry>(*bytes))
-        };
-        let count = blocks.iter().map(|block| block.len() / SIZE).sum::<usize>();
-        let bits = (count * 2 + 2).ilog2();
-        let slot = |entry: &Entry| (entry.key_high << BUCKET_BITS >> (64 - bits)) as usize;
-
-        let mut starts = vec![0_u32; 1 << bits];
-        entries().for_each(|entry| starts[slot(&entry)] += 1);
-        let (mut total, mut fullest) = (0, 0);
-        for start in &mut starts {
-            fullest = fullest.max(*start);
-            total += std::mem::replace(start, total);
-        }
-        let mut sorted = bytemuck::zeroed_vec(count);
-        entries().for_each(|entry| {
-            let start = &mut starts[slot(&entry)];
-            sorted[*start as usize] = entry;
-            *start += 1;
-        });
-
-        if fullest > 16 {
-            sorted.chunk_by_mut(|a, b| slot(a) == slot(b)).for_each(<[Entry]>::sort_unstable);
-        } else {
-            insertion_sort(&mut sorted);
-        }
-        sorted
+        sort_by_hash(blocks, |entry: &Entry| entry.key_high)
     }
 }
 
-fn insertion_sort(entries: &mut [Entry]) {
-    for next in 1..entries.len() {
-        if entries[next - 1].key_high >= entries[next].key_high {
+impl Record for KeyPrint {
+    plain_record!();
+
+    fn sort(blocks: &[&[u8]]) -> Vec<KeyPrint> {
+        sort_by_hash(blocks, |key: &KeyPrint| key.high)
+    }
+}
+
+/// Hashes are evenly spread, so counting on their next bits puts nearly every record in place.
+fn sort_by_hash<T: Pod + Ord>(blocks: &[&[u8]], hash: impl Fn(&T) -> u64) -> Vec<T> {
+    let records = || {
+        let bytes = blocks.iter().flat_map(|block| block.chunks_exact(size_of::<T>()));
+        bytes.map(bytemuck::pod_read_unaligned::<T>)
+    };
+    let count = blocks.iter().map(|block| block.len() / size_of::<T>()).sum::<usize>();
+    let bits = (count * 4 + 2).ilog2();
+    let slot = |record: &T| (hash(record) << BUCKET_BITS >> (64 - bits)) as usize;
+
+    let mut starts = vec![0_u32; 1 << bits];
+    records().for_each(|record| starts[slot(&record)] += 1);
+    let (mut total, mut fullest) = (0, 0);
+    for start in &mut starts {
+        fullest = fullest.max(*start);
+        total += std::mem::replace(start, total);
+    }
+    let mut sorted = bytemuck::zeroed_vec(count);
+    records().for_each(|record| {
+        let start = &mut starts[slot(&record)];
+        sorted[*start as usize] = record;
+        *start += 1;
+    });
+
+    if fullest > 16 {
+        sorted.chunk_by_mut(|a, b| slot(a) == slot(b)).for_each(<[T]>::sort_unstable);
+        return sorted;
+    }
+    for next in 1..count {
+        if hash(&sorted[next - 1]) >= hash(&sorted[next]) {
             let mut at = next;
-            while at > 0 && entries[at - 1] > entries[at] {
-                entries.swap(at - 1, at);
+            while at > 0 && sorted[at - 1] > sorted[at] {
+                sorted.swap(at - 1, at);
                 at -= 1;
             }
         }
     }
+    sorted
 }

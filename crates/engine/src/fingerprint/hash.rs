@@ -149,7 +149,7 @@ impl Key {
         self.scalar(Tag::Instant, nanos, seconds as u64)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, text: &[u8]) -> Term {
         self.bytes(0, text)
     }
@@ -170,7 +170,7 @@ impl Key {
         finish(self.absorb([0; 2], tag as u128 | u128::from(small) << 32 | u128::from(large) << 64))
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&self, tag: u64, bytes: &[u8]) -> Term {
         if bytes.len() <= LONGEST_INLINE {
             let mut block = [0; 16];
@@ -179,27 +179,33 @@ impl Key {
                 .inline_text(u128::from_le_bytes(block) | u128::from(tag | bytes.len() as u64));
         }
         let header = bytes.len() as u64 | tag << 48;
-        let mut state = self.lengths.map(|key| header.wrapping_mul(key | 1));
-        for block in bytes[..bytes.len() - 1].as_chunks().0 {
-            state = self.absorb(state, u128::from_le_bytes(*block));
+        let mut state =
+            [header.wrapping_mul(self.lengths[0] | 1), header.wrapping_mul(self.lengths[1] | 1)];
+        // Past the end, the last word is read again, which is safe because the length is hashed.
+        // So text of any usual length takes one round, and no branch that depends on it.
+        let word = |at: usize| {
+            let word = bytes[at.min(bytes.len() - 8)..].first_chunk().expect("8 bytes are left");
+            u128::from(u64::from_le_bytes(*word))
+        };
+        for round in (0..bytes.len()).step_by(48) {
+            for block in [round, round + 16, round + 32] {
+                state = self.absorb(state, word(block) | word(block + 8) << 64);
+            }
         }
-        // The last block overlaps the one before, which is safe because the length is hashed.
-        let word =
-            |at: usize| u128::from(u64::from_le_bytes(bytes[at..at + 8].try_into().unwrap()));
-        finish(
-            self.absorb(state, word(bytes.len().saturating_sub(16)) | word(bytes.len() - 8) << 64),
-        )
+        finish(state)
     }
 
-    #[inline]
+    #[inline(always)]
     fn absorb(&self, state: [u64; 2], block: u128) -> [u64; 2] {
-        [0, 1].map(|lane| {
-            let [first, second] = self.lanes[lane];
-            let product = u128::from((block as u64).wrapping_add(first).wrapping_add(state[lane]))
-                * u128::from(((block >> 64) as u64).wrapping_add(second));
-            product as u64 ^ (product >> 64) as u64
-        })
+        [fold(self.lanes[0], state[0], block), fold(self.lanes[1], state[1], block)]
     }
+}
+
+#[inline(always)]
+fn fold([first, second]: [u64; 2], state: u64, block: u128) -> u64 {
+    let product = u128::from((block as u64).wrapping_add(first).wrapping_add(state))
+        * u128::from(((block >> 64) as u64).wrapping_add(second));
+    product as u64 ^ (product >> 64) as u64
 }
 
 #[inline]

@@ -6,6 +6,7 @@
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayAccessor, ArrowPrimitiveType, StringViewArray};
+use arrow_buffer::Buffer;
 use arrow_schema::{DataType, Field, TimeUnit};
 
 use super::hash::{Key, LONGEST_INLINE, POWERS_OF_TEN, Term};
@@ -165,27 +166,31 @@ impl Kernel<'_> {
     fn texts(&mut self) {
         match (self.array.data_type(), self.lens.form) {
             (DataType::Utf8View, Form::Text) => self.views(self.array.as_string_view()),
-            (DataType::Utf8View, _) => self.strings(self.array.as_string_view()),
-            (DataType::Utf8, _) => self.strings(self.array.as_string::<i32>()),
-            _ => self.strings(self.array.as_string::<i64>()),
+            (DataType::Utf8View, _) => {
+                let array = self.array.as_string_view();
+                let buffers = array.data_buffers();
+                self.strings(array.views().iter().map(|view| viewed(view, buffers)))
+            }
+            (DataType::Utf8, _) => self.strings(bytes_of(self.array.as_string::<i32>())),
+            _ => self.strings(bytes_of(self.array.as_string::<i64>())),
         }
     }
 
     fn views(&mut self, array: &StringViewArray) {
         let key = self.key;
         let empty = if self.lens.empty_is_null { key.null() } else { key.inline_text(0) };
-        self.fill(array.views().iter().enumerate(), |(row, &view)| {
-            Some(match view as u32 as usize {
+        let buffers = array.data_buffers();
+        for (term, view) in self.terms.iter_mut().zip(array.views().iter()) {
+            *term = match *view as u32 as usize {
                 0 => empty,
-                1..=LONGEST_INLINE => key.inline_text(view),
-                _ => key.text(array.value(row).as_bytes()),
-            })
-        })
+                1..=LONGEST_INLINE => key.inline_text(*view),
+                _ => key.text(viewed(view, buffers)),
+            };
+        }
     }
 
-    fn strings<'s>(&mut self, array: impl ArrayAccessor<Item = &'s str>) {
+    fn strings<'s>(&mut self, cells: impl Iterator<Item = &'s [u8]>) {
         let (key, form) = (self.key, self.lens.form);
-        let cells = (0..array.len()).map(|row| array.value(row).as_bytes());
         let point_groups = self.lens.dialect.decimal == Some(DecimalMark::Comma);
         let readable = |text: &&[u8]| !(point_groups && text.contains(&b'.'));
         let exact = |text: &[u8]| {
@@ -207,6 +212,21 @@ impl Kernel<'_> {
             _ => self.by_the_lens(),
         }
     }
+}
+
+fn bytes_of<'s>(array: impl ArrayAccessor<Item = &'s str>) -> impl Iterator<Item = &'s [u8]> {
+    (0..array.len()).map(move |row| array.value(row).as_bytes())
+}
+
+/// Arrow's own accessor is not inlined. Under a NULL, a view may point anywhere.
+#[inline(always)]
+fn viewed<'a>(view: &'a u128, buffers: &'a [Buffer]) -> &'a [u8] {
+    let word = |nth: u32| (view >> (32 * nth)) as u32 as usize;
+    let (length, buffer, start) = (word(0), word(2), word(3));
+    if length <= LONGEST_INLINE {
+        return &bytemuck::bytes_of(view)[4..4 + length];
+    }
+    buffers.get(buffer).and_then(|buffer| buffer.get(start..start + length)).unwrap_or_default()
 }
 
 #[cold]

@@ -3,19 +3,21 @@
 mod entry;
 mod hash;
 mod kernels;
+mod prints;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{AnyDictionaryArray, Array, ArrayRef, downcast_dictionary_array};
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::Field;
 
-pub(crate) use entry::{Entry, Sums};
+pub(crate) use entry::{Entry, KeyPrint, Sums};
 pub(crate) use hash::{Key, Term};
+pub(crate) use prints::Prints;
 
 use crate::Result;
+use crate::batch::Batch;
 use crate::plan::{Hashing, Pair};
 use crate::value::{Lens, Shown};
-use crate::view::Batch;
 
 /// Hashes the cells of one pair of columns. Each thread has its own copy.
 #[derive(Clone)]

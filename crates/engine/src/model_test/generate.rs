@@ -84,7 +84,7 @@ impl Case {
                 _ => b[at][column] = value(columns[column].domain, random),
             }
         }
-        if mode != Mode::Ordered {
+        if mode != Mode::Ordered && random.bool() {
             random.shuffle(&mut b);
         }
 
@@ -122,6 +122,14 @@ impl Case {
         }
     }
 
+    /// Every key is there twice, far apart, and B has lost a few rows.
+    pub fn in_the_same_order(rows: i64) -> Case {
+        let row = |at| vec![Plain::Cents(at % (rows / 2)), Plain::Cents(at % 4)];
+        let rows =
+            [(0..rows).map(row).collect(), (0..rows).filter(|at| at % 997 > 0).map(row).collect()];
+        Case { rows, ..Case::with_one_key(0) }
+    }
+
     pub fn rules(&self) -> Rules {
         let tolerance = |text: String| Tolerance::parse(&text).unwrap();
         Rules {
@@ -138,7 +146,7 @@ impl Case {
         }
     }
 
-    /// B's columns are reversed. `seed` decides where the batches end.
+    /// B's columns are reversed. `seed` decides where the batches end, and if they are heavy.
     pub fn sides(&self, seed: u64) -> [Side; 2] {
         let mut random = Rng::with_seed(seed);
         [A, B].map(|side| {
@@ -152,7 +160,9 @@ impl Case {
             let whole = RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays).unwrap();
             let (mut batches, mut start) = (Vec::new(), 0);
             while start < whole.num_rows() {
-                let rows = random.usize(..=whole.num_rows() / 2 + 1).min(whole.num_rows() - start);
+                let rows = random
+                    .usize(..=whole.num_rows() / [2, 20][seed as usize % 2] + 1)
+                    .min(whole.num_rows() - start);
                 batches.push(whole.slice(start, rows));
                 start += rows;
             }
@@ -161,9 +171,36 @@ impl Case {
                 operator: Operator::NotNull,
                 values: Vec::new(),
             });
-            let table = Arc::new(MemoryTable::new(whole.schema(), batches));
+            let footprint = Footprint { held: random.usize(..2) * 600, per_row: 20 };
+            let table = Arc::new(Heavy(MemoryTable::new(whole.schema(), batches), footprint));
             Side { filter: filter.into_iter().collect(), ..Side::whole(table) }
         })
+    }
+}
+
+/// Under a tiny budget, its columns cannot all be read together.
+struct Heavy(MemoryTable, Footprint);
+
+impl Table for Heavy {
+    fn schema(&self) -> arrow_schema::SchemaRef {
+        self.0.schema()
+    }
+
+    fn parts(&self) -> usize {
+        self.0.parts()
+    }
+
+    fn footprint(&self, _: usize) -> Footprint {
+        self.1
+    }
+
+    fn read<'a>(
+        &'a self,
+        part: usize,
+        columns: &[usize],
+        rows: Option<&'a [u32]>,
+    ) -> Result<Batches<'a>> {
+        self.0.read(part, columns, rows)
     }
 }
 

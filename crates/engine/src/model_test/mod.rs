@@ -30,6 +30,17 @@ fn one_key_may_hold_every_row() {
     check(&Case::with_one_key(3000), "one key");
 }
 
+#[test]
+fn tables_in_the_same_order_cancel_as_they_are_read() {
+    let (case, spill_dir) = (Case::in_the_same_order(8000), tempfile::tempdir().unwrap());
+    check(&case, "the same order");
+
+    // A third of what the entries of both sides take.
+    let engine = Engine::new(NonZeroUsize::MIN, 1, 2 * 200_000, spill_dir.path().to_owned());
+    engine.compare(case.sides(1), &case.rules(), &Watch::default(), &mut Vec::new()).unwrap();
+    assert!(engine.spilled_bytes() < 100_000, "{}", engine.spilled_bytes());
+}
+
 fn check_seeds(seeds: std::ops::Range<u64>, most_rows: usize) {
     let (mut spilled, mut changed) = (0, 0);
     for seed in seeds {
@@ -45,9 +56,11 @@ fn check(case: &Case, name: &str) -> u64 {
     let expected = model::compare(case);
     let spill_dir = tempfile::tempdir().unwrap();
     let mut spilled = 0;
-    for (cut, (threads, memory)) in (0..).zip([(1, ROOMY), (3, ROOMY), (1, TINY), (4, TINY)]) {
+    for (cut, (threads, memory)) in
+        (0..).zip([(3, ROOMY), (1, ROOMY), (4, TINY), (1, TINY), (2, TINY)])
+    {
         let threads = NonZeroUsize::new(threads).unwrap();
-        let engine = Engine::new(threads, memory, spill_dir.path().to_owned());
+        let engine = Engine::new(threads, 1, memory, spill_dir.path().to_owned());
         let mut rows = Vec::new();
         let report = engine.compare(case.sides(cut), &case.rules(), &Watch::default(), &mut rows);
         let actual = Outcome::of(report.unwrap(), &rows);

@@ -4,24 +4,74 @@ use std::cmp::Ordering;
 
 use super::ledger::{Clerk, Ledger};
 use crate::context::Context;
-use crate::fingerprint::Entry;
+use crate::fingerprint::{Entry, KeyPrint};
 use crate::plan::{Pair, Plan};
-use crate::storage::{Sorted, Sorter};
+use crate::storage::{Sorted, Sorter, Writer};
 use crate::view::View;
 use crate::{A, B, Mode, Result};
 
 /// A key with more leftovers than this is handed on without waiting to see if they have partners.
 const MOST_HELD: usize = 1024;
 
+/// What the scan has made of the rows.
+pub(crate) struct Entries<'c> {
+    pub sides: [Sorter<'c, Entry>; 2],
+    /// One key for each pair that has left `sides` already.
+    cancelled: Sorter<'c, KeyPrint>,
+}
+
+impl<'c> Entries<'c> {
+    pub fn new(context: Context<'c>) -> Entries<'c> {
+        Entries { sides: Sorter::pair(context), cancelled: Sorter::new(context) }
+    }
+
+    /// Cancels the equal rows among those read so far, and returns the number of pairs.
+    ///
+    /// The rows so far are each side's first, so the earliest copies pair, as they would at the end.
+    pub fn cancel_early(&self, context: Context) -> Result<u64> {
+        let pairs = context.spread(&Sorter::filled(&self.sides), |buckets| {
+            let mut left = self.sides.each_ref().map(Sorter::writer);
+            let (mut cancelled, mut pairs) = (self.cancelled.writer(), 0);
+            for &bucket in buckets {
+                let mut sides = [self.sides[A].drain(bucket)?, self.sides[B].drain(bucket)?];
+                loop {
+                    let (side, entry) = match (sides[A].peek(), sides[B].peek()) {
+                        (Some(a), Some(b)) if a.key() == b.key() && a.cells() == b.cells() => {
+                            cancelled.push(bucket, &a.key())?;
+                            sides[A].pop()?;
+                            sides[B].pop()?;
+                            pairs += 1;
+                            continue;
+                        }
+                        (Some(a), Some(b)) if b < a => (B, b),
+                        (Some(a), _) => (A, a),
+                        (None, Some(b)) => (B, b),
+                        (None, None) => break,
+                    };
+                    left[side].push(bucket, entry)?;
+                    sides[side].pop()?;
+                }
+            }
+            left.into_iter().try_for_each(Writer::finish)?;
+            cancelled.finish().map(|()| pairs)
+        })?;
+        Ok(pairs.into_iter().sum())
+    }
+}
+
 pub(crate) fn equal_rows(
     context: Context,
     views: &[View; 2],
     plan: &Plan,
-    entries: [Sorter<Entry>; 2],
+    entries: Entries,
     ledger: &Ledger,
 ) -> Result<()> {
     let decisive: Vec<bool> = plan.values().iter().map(Pair::fingerprints_decide).collect();
-    context.spread(&Sorter::filled(&entries), |buckets| {
+    let mut buckets = Sorter::filled(&entries.sides);
+    buckets.extend(Sorter::filled(std::slice::from_ref(&entries.cancelled)));
+    buckets.sort_unstable();
+    buckets.dedup();
+    context.spread(&buckets, |buckets| {
         let mut matcher = Matcher {
             mode: &plan.mode,
             decisive: &decisive,
@@ -30,9 +80,21 @@ pub(crate) fn equal_rows(
             contest: None,
         };
         for &bucket in buckets {
-            let mut sides = [entries[A].drain(bucket)?, entries[B].drain(bucket)?];
-            while let Some(key) = sides.iter().filter_map(Sorted::peek).map(Entry::key).min() {
-                matcher.match_key(key, &mut sides)?;
+            let mut sides = [entries.sides[A].drain(bucket)?, entries.sides[B].drain(bucket)?];
+            let mut cancelled = entries.cancelled.drain(bucket)?;
+            loop {
+                let next = sides.iter().filter_map(Sorted::peek).map(Entry::key).min();
+                let mut pairs = 0;
+                while let Some(key) =
+                    cancelled.pop_if(|&key| next.is_none_or(|next| key <= next))?
+                {
+                    pairs += 1;
+                    if Some(key) != next && cancelled.peek() != Some(&key) {
+                        matcher.count_key(std::mem::take(&mut pairs), [0, 0]);
+                    }
+                }
+                let Some(key) = next else { break };
+                matcher.match_key(key, pairs, &mut sides)?;
             }
         }
         matcher.clerk.finish()
@@ -54,8 +116,13 @@ struct Matcher<'l, 'c> {
 impl Matcher<'_, '_> {
     /// Takes all the entries of `key` off both sides. Equal copies come earliest first, and pair so.
     #[inline]
-    fn match_key(&mut self, key: (u64, u32), sides: &mut [Sorted<Entry>; 2]) -> Result<()> {
-        let (mut cancelled, mut left) = (0, [0, 0]);
+    fn match_key(
+        &mut self,
+        key: KeyPrint,
+        mut cancelled: u64,
+        sides: &mut [Sorted<Entry>; 2],
+    ) -> Result<()> {
+        let mut left = [0, 0];
         loop {
             let cells =
                 |side: usize| sides[side].peek().filter(|it| it.key() == key).map(Entry::cells);
@@ -79,9 +146,14 @@ impl Matcher<'_, '_> {
                 left[side] += 1;
             }
         }
+        self.count_key(cancelled, left);
+        if left == [0, 0] { Ok(()) } else { self.settle() }
+    }
 
+    #[inline(always)]
+    fn count_key(&mut self, cancelled: u64, left: [u64; 2]) {
         let counts = &mut self.clerk.tally.counts;
-        let rows = left.map(|left| left + cancelled);
+        let rows = [left[A] + cancelled, left[B] + cancelled];
         for side in [A, B] {
             counts.rows[side] += rows[side];
             counts.duplicate_keys[side] += rows[side].saturating_sub(1);
@@ -91,7 +163,6 @@ impl Matcher<'_, '_> {
         counts.uneven_keys += u64::from(shared && rows[A] != rows[B]);
         counts.unchanged +=
             if matches!(self.mode, Mode::DistinctSet) { shared.into() } else { cancelled };
-        if left == [0, 0] { Ok(()) } else { self.settle() }
     }
 
     #[inline]

@@ -8,11 +8,12 @@ use bytemuck::{Pod, Zeroable};
 
 use super::fetch::{fetch, filled_buckets};
 use super::ledger::{Clerk, Ledger};
+use crate::batch::Batch;
 use crate::context::Context;
 use crate::plan::{Pair, Plan, columns_of};
 use crate::storage::{BUCKETS, Blob, Record, Sorted, Sorter, Writer, plain_record};
 use crate::value::{Cell, Lens, Shown};
-use crate::view::{Batch, RowId, View};
+use crate::view::{RowId, View};
 use crate::{A, B, Fold, Result};
 
 pub(crate) fn pair_duplicates(

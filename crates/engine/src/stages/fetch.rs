@@ -1,18 +1,14 @@
 //! Reading picked rows again.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef};
-use arrow_schema::DataType;
-
 use super::ledger::{Ledger, Pick, Picks};
+use crate::batch::Batch;
 use crate::context::Context;
 use crate::storage::Sorter;
-use crate::view::{Batch, Kept, View, part_of};
+use crate::view::{Kept, View, part_of};
 use crate::{A, B, Result};
 
 /// Every side and bucket that holds picks.
@@ -86,16 +82,7 @@ fn keep<'c>(context: Context<'c>, picks: &[Pick], batch: &Batch) -> Result<Optio
     if !reservation.try_grow(batch.row_bytes().iter().sum()) {
         return Ok(None);
     }
-    let batch = batch.map(batch.rows, |column| Ok(detached(column)))?;
+    let batch = batch.detached()?;
     let rows = picks.iter().map(|pick| pick.row as u32).collect();
     Ok(Some(Kept { rows, batch, _reservation: reservation }))
-}
-
-/// A column that no longer holds on to the pages that it was cut from.
-fn detached(column: &ArrayRef) -> ArrayRef {
-    match column.data_type() {
-        DataType::Utf8View => Arc::new(column.as_string_view().gc()),
-        DataType::BinaryView => Arc::new(column.as_binary_view().gc()),
-        _ => column.clone(),
-    }
 }

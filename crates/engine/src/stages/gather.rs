@@ -7,9 +7,10 @@ use arrow_row::{RowConverter, SortField};
 
 use super::fetch::{fetch, filled_buckets};
 use super::ledger::{Pick, Picks};
+use crate::batch::Batch;
 use crate::context::Context;
 use crate::storage::{Blob, Sorter, Writer};
-use crate::view::{Batch, RowId, View};
+use crate::view::{RowId, View};
 use crate::{A, B, Result};
 
 const MOST_ROWS: usize = 2048;

@@ -2,11 +2,12 @@
 
 use super::gather::Gathered;
 use super::ledger::Ledger;
+use crate::batch::Batch;
 use crate::context::Context;
 use crate::fingerprint::{Hasher, Term};
 use crate::plan::{Pair, Plan, columns_of};
 use crate::value::{Cell, Form, Lens, Shown, Value};
-use crate::view::{Batch, View};
+use crate::view::View;
 use crate::{A, B, Declared, Result, Type};
 
 pub(crate) fn pairs(

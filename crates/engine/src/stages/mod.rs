@@ -8,4 +8,5 @@ pub mod judge;
 pub mod ledger;
 pub mod list;
 pub mod scan;
+mod schedule;
 pub mod survey;

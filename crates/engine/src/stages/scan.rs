@@ -1,18 +1,20 @@
 //! The one pass over all rows: each becomes an [`Entry`].
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
+use super::cancel::Entries;
+use super::schedule::{Part, Schedule, all_parts};
 use crate::context::Context;
-use crate::fingerprint::{Entry, Hasher, Sums, Term};
+use crate::fingerprint::{Entry, Hasher, Prints, Sums, Term};
 use crate::plan::{Plan, columns_of};
 use crate::storage::{Sorter, Writer};
 use crate::value::Shown;
-use crate::view::{Batch, RowId, View, part_of, row_id};
+use crate::view::{RowId, View, part_of, row_id};
 use crate::{A, B, ErrorKind, Mark, Mode, Result, Type};
 
 pub(crate) struct Scanned<'c> {
-    pub entries: [Sorter<'c, Entry>; 2],
+    pub entries: Entries<'c>,
     pub numbering: Numbering,
     pub null_keys: [u64; 2],
 }
@@ -21,10 +23,7 @@ pub(crate) struct Scanned<'c> {
 pub(crate) struct Numbering([Vec<u64>; 2]);
 
 impl Numbering {
-    fn new(
-        views: &[View; 2],
-        rows: impl IntoIterator<Item = ((usize, usize), usize)>,
-    ) -> Numbering {
+    fn new(views: &[View; 2], rows: impl IntoIterator<Item = (Part, usize)>) -> Numbering {
         let mut firsts = views.each_ref().map(|view| vec![0; view.parts()]);
         for ((side, part), rows) in rows {
             firsts[side][part] = rows as u64;
@@ -40,13 +39,8 @@ impl Numbering {
     }
 }
 
-/// Every side and part, A's first.
-pub(crate) fn all_parts(views: &[View; 2]) -> Vec<(usize, usize)> {
-    [A, B]
-        .into_iter()
-        .flat_map(|side| (0..views[side].parts()).map(move |part| (side, part)))
-        .collect()
-}
+/// A round's entries should stay near the CPU, and its threads should seldom wait for its end.
+const MOST_ROUND_ROWS: usize = 400_000;
 
 /// `None` if a cell cannot be read before its column has been surveyed.
 pub(crate) fn fingerprint<'c>(
@@ -55,49 +49,137 @@ pub(crate) fn fingerprint<'c>(
     plan: &Plan,
     max_rows: Option<u64>,
 ) -> Result<Option<Scanned<'c>>> {
-    let parts = all_parts(views);
-    let positions =
-        (plan.mode == Mode::Ordered).then(|| count(context, views, &parts)).transpose()?;
-    let hashers = Hasher::all(&plan.pairs)?;
-    let columns = [A, B].map(|side| columns_of(&plan.pairs, side));
-    let entries = Sorter::pair(context);
-    let null_keys = [AtomicU64::new(0), AtomicU64::new(0)];
-    let needs_survey = AtomicBool::new(false);
-
-    let rows = context.spread(&parts, |parts| {
-        let mut scanner = Scanner::new(hashers.clone(), positions.as_ref());
-        let mut writers = entries.each_ref().map(Sorter::writer);
-        let mut counted = Vec::new();
-        for &(side, part) in parts.take_while(|_| !needs_survey.load(Relaxed)) {
-            let mut rows = 0;
-            views[side].scan(part, &columns[side], |batch| {
-                check_size(context.watch.add_rows(side, batch.rows), max_rows, &views[side])?;
-                let nulls =
-                    scanner.scan(side, &batch, row_id(part, rows as u32), &mut writers[side])?;
-                null_keys[side].fetch_add(nulls, Relaxed);
-                rows += batch.rows;
-                Ok(())
-            })?;
-            counted.push(((side, part), rows));
-            for hasher in &mut scanner.hashers {
-                hasher.end_part();
-                needs_survey.fetch_or(check_dialect(hasher, side, &views[side])?, Relaxed);
-            }
+    let quiet = Context { shows_progress: false, ..context };
+    let scan = Scan {
+        context: quiet,
+        views,
+        plan,
+        max_rows,
+        hashers: Hasher::all(&plan.pairs)?,
+        positions: (plan.mode == Mode::Ordered).then(|| count(quiet, views)).transpose()?,
+        null_keys: Default::default(),
+        parts_read: AtomicUsize::new(0),
+        needs_survey: AtomicBool::new(false),
+    };
+    let entries = Entries::new(context);
+    let round_rows =
+        (context.storage.budget() / 8 / size_of::<Entry>()).min(MOST_ROUND_ROWS) as u64;
+    let mut schedule = Schedule::new(views, context.threads.get());
+    let (mut counted, mut cancelled, mut sides_keep_step) = (Vec::new(), 0, true);
+    loop {
+        let read = context.watch.rows();
+        // Rounds grow with the leftovers, which each of them must sort again.
+        let more = round_rows.max(4 * (read[A].min(read[B]) - cancelled));
+        let parts = if sides_keep_step { schedule.round(read, more) } else { schedule.rest() };
+        counted.extend(scan.read(&parts, &entries)?);
+        if scan.needs_survey.load(Relaxed) {
+            return Ok(None);
+        } else if schedule.has_ended() {
+            break;
         }
-        writers.into_iter().try_for_each(Writer::finish)?;
-        Ok(counted)
-    })?;
-
-    Ok((!needs_survey.into_inner()).then(|| Scanned {
+        cancelled += entries.cancel_early(quiet)?;
+        sides_keep_step = context.watch.rows().iter().any(|&read| cancelled >= read / 4);
+    }
+    Ok(Some(Scanned {
         entries,
-        numbering: Numbering::new(views, rows.into_iter().flatten()),
-        null_keys: null_keys.map(AtomicU64::into_inner),
+        numbering: Numbering::new(views, counted),
+        null_keys: scan.null_keys.map(AtomicU64::into_inner),
     }))
 }
 
+/// What the threads of all rounds share.
+struct Scan<'a> {
+    context: Context<'a>,
+    views: &'a [View<'a>; 2],
+    plan: &'a Plan,
+    max_rows: Option<u64>,
+    hashers: Vec<Hasher<'a>>,
+    positions: Option<Numbering>,
+    null_keys: [AtomicU64; 2],
+    parts_read: AtomicUsize,
+    needs_survey: AtomicBool,
+}
+
+impl Scan<'_> {
+    /// Returns each part's number of rows.
+    fn read(&self, parts: &[Part], entries: &Entries) -> Result<Vec<(Part, usize)>> {
+        let all_parts = self.views.iter().map(View::parts).sum();
+        let counted = self.context.spread(parts, |parts| {
+            let (mut hashers, mut prints) = (self.hashers.clone(), Prints::default());
+            let mut writers = entries.sides.each_ref().map(Sorter::writer);
+            let mut counted = Vec::new();
+            for &(side, part) in parts.take_while(|_| !self.needs_survey.load(Relaxed)) {
+                let rows =
+                    self.read_part((side, part), &mut hashers, &mut prints, &mut writers[side])?;
+                counted.push(((side, part), rows));
+                for hasher in &hashers {
+                    self.needs_survey
+                        .fetch_or(check_dialect(hasher, side, &self.views[side])?, Relaxed);
+                }
+                self.context.watch.advance(self.parts_read.fetch_add(1, Relaxed), all_parts);
+            }
+            writers.into_iter().try_for_each(Writer::finish)?;
+            Ok(counted)
+        })?;
+        Ok(counted.concat())
+    }
+
+    /// A part too wide to read at once is read a group of columns at a time.
+    fn read_part(
+        &self,
+        (side, part): Part,
+        hashers: &mut [Hasher],
+        prints: &mut Prints,
+        out: &mut Writer<Entry>,
+    ) -> Result<usize> {
+        let (view, pairs) = (&self.views[side], &self.plan.pairs);
+        let groups = view.groups(pairs.iter().map(|pair| Some(pair.columns[side].as_ref()?.index)));
+        let mut rows = 0;
+        for group in &groups {
+            rows = 0;
+            view.scan(part, &columns_of(&pairs[group.clone()], side), |batch| {
+                let start = if groups.len() == 1 { 0 } else { rows };
+                if group.start == 0 {
+                    prints.start_from(start, batch.rows);
+                }
+                prints.add(start, side, &batch, &mut hashers[group.clone()]);
+                if group.end == pairs.len() {
+                    check_size(self.context.watch.add_rows(side, batch.rows), self.max_rows, view)?;
+                    self.write(side, row_id(part, rows as u32), prints.of(start, batch.rows), out)?;
+                }
+                rows += batch.rows;
+                Ok(())
+            })?;
+            hashers[group.clone()].iter_mut().for_each(Hasher::end_part);
+        }
+        Ok(rows)
+    }
+
+    fn write(
+        &self,
+        side: usize,
+        first: RowId,
+        (keys, sums): (&mut [Term], &[Sums]),
+        out: &mut Writer<Entry>,
+    ) -> Result<()> {
+        if let Some(positions) = &self.positions {
+            keys.iter_mut()
+                .zip(positions.number(side, first)..)
+                .for_each(|(key, at)| key.high = at);
+        }
+        self.null_keys[side]
+            .fetch_add(keys.iter().filter(|key| key.nulls() > 0).count() as u64, Relaxed);
+        // Copying an entry right after its fields were stored would stall on every one.
+        let entries: Vec<_> = (keys.iter().zip(sums).zip(first..))
+            .map(|((&key, &sums), row)| Entry::new(key, sums, row))
+            .collect();
+        entries.iter().try_for_each(|entry| out.push(entry.bucket(), entry))
+    }
+}
+
 /// Where the key is the position, a part must know how many rows come before it.
-fn count(context: Context, views: &[View; 2], parts: &[(usize, usize)]) -> Result<Numbering> {
-    let rows = context.spread(parts, |parts| {
+fn count(context: Context, views: &[View; 2]) -> Result<Numbering> {
+    let rows = context.spread(&all_parts(views), |parts| {
         let counted = parts.map(|&(side, part)| Ok(((side, part), views[side].count_rows(part)?)));
         counted.collect::<Result<Vec<_>>>()
     })?;
@@ -130,55 +212,5 @@ fn check_dialect(hasher: &Hasher, side: usize, view: &View) -> Result<bool> {
             Err(ErrorKind::AmbiguousInput.error(detail).at(view.label))
         }
         _ => Ok(false),
-    }
-}
-
-/// One thread's buffers.
-struct Scanner<'p> {
-    hashers: Vec<Hasher<'p>>,
-    positions: Option<&'p Numbering>,
-    terms: Vec<Term>,
-    keys: Vec<Term>,
-    sums: Vec<Sums>,
-}
-
-impl<'p> Scanner<'p> {
-    fn new(hashers: Vec<Hasher<'p>>, positions: Option<&'p Numbering>) -> Scanner<'p> {
-        Scanner { hashers, positions, terms: Vec::new(), keys: Vec::new(), sums: Vec::new() }
-    }
-
-    /// Writes the batch's entries, and returns how many have a NULL in their key.
-    fn scan(
-        &mut self,
-        side: usize,
-        batch: &Batch,
-        first: RowId,
-        out: &mut Writer<Entry>,
-    ) -> Result<u64> {
-        let Scanner { hashers, positions, terms, keys, sums } = self;
-        keys.clear();
-        match positions.map(|positions| positions.number(side, first)) {
-            Some(number) => {
-                keys.extend((number..).take(batch.rows).map(|high| Term { high, low: 0 }))
-            }
-            None => keys.resize(batch.rows, Term::default()),
-        }
-        sums.clear();
-        sums.resize(batch.rows, Sums::default());
-
-        for hasher in hashers {
-            hasher.hash(side, batch, terms);
-            if hasher.pair.is_key {
-                keys.iter_mut().zip(&*terms).for_each(|(key, &term)| *key = key.plus(term));
-            } else {
-                sums.iter_mut().zip(&*terms).for_each(|(sums, &term)| sums.add(term));
-            }
-        }
-
-        for (row, (&key, &sums)) in (first..).zip(keys.iter().zip(&*sums)) {
-            let entry = Entry::new(key, sums, row);
-            out.push(entry.bucket(), &entry)?;
-        }
-        Ok(keys.iter().filter(|key| key.nulls() > 0).count() as u64)
     }
 }

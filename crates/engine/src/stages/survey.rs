@@ -7,13 +7,14 @@ use bytemuck::{Pod, Zeroable};
 
 use super::fetch::{fetch, filled_buckets};
 use super::ledger::{Ledger, Picks};
-use super::scan::all_parts;
+use super::schedule::all_parts;
+use crate::batch::Batch;
 use crate::context::Context;
 use crate::fingerprint::Hasher;
 use crate::plan::{Hashing, Pair, Plan, columns_of};
 use crate::storage::{BUCKETS, Record, Sorter, plain_record};
 use crate::value::{Form, Shown};
-use crate::view::{Batch, View};
+use crate::view::View;
 use crate::{A, B, DecimalMark, Dialect, Result, Warning};
 
 pub(crate) enum Finding {

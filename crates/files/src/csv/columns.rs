@@ -27,26 +27,28 @@ impl Text {
     /// `cells` are the tokenizer's, for this text and an ASCII delimiter.
     pub fn column(
         &self,
-        cells: impl ExactSizeIterator<Item = Span>,
+        cells: impl ExactSizeIterator<Item = Span> + Clone,
         options: &CsvOptions,
     ) -> StringViewArray {
         let (text, rows) = (self.bytes(), cells.len());
+        let mut any_unusual = !options.null_values.is_empty();
+        let mut views = vec![0; rows];
+        for (slot, span) in views.iter_mut().zip(cells.clone()) {
+            let length = (span.end - span.start) as usize;
+            *slot = view(text, 0, span.start as usize, length);
+            any_unusual |= is_unusual(*slot);
+        }
         let (mut unescaped, mut null_rows) = (Vec::new(), Vec::new());
-        let views: Vec<u128> = (cells.enumerate())
-            .map(|(row, span)| {
-                let cell = span.of(text);
-                let found = match cell.first() {
-                    Some(&first) if first != QUOTE && options.null_values.is_empty() => {
-                        Some(view(text, 0, span.start as usize, cell.len()))
-                    }
-                    _ => unusual_view(text, span, options, &mut unescaped),
-                };
-                found.unwrap_or_else(|| {
+        for (row, (slot, span)) in
+            views.iter_mut().zip(cells).enumerate().take_while(|_| any_unusual)
+        {
+            if is_unusual(*slot) || !options.null_values.is_empty() {
+                *slot = unusual_view(text, span, options, &mut unescaped).unwrap_or_else(|| {
                     null_rows.push(row);
                     0
-                })
-            })
-            .collect();
+                });
+            }
+        }
         let nulls = (!null_rows.is_empty()).then(|| {
             let mut valid = BooleanBufferBuilder::new(rows);
             valid.append_n(rows, true);
@@ -64,6 +66,12 @@ impl Text {
             StringViewArray::new_unchecked(views.into(), buffers, nulls)
         }
     }
+}
+
+/// Empty, or quoted.
+#[inline(always)]
+fn is_unusual(view: u128) -> bool {
+    (view as u32 == 0) | ((view >> 32) as u8 == QUOTE)
 }
 
 /// A cell that is empty, is quoted or may stand for NULL. `None` is NULL.
@@ -91,7 +99,7 @@ fn unusual_view(
 }
 
 /// Arrow's layout: the length, then the bytes if they fit, or else the first four and their place.
-#[inline]
+#[inline(always)]
 fn view(buffer: &[u8], index: u32, start: usize, length: usize) -> u128 {
     const MASKS: [u128; LONGEST_INLINE + 1] = {
         let mut masks = [0; LONGEST_INLINE + 1];
@@ -102,10 +110,9 @@ fn view(buffer: &[u8], index: u32, start: usize, length: usize) -> u128 {
         }
         masks
     };
-    let rest = &buffer[start..];
-    assert!(length <= rest.len());
-    let Some(&block) = rest.first_chunk() else {
-        return arrow_array::builder::make_view(&rest[..length], index, start as u32);
+    let Some(&block) = buffer[start..].first_chunk().filter(|_| start + length <= buffer.len())
+    else {
+        return view_near_the_end(buffer, index, start, length);
     };
     let bytes = u128::from_le_bytes(block) << 32;
     length as u128
@@ -113,4 +120,9 @@ fn view(buffer: &[u8], index: u32, start: usize, length: usize) -> u128 {
             Some(mask) => bytes & mask,
             None => bytes & MASKS[4] | u128::from(index) << 64 | (start as u128) << 96,
         }
+}
+
+#[cold]
+fn view_near_the_end(buffer: &[u8], index: u32, start: usize, length: usize) -> u128 {
+    arrow_array::builder::make_view(&buffer[start..start + length], index, start as u32)
 }

@@ -5,13 +5,12 @@ use diffgate_engine::Result;
 
 use super::columns::Text;
 use super::parts::{Records, fault, through};
-use super::tokenizer::{Span, Tokenizer, UnclosedQuote};
-use super::{CsvOptions, NOT_UTF8, UNCLOSED_QUOTE};
+use super::tokenizer::{Span, Tokenizer};
+use super::{CsvOptions, NOT_UTF8};
 use crate::object::Object;
 
 const SAMPLE_BYTES: u64 = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-const MAX_COLUMNS: usize = 50_000;
 
 pub(super) struct Header {
     pub delimiter: u8,
@@ -36,10 +35,7 @@ pub(super) fn read(object: &Object, options: &CsvOptions) -> Result<Header> {
     let line = Text::new(line).map_err(|bad| at(bad, NOT_UTF8))?;
     let mut cells = Vec::new();
     let split = Tokenizer::new(line.bytes(), 0, delimiter).record(&mut cells);
-    split.map_err(|UnclosedQuote(quote)| at(quote, UNCLOSED_QUOTE))?;
-    if cells.len() > MAX_COLUMNS {
-        return Err(object.unreadable(format!("it has more than {MAX_COLUMNS} columns, the limit")));
-    }
+    split.map_err(|bad| at(bad.offset, bad.detail))?;
     if line.bytes().contains(&0) {
         return Err(at(0, NOT_UTF8));
     }

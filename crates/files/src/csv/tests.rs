@@ -1,7 +1,7 @@
 use std::io::Write;
 
-use arrow_array::Array;
 use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
 use diffgate_engine::ErrorKind;
 
 use super::*;
@@ -49,13 +49,13 @@ fn rows(cells: &[&[&str]]) -> Rows {
 #[test]
 fn reads_what_the_csv_crate_writes_however_it_is_cut() {
     let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..300 {
+    for _ in 0..100 {
         let width = random.usize(2..5);
         let cell = |random: &mut fastrand::Rng| -> String {
             let pieces = ["a", "é", ",", "\"", "\n", "\r\n", " ", "a longer piece of text"];
             (0..random.usize(1..5)).filter_map(|_| random.choice(pieces)).collect()
         };
-        let written: Vec<Vec<String>> = (0..random.usize(1..30))
+        let written: Vec<Vec<String>> = (0..random.usize(1..300))
             .map(|_| (0..width).map(|_| cell(&mut random)).collect())
             .collect();
         let terminators =
@@ -72,7 +72,7 @@ fn reads_what_the_csv_crate_writes_however_it_is_cut() {
         let expected: Rows =
             written.into_iter().map(|row| row.into_iter().map(Some).collect()).collect();
         let options = CsvOptions { header: false, delimiter: Some(b','), ..CsvOptions::default() };
-        let part_bytes = random.u64(1..200);
+        let part_bytes = random.u64(1..200).pow(random.u32(1..3));
         assert_eq!(read(&text, part_bytes, options).unwrap(), expected, "{part_bytes}: {text:?}");
     }
 }
@@ -93,6 +93,25 @@ fn any_text_reads_the_same_however_it_is_cut() {
 fn picks_rows_by_their_place_among_the_kept_ones() {
     let table = open(b"k,v\n0,a\n,\n1,b\n2,c\n3,d\n", 64, CsvOptions::default()).unwrap();
     assert_eq!(read_part(&table, 0, Some(&[1, 3])).unwrap(), rows(&[&["1", "b"], &["3", "d"]]));
+}
+
+#[test]
+fn any_rows_read_again_are_those_of_the_first_read() {
+    let mut random = fastrand::Rng::with_seed(9);
+    for _ in 0..2000 {
+        let mut text = random.choice(["p\n", "p,q\n"]).unwrap().to_owned();
+        let pieces = ["a", "b", "\"\n\"", "\n", "\r"];
+        text.extend((0..random.usize(..200)).filter_map(|_| random.choice(pieces)).chain(["\n"]));
+        let empty_rows = random.choice([EmptyRows::Keep, EmptyRows::Skip]).unwrap();
+        let options = CsvOptions { empty_rows, ..CsvOptions::default() };
+        let table = open(text.as_bytes(), random.u64(4..100), options).unwrap();
+        for part in 0..table.parts() {
+            let Ok(all) = read_part(&table, part, None) else { break };
+            let some: Vec<u32> = (0..all.len() as u32).filter(|_| random.u8(..4) == 0).collect();
+            let expected: Rows = some.iter().map(|&row| all[row as usize].clone()).collect();
+            assert_eq!(read_part(&table, part, Some(&some)).unwrap(), expected, "{text:?}");
+        }
+    }
 }
 
 #[test]

@@ -3,9 +3,10 @@
 //! A quote opens only at the start of a cell, and anywhere else is an ordinary character. A record
 //! ends at LF, CRLF or CR. A quote that is never closed is an error, and never swallows the rest.
 
-use wide::u8x16;
+use super::marks::{Listed, Marks};
 
 pub(super) const QUOTE: u8 = b'"';
+pub(super) const MOST_CELLS: usize = 50_000;
 
 /// Where a cell lies in its text, with its quotes if it has any.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -21,15 +22,26 @@ impl Span {
     }
 }
 
-/// The offset of a quote that opens a cell and is not properly closed.
+/// A record that cannot be split, and the offset of its fault.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct UnclosedQuote(pub usize);
+pub(super) struct BadRecord {
+    pub offset: usize,
+    pub detail: &'static str,
+}
+
+const UNCLOSED_QUOTE: &str =
+    "a quote opens a cell here and is not closed. Close it, or double it inside quotes";
+const TOO_MANY_CELLS: &str = "the row has more than 50,000 cells, the limit";
 
 /// Splits text that holds whole records.
+///
+/// Between one quote or line end and the next, every delimiter ends a cell, so those come in bulk.
 pub(super) struct Tokenizer<'a> {
     text: &'a [u8],
-    delimiter: u8,
-    separators: Marks<'a, 3>,
+    delimiters: Listed<'a>,
+    stops: Marks<'a, 3>,
+    /// Those of the last record.
+    delimiter_count: usize,
     pub offset: usize,
 }
 
@@ -37,8 +49,9 @@ impl<'a> Tokenizer<'a> {
     pub fn new(text: &'a [u8], offset: usize, delimiter: u8) -> Tokenizer<'a> {
         Tokenizer {
             text,
-            delimiter,
-            separators: Marks::new(text, [delimiter, b'\n', b'\r'], offset),
+            delimiters: Listed::new(text, delimiter, offset),
+            stops: Marks::new(text, [QUOTE, b'\n', b'\r'], offset),
+            delimiter_count: 0,
             offset,
         }
     }
@@ -49,43 +62,61 @@ impl<'a> Tokenizer<'a> {
 
     /// Appends the cells of the next record. Returns whether a line end closed it.
     #[inline]
-    pub fn record(&mut self, cells: &mut Vec<Span>) -> Result<bool, UnclosedQuote> {
-        let (text, mut start) = (self.text, self.offset);
+    pub fn record(&mut self, cells: &mut Vec<Span>) -> Result<bool, BadRecord> {
+        let (text, first, mut start) = (self.text, cells.len(), self.offset as u32);
         loop {
-            let end = match text.get(start) {
-                Some(&QUOTE) => self.end_of_quoted(start)?,
-                _ => self.separators.next(),
-            };
-            cells.push(Span { start: start as u32, end: end as u32 });
-            start = end + 1;
-            match text.get(end) {
-                Some(&byte) if byte == self.delimiter => {}
-                Some(b'\r') if text.get(start) == Some(&b'\n') => {
-                    self.offset = self.separators.next() + 1;
-                    return Ok(true);
+            let stop = self.stops.next();
+            let expected = self.delimiter_count.saturating_sub(cells.len() - first);
+            self.delimiters.take_before(stop, expected, |ends| {
+                if let [end, ..] = *ends
+                    && cells.len() - first <= MOST_CELLS
+                {
+                    cells.push(Span { start, end });
+                    cells.extend(
+                        ends.iter()
+                            .zip(&ends[1..])
+                            .map(|(before, &end)| Span { start: before + 1, end }),
+                    );
+                    start = ends[ends.len() - 1] + 1;
                 }
+            });
+            if cells.len() - first >= MOST_CELLS {
+                return Err(BadRecord { offset: self.offset, detail: TOO_MANY_CELLS });
+            }
+            match text.get(stop) {
+                Some(&QUOTE) if stop == start as usize => self.skip_quoted(stop)?,
+                Some(&QUOTE) => {}
                 ending => {
-                    self.offset = start.min(text.len());
+                    self.delimiter_count = cells.len() - first;
+                    cells.push(Span { start, end: stop as u32 });
+                    let is_crlf = ending == Some(&b'\r') && text.get(stop + 1) == Some(&b'\n');
+                    let last = if is_crlf { self.stops.next() } else { stop };
+                    self.offset = text.len().min(last + 1);
                     return Ok(ending.is_some());
                 }
             }
         }
     }
 
-    fn end_of_quoted(&mut self, opening: usize) -> Result<usize, UnclosedQuote> {
-        let closing = Marks::new(self.text, [QUOTE], opening + 1).closing_quote();
-        if closing == self.text.len() {
-            return Err(UnclosedQuote(opening));
-        }
-        let mut end = self.separators.next();
-        while end < closing {
-            end = self.separators.next();
-        }
+    fn skip_quoted(&mut self, opening: usize) -> Result<(), BadRecord> {
+        let unclosed = Err(BadRecord { offset: opening, detail: UNCLOSED_QUOTE });
+        let mut has_lines = false;
+        let closing = loop {
+            let stop = self.stops.next();
+            match self.text[stop..] {
+                [] => return unclosed,
+                [QUOTE, QUOTE, ..] => drop(self.stops.next()),
+                [QUOTE, ..] => break stop,
+                _ => has_lines = true,
+            }
+        };
+        self.delimiters.take_before(closing, 0, |_| {});
         // `"5" pipe` is a cell as it stands. Over several lines, it is two cells' quotes mixed up.
-        let has_more = end > closing + 1;
-        match has_more && memchr::memchr2(b'\n', b'\r', &self.text[opening..closing]).is_some() {
-            true => Err(UnclosedQuote(opening)),
-            false => Ok(end),
+        let ends_the_cell = |next: &u8| [self.delimiters.wanted, b'\n', b'\r'].contains(next);
+        if has_lines && !self.text.get(closing + 1).is_none_or(ends_the_cell) {
+            unclosed
+        } else {
+            Ok(())
         }
     }
 }
@@ -143,7 +174,7 @@ pub(super) fn next_record(
             || matches!(text[quote - 1], b'\n' | b'\r')
             || text[quote - 1] == delimiter
         {
-            let closing = quotes.closing_quote();
+            let closing = closing_quote(text, &mut quotes);
             if closing + 1 >= text.len() {
                 return Err(quote);
             }
@@ -152,63 +183,14 @@ pub(super) fn next_record(
     }
 }
 
-/// The offsets of some bytes, found 64 at a time. Past the last, it gives the text's length.
-struct Marks<'a, const N: usize> {
-    text: &'a [u8],
-    wanted: [u8; N],
-    base: usize,
-    mask: u64,
-}
-
-impl<'a, const N: usize> Marks<'a, N> {
-    #[inline]
-    fn new(text: &'a [u8], wanted: [u8; N], from: usize) -> Self {
-        Marks { text, wanted, base: from, mask: mask_of(&text[from..], wanted) }
-    }
-
-    #[inline]
-    fn next(&mut self) -> usize {
-        while self.mask == 0 {
-            if self.base + 64 >= self.text.len() {
-                return self.text.len();
-            }
-            self.base += 64;
-            self.mask = mask_of(&self.text[self.base..], self.wanted);
-        }
-        let offset = self.base + self.mask.trailing_zeros() as usize;
-        self.mask &= self.mask - 1;
-        offset
-    }
-}
-
-impl Marks<'_, 1> {
-    /// The next quote that is not one of an escaped pair.
-    #[inline]
-    fn closing_quote(&mut self) -> usize {
-        loop {
-            let quote = self.next();
-            if self.text.get(quote + 1) != Some(&QUOTE) {
-                return quote;
-            }
-            self.next();
-        }
-    }
-}
-
-/// One bit for each of the first 64 bytes.
+/// The next quote that is not one of an escaped pair.
 #[inline]
-fn mask_of<const N: usize>(text: &[u8], wanted: [u8; N]) -> u64 {
-    let Some(block) = text.first_chunk::<64>() else {
-        return text
-            .iter()
-            .rev()
-            .fold(0, |mask, byte| mask << 1 | u64::from(wanted.contains(byte)));
-    };
-    block.as_chunks().0.iter().rev().fold(0, |mask, &lane| {
-        let matches = wanted.map(|byte| u8x16::from_array(lane).simd_eq(u8x16::splat(byte)));
-        mask << 16
-            | u64::from(
-                matches.into_iter().fold(u8x16::splat(0), |any, one| any | one).to_bitmask(),
-            )
-    })
+fn closing_quote(text: &[u8], quotes: &mut Marks<1>) -> usize {
+    loop {
+        let quote = quotes.next();
+        if text.get(quote + 1) != Some(&QUOTE) {
+            return quote;
+        }
+        quotes.next();
+    }
 }

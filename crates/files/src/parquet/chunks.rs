@@ -51,6 +51,12 @@ impl Chunks {
         ranges.retain(|range| object.is_remote() && !range.is_empty());
         ranges.sort_by_key(|range| range.start);
         let total: u128 = ranges.iter().map(|range| u128::from(range.end - range.start)).sum();
+        // Neighbours share a request, unless the decoder would then leap from window to window.
+        ranges.dedup_by(|next, joined| {
+            let joins = total <= WINDOW_BYTES.into() && next.start == joined.end;
+            joined.end = if joins { next.end } else { joined.end };
+            joins
+        });
         let columns: Vec<Column> = (ranges.into_iter())
             .map(|range| {
                 let share = u128::from(WINDOW_BYTES) * u128::from(range.end - range.start) / total;
@@ -88,6 +94,9 @@ impl Chunks {
         let (window, bytes) = &mut *column.current.lock();
         if !window.contains(&range.start) {
             let next = column.window_at(range.start);
+            if !window.is_empty() && window.end != next.start {
+                object.forget(&column.window_at(window.end));
+            }
             if next.end < column.range.end {
                 object.prefetch(column.window_at(next.end));
             }
@@ -111,6 +120,18 @@ impl Chunks {
             bytes.extend_from_slice(&self.read_some(start..range.end)?);
         }
         Ok(bytes.into())
+    }
+}
+
+impl Drop for Shared {
+    /// A read that ends early leaves a window in flight.
+    fn drop(&mut self) {
+        for column in &self.columns {
+            let (window, _) = &*column.current.lock();
+            if !window.is_empty() && window.end < column.range.end {
+                self.object.forget(&column.window_at(window.end));
+            }
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Parquet files. A part is a row group, or a stretch of a very long one.
 
 mod chunks;
+mod pages;
 mod schema;
 mod write;
 
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use diffgate_engine::{Batches, Result, Table};
+use diffgate_engine::{Batches, Footprint, Result, Table};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
@@ -22,13 +23,16 @@ pub use write::ParquetWriter;
 use self::chunks::Chunks;
 use crate::object::Object;
 
-const MOST_PART_ROWS: usize = 2 << 20;
+const MOST_PART_ROWS: usize = 1 << 20;
 const MOST_BATCH_ROWS: usize = 4096;
 const BATCH_BYTES: usize = 2 << 20;
 
 pub(crate) struct ParquetTable {
     object: Arc<Object>,
     metadata: ArrowReaderMetadata,
+    /// For reads of all rows.
+    with_dictionaries: ArrowReaderMetadata,
+    footprints: Vec<Footprint>,
     parts: Vec<Part>,
 }
 
@@ -40,7 +44,11 @@ struct Part {
 impl ParquetTable {
     pub fn open(object: Arc<Object>) -> Result<ParquetTable> {
         let whole = Chunks::new(object.clone(), Vec::new());
-        let metadata = guarded(&whole, "its footer", || schema::load(&whole))?;
+        let (with_dictionaries, footprints, metadata) = guarded(&whole, "its footer", || {
+            let plain = schema::load(&whole)?;
+            let footprints = pages::footprints(plain.metadata(), plain.schema().fields().len());
+            schema::with_dictionaries(&plain).map(|it| (it, footprints, plain))
+        })?;
         let mut parts = Vec::new();
         for (row_group, group) in metadata.metadata().row_groups().iter().enumerate() {
             // No encoding packs more than a few million rows into a byte.
@@ -55,7 +63,7 @@ impl ParquetTable {
                     .map(|start| Part { row_group, rows: start..rows.min(start + MOST_PART_ROWS) }),
             );
         }
-        Ok(ParquetTable { object, metadata, parts })
+        Ok(ParquetTable { object, metadata, with_dictionaries, footprints, parts })
     }
 
     fn column_chunks<'a>(
@@ -100,6 +108,10 @@ impl Table for ParquetTable {
         Some(self.parts[part].rows.len())
     }
 
+    fn footprint(&self, column: usize) -> Footprint {
+        self.footprints[column]
+    }
+
     fn read(&self, index: usize, columns: &[usize], rows: Option<&[u32]>) -> Result<Batches<'_>> {
         let part = &self.parts[index];
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
@@ -123,7 +135,7 @@ impl Table for ParquetTable {
         };
         let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
             chunks.clone(),
-            self.metadata.clone(),
+            if rows.is_some() { &self.metadata } else { &self.with_dictionaries }.clone(),
         )
         .with_row_groups(vec![part.row_group])
         .with_batch_size(self.batch_rows(part, &mask))

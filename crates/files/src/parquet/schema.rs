@@ -17,9 +17,11 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::chunks::Chunks;
+use super::pages::is_all_dictionary;
 
 pub(super) fn load(file: &Chunks) -> Result<ArrowReaderMetadata> {
     let options = ArrowReaderOptions::new()
+        .with_encoding_stats_as_mask(false)
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
     let as_written = ArrowReaderMetadata::load(file, options.clone())?;
@@ -59,6 +61,22 @@ pub(super) fn load(file: &Chunks) -> Result<ArrowReaderMetadata> {
         loaded.metadata().clone(),
         ArrowReaderOptions::new().with_schema(schema),
     )
+}
+
+/// The same, but with text left in its dictionaries where a column has nothing else.
+pub(super) fn with_dictionaries(plain: &ArrowReaderMetadata) -> Result<ArrowReaderMetadata> {
+    let mut fields = plain.schema().fields().to_vec();
+    for leaf in 0..plain.parquet_schema().num_columns() {
+        if let Some(field) = fields.get_mut(plain.parquet_schema().get_column_root_idx(leaf))
+            && field.data_type() == &DataType::Utf8View
+            && is_all_dictionary(plain.metadata(), leaf)
+        {
+            let dictionary = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
+            *field = Arc::new(Field::clone(field).with_data_type(dictionary));
+        }
+    }
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+    ArrowReaderMetadata::try_new(plain.metadata().clone(), options)
 }
 
 /// An interval must be read as its bytes, and an enum as the text that it is.

@@ -1,0 +1,53 @@
+//! Where some of a part's rows start, so that reading a few again does not parse them all.
+
+use std::ops::Range;
+
+/// Noted during a read of the whole part.
+#[derive(Default)]
+pub(super) struct Index {
+    /// Ascending. The first is the part's first row, and the last is its end.
+    milestones: Vec<Milestone>,
+}
+
+#[derive(Clone, Copy)]
+struct Milestone {
+    row: u32,
+    /// From the start of the part.
+    offset: u32,
+}
+
+impl Index {
+    /// The bytes between milestones, such that those of a file take a few megabytes at most.
+    pub fn stride(file_bytes: u64) -> usize {
+        (file_bytes >> 19).max(2 << 10) as usize
+    }
+
+    pub fn note(&mut self, row: u32, offset: usize) {
+        self.milestones.push(Milestone { row, offset: offset as u32 });
+    }
+
+    pub fn finish(mut self, rows: u32, length: usize) -> Index {
+        self.note(rows, length);
+        self.milestones.shrink_to_fit();
+        self
+    }
+
+    /// The stretches of bytes that hold `rows`, and the places of `rows` in those put together.
+    pub fn stretches(&self, rows: &[u32]) -> (Vec<Range<usize>>, Vec<u32>) {
+        let (mut stretches, mut places) = (Vec::<Range<usize>>::new(), Vec::new());
+        let (mut left, mut skipped_rows) = (rows, 0);
+        for &[from, to] in self.milestones.array_windows() {
+            let here = left.split_off(..left.partition_point(|&row| row < to.row));
+            let Some(here @ [_, ..]) = here else {
+                skipped_rows += to.row - from.row;
+                continue;
+            };
+            places.extend(here.iter().map(|row| row - skipped_rows));
+            match stretches.last_mut() {
+                Some(last) if last.end == from.offset as usize => last.end = to.offset as usize,
+                _ => stretches.push(from.offset as usize..to.offset as usize),
+            }
+        }
+        (stretches, places)
+    }
+}

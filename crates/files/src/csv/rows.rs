@@ -1,0 +1,143 @@
+//! One part's records as batches, with the rules for rows that are empty, short or long.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::SchemaRef;
+use diffgate_engine::{Error, Result, batch_of};
+
+use super::columns::Text;
+use super::index::Index;
+use super::parts::{Records, fault};
+use super::tokenizer::{Span, Tokenizer};
+use super::{CsvTable, EmptyRows, NOT_UTF8};
+
+const BATCH_CELLS: usize = 16 << 10;
+const LEAST_BATCH_ROWS: usize = 16;
+
+/// What a read of a whole part has found out.
+#[derive(Default)]
+pub(super) struct Notes {
+    /// Of the part in the file.
+    pub offset: u64,
+    pub index: Index,
+    pub empty_rows: u64,
+    pub short_rows: u64,
+}
+
+pub(super) struct PartReader<'a> {
+    table: &'a CsvTable,
+    part: usize,
+    text: Text,
+    columns: Vec<usize>,
+    schema: SchemaRef,
+    wanted: Option<VecDeque<u32>>,
+    position: usize,
+    next_row: u32,
+    next_milestone: usize,
+    /// Of the batch at hand, row by row.
+    cells: Vec<Span>,
+    notes: Notes,
+}
+
+impl<'a> PartReader<'a> {
+    pub fn new(
+        table: &'a CsvTable,
+        part: usize,
+        Records { offset, bytes }: Records,
+        columns: &[usize],
+        wanted: Option<Vec<u32>>,
+    ) -> Result<PartReader<'a>> {
+        let not_utf8 = |bad| fault(&table.parts.object, offset + bad as u64, NOT_UTF8);
+        Ok(PartReader {
+            table,
+            part,
+            text: Text::new(bytes).map_err(not_utf8)?,
+            columns: columns.to_vec(),
+            schema: Arc::new(table.schema.project(columns)?),
+            wanted: wanted.map(VecDeque::from),
+            position: 0,
+            next_row: 0,
+            next_milestone: 0,
+            cells: Vec::new(),
+            notes: Notes { offset, ..Notes::default() },
+        })
+    }
+
+    pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        let width = self.table.schema.fields().len();
+        self.split_rows(width)?;
+        if self.cells.is_empty() {
+            if self.wanted.is_none() {
+                let notes = std::mem::take(&mut self.notes);
+                let index = notes.index.finish(self.next_row, self.position);
+                self.table.notes[self.part].get_or_init(|| Notes { index, ..notes });
+            }
+            return Ok(None);
+        }
+        let array = |&column: &usize| {
+            let cells = self.cells.chunks_exact(width).map(move |row| row[column]);
+            Arc::new(self.text.column(cells, &self.table.options)) as ArrayRef
+        };
+        let arrays = self.columns.iter().map(array).collect();
+        batch_of(self.schema.clone(), arrays, self.cells.len() / width).map(Some)
+    }
+
+    /// Sets `cells` to those of the next wanted rows, `width` to a row.
+    fn split_rows(&mut self, width: usize) -> Result<()> {
+        let (table, text, offset) = (self.table, self.text.bytes(), self.notes.offset);
+        let at = |at: usize, detail: &str| -> Error {
+            fault(&table.parts.object, offset + at as u64, detail)
+        };
+        let mut tokenizer = Tokenizer::new(text, self.position, table.delimiter());
+        let cells = &mut self.cells;
+        cells.clear();
+        while cells.len() < BATCH_CELLS.max(width * LEAST_BATCH_ROWS)
+            && !tokenizer.is_at_end()
+            && !self.wanted.as_ref().is_some_and(VecDeque::is_empty)
+        {
+            let (start, first) = (tokenizer.offset, cells.len());
+            let ended = tokenizer.record(cells).map_err(|bad| at(bad.offset, bad.detail))?;
+            let found = cells.len() - first;
+
+            let is_empty = |cell: &Span| match cell.of(text) {
+                [] => true,
+                b"\"\"" => table.options.empty_is_null && width > 1,
+                _ => false,
+            };
+            if cells[first..].iter().all(is_empty) {
+                let is_a_null = offset + (start as u64) < table.end_of_last_cell;
+                if table.options.empty_rows == EmptyRows::Skip && !is_a_null {
+                    self.notes.empty_rows += 1;
+                    cells.truncate(first);
+                    continue;
+                }
+            } else if found > width {
+                let detail = format!(
+                    "the row has {found} cells, and the header {width}. Quote cells that hold the \
+                     delimiter"
+                );
+                return Err(at(start, &detail));
+            } else if found < width && !ended {
+                let detail =
+                    format!("the file ends after {found} of {width} cells, so it was cut short");
+                return Err(at(start, &detail));
+            } else if found < width {
+                self.notes.short_rows += 1;
+            }
+
+            // Before a blank line, a cut could join a CR and an LF into one line end.
+            if start >= self.next_milestone && (self.next_row == 0 || text[start] != b'\n') {
+                self.notes.index.note(self.next_row, start);
+                self.next_milestone = start + table.stride;
+            }
+            let is_wanted = (self.wanted.as_mut())
+                .is_none_or(|wanted| wanted.pop_front_if(|row| *row == self.next_row).is_some());
+            cells.resize(if is_wanted { first + width } else { first }, Span::default());
+            self.next_row += 1;
+        }
+        self.position = tokenizer.offset;
+        Ok(())
+    }
+}
