@@ -132,6 +132,7 @@ impl<T: Record> Writer<'_, '_, T> {
             return self.push_past_the_end(bucket, record);
         }
         record.encode(block);
+        prefetch(block.as_ptr_range().end.wrapping_add(128));
         Ok(())
     }
 
@@ -161,5 +162,16 @@ impl<T: Record> Writer<'_, '_, T> {
             self.sorter.keep(bucket, &mut block)?;
         }
         Ok(())
+    }
+}
+
+/// The processor cannot foresee writes to so many blocks at once, and would wait for each.
+#[inline(always)]
+fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code, reason = "there is no safe prefetch")]
+    // SAFETY: a prefetch of any address is harmless, and every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast())
     }
 }

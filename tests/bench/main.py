@@ -1,0 +1,38 @@
+"""The benchmark. Each suite prints a Markdown table; docs/performance.md describes them."""
+
+import argparse
+from pathlib import Path
+
+import latency
+import limits
+import speed
+from harness import Bench
+
+SUITES = {
+    "speed": speed.beside_the_peers,
+    "scale": speed.ten_times_the_rows,
+    "s3": speed.from_s3,
+    "limits": limits.within_the_budget,
+    "latency": latency.under_load,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)} (default: speed)")
+    parser.add_argument("--binary", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--dir", type=Path, required=True, help="where the data is kept")
+    parser.add_argument("--runs", type=int, default=3, help="each time is the median of so many")
+    parser.add_argument("--only", default="", help="workloads or cases, with commas between")
+    parser.add_argument("--chart", type=Path, help="also draw the speed table into this SVG file")
+    args = parser.parse_args()
+    if unknown := set(args.suites) - SUITES.keys():
+        parser.error(f"there is no suite {unknown.pop()}")
+    only = [name for name in args.only.split(",") if name]
+    bench = Bench(args.binary, args.dir.resolve(), args.runs, only, args.chart)
+    for suite in args.suites or ["speed"]:
+        SUITES[suite](bench)
+
+
+if __name__ == "__main__":
+    main()
