@@ -5,6 +5,17 @@ target=${CARGO_TARGET_DIR:-$PWD/target}
 tools=$target/tools
 mkdir -p "$tools"
 
+servers=() scratch=$(mktemp -d)
+stop_servers() {
+    ((${#servers[@]} == 0)) || { kill -KILL "${servers[@]}"; wait "${servers[@]}"; } 2>/dev/null || true
+    rm -rf "$scratch"
+}
+trap stop_servers EXIT
+
+free_port() {
+    python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
 # Sets $python to a virtual environment that holds the requirements in file $1.
 install_python() {
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || return
@@ -13,7 +24,8 @@ install_python() {
     "$python" -m pip install --quiet --disable-pip-version-check --requirement "$1"
 }
 
-# Starts MinIO with an empty bucket `lake`, until the script exits. Exports $TEST_S3_*.
+# Starts MinIO until the script exits, and exports $TEST_S3_*. Its bucket `lake` takes keys. Its
+# bucket `open` takes none, and so can stand in for Google Cloud Storage.
 start_minio() {
     local minio conda port
     if ! minio=$(PATH=$tools/minio/bin:$PATH command -v minio); then
@@ -22,17 +34,32 @@ start_minio() {
             --channel conda-forge minio-server >&2 || return
         minio=$tools/minio/bin/minio
     fi
-    port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])') || return
+    port=$(free_port) || return
     export TEST_S3_ENDPOINT=http://127.0.0.1:$port TEST_S3_SECRET=secret-$RANDOM-$RANDOM
 
-    minio_home=$(mktemp -d)
     MINIO_ROOT_USER=diffgate MINIO_ROOT_PASSWORD=$TEST_S3_SECRET \
         MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CALLHOME_ENABLE=off \
-        "$minio" server --address "127.0.0.1:$port" --certs-dir "$minio_home/certs" "$minio_home/data" \
+        "$minio" server --address "127.0.0.1:$port" --certs-dir "$scratch/certs" "$scratch/data" \
         >"$tools/minio.log" 2>&1 &
-    minio_pid=$!
-    trap 'kill -KILL $minio_pid; wait $minio_pid 2>/dev/null || true; rm -rf "$minio_home"' EXIT
-    s3_put lake --retry 30 --retry-delay 1 --retry-all-errors 2>/dev/null
+    servers+=($!)
+    s3_put lake --retry 30 --retry-delay 1 --retry-all-errors 2>/dev/null && s3_put open &&
+        s3_put 'open?policy=' --data '{"Version": "2012-10-17", "Statement": [{"Effect": "Allow",
+            "Principal": "*", "Action": "s3:*", "Resource": ["arn:aws:s3:::open", "arn:aws:s3:::open/*"]}]}'
+}
+
+# Starts Azurite with a container `lake` until the script exits, and exports $TEST_AZURE_*.
+start_azurite() {
+    local azurite=$tools/azurite/node_modules/.bin/azurite-blob port
+    [[ -x $azurite ]] || npm install --prefix "$tools/azurite" --silent --no-audit --no-fund \
+        --no-update-notifier --ignore-scripts azurite@3.35.0 || return
+    port=$(free_port) || return
+    TEST_AZURE_KEY=$(head -c 33 /dev/urandom | base64)
+    export TEST_AZURE_ENDPOINT=http://127.0.0.1:$port TEST_AZURE_KEY
+
+    AZURITE_ACCOUNTS=diffgate:$TEST_AZURE_KEY "$azurite" --blobHost 127.0.0.1 --blobPort "$port" \
+        --disableTelemetry --skipApiVersionCheck --inMemoryPersistence --silent >"$tools/azurite.log" 2>&1 &
+    servers+=($!)
+    python3 tests/python/make_container.py
 }
 
 # Makes the bucket or the object $1. Further arguments go to curl.

@@ -1,6 +1,7 @@
 """Inputs that strain memory in different ways, each of which must stay within the budget."""
 
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow.parquet as pq
@@ -60,7 +61,8 @@ def made(bench: Bench, case: str) -> tuple[Path, list[dict], list[int]]:
         if path.exists():
             continue
         if extension.startswith("pyarrow"):
-            pq.write_table(duckdb.execute(query).to_arrow_table().combine_chunks(), path)
+            relation: Any = duckdb.sql(query)
+            pq.write_table(relation.to_arrow_table().combine_chunks(), path)
         else:
             duckdb.sql(f"copy ({query}) to '{path}'")
     request = {"path_a": paths[0].name, "path_b": paths[1].name, "on": ["k"]}

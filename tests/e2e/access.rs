@@ -37,6 +37,15 @@ async fn nothing_outside_the_root_can_be_read() {
         answer.assert_problem(403, "source_not_allowed");
     }
 
+    std::fs::create_dir(home.path("parts")).unwrap();
+    symlink(&secret, home.path("parts/1.csv")).unwrap();
+    for path in ["parts", "*.csv", "fold*/monday.csv"] {
+        let job = server.outcome(&with(orders(), json!({"path_a": path}))).await;
+        assert_eq!(job["error"]["code"], "source_not_allowed", "{path}");
+    }
+    let hidden = server.outcome(&with(orders(), json!({"path_a": "*.toml"}))).await;
+    assert_eq!(hidden["error"]["code"], "source_not_found");
+
     symlink("monday.csv", home.path("inside.csv")).unwrap();
     server
         .run(&with(orders(), json!({"path_a": "inside.csv", "path_b": home.path("tuesday.csv")})))

@@ -7,5 +7,6 @@ mod jobs;
 mod openapi;
 mod proxy;
 mod rows;
-mod s3;
+
 mod server;
+mod stores;

@@ -1,4 +1,6 @@
-//! A loopback proxy that holds a store's requests, so that a test can act in the middle of a job.
+//! A loopback proxy before a store, so that a test can act in the middle of a job.
+
+use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -7,7 +9,17 @@ use tokio::sync::{mpsc, watch};
 pub struct Proxy {
     pub endpoint: String,
     held: mpsc::UnboundedReceiver<()>,
+    rules: Arc<Rules>,
+}
+
+struct Rules {
+    /// Of the requests that are held or failed.
+    prefix: &'static str,
+    upstream: String,
+    on_hold: mpsc::UnboundedSender<()>,
     released: watch::Sender<bool>,
+    /// Each is the whole answer to one request, after which the connection is dropped.
+    faults: Mutex<Vec<&'static str>>,
 }
 
 impl Proxy {
@@ -19,21 +31,34 @@ impl Proxy {
     /// Holds the requests that start with `prefix`, and passes the rest on to `upstream`.
     pub async fn holding(prefix: &'static str, upstream: String) -> Proxy {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        let ((on_hold, held), (released, gate)) =
-            (mpsc::unbounded_channel(), watch::channel(false));
+        let (endpoint, (on_hold, held)) =
+            (format!("http://{}", listener.local_addr().unwrap()), mpsc::unbounded_channel());
+        let rules = Arc::new(Rules {
+            prefix,
+            upstream,
+            on_hold,
+            released: watch::Sender::new(false),
+            faults: Mutex::default(),
+        });
+        let proxy = Proxy { endpoint, held, rules: rules.clone() };
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(relay(
-                    client,
-                    prefix,
-                    upstream.clone(),
-                    on_hold.clone(),
-                    gate.clone(),
-                ));
+                tokio::spawn(relay(client, rules.clone()));
             }
         });
-        Proxy { endpoint, held, released }
+        proxy
+    }
+
+    /// Answers the first reads with `faults`.
+    pub async fn failing(faults: Vec<&'static str>, upstream: String) -> Proxy {
+        let proxy = Proxy::holding("GET ", upstream).await;
+        *proxy.rules.faults.lock().unwrap() = faults;
+        proxy.release();
+        proxy
+    }
+
+    pub fn faults_left(&self) -> usize {
+        self.rules.faults.lock().unwrap().len()
     }
 
     pub async fn wait_for_a_request(&mut self) {
@@ -41,7 +66,7 @@ impl Proxy {
     }
 
     pub fn release(&self) {
-        self.released.send_replace(true);
+        self.rules.released.send_replace(true);
     }
 
     /// The store `s3://stalled/`, as configuration.
@@ -53,27 +78,29 @@ impl Proxy {
     }
 }
 
-async fn relay(
-    client: TcpStream,
-    prefix: &str,
-    upstream: String,
-    on_hold: mpsc::UnboundedSender<()>,
-    mut gate: watch::Receiver<bool>,
-) -> Option<()> {
-    let (mut from_client, to_client) = client.into_split();
-    let (mut to_client, mut to_store, mut buffer) = (Some(to_client), None, vec![0; 1 << 16]);
+/// Takes turns, which is enough for a client that sends its next request only after an answer.
+async fn relay(mut client: TcpStream, rules: Arc<Rules>) -> Option<()> {
+    let (mut store, mut request, mut answer) =
+        (None::<TcpStream>, vec![0; 1 << 16], vec![0; 1 << 16]);
     loop {
-        let length = from_client.read(&mut buffer).await.ok().filter(|&length| length > 0)?;
-        if buffer.starts_with(prefix.as_bytes()) && !*gate.borrow() {
-            on_hold.send(()).ok()?;
-            gate.wait_for(|&released| released).await.ok()?;
+        let length = tokio::select! {
+            read = client.read(&mut request) => read.ok().filter(|&length| length > 0)?,
+            Some(read) = async { Some(store.as_mut()?.read(&mut answer).await) } => {
+                client.write_all(&answer[..read.ok().filter(|&length| length > 0)?]).await.ok()?;
+                continue;
+            }
+        };
+        if request.starts_with(rules.prefix.as_bytes()) {
+            rules.on_hold.send(()).ok()?;
+            rules.released.subscribe().wait_for(|&released| released).await.ok()?;
+            let fault = rules.faults.lock().unwrap().pop();
+            if let Some(fault) = fault {
+                return client.write_all(fault.as_bytes()).await.ok();
+            }
         }
-        if let Some(mut to_client) = to_client.take() {
-            let address = upstream.trim_start_matches("http://");
-            let (mut from_store, writer) = TcpStream::connect(address).await.ok()?.into_split();
-            tokio::spawn(async move { tokio::io::copy(&mut from_store, &mut to_client).await });
-            to_store = Some(writer);
+        if store.is_none() {
+            store = TcpStream::connect(rules.upstream.trim_start_matches("http://")).await.ok();
         }
-        to_store.as_mut()?.write_all(&buffer[..length]).await.ok()?;
+        store.as_mut()?.write_all(&request[..length]).await.ok()?;
     }
 }

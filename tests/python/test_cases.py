@@ -2,14 +2,17 @@
 
 A case has these keys:
   a, b     a side's content. One that starts with `select` or `from` is run in DuckDB and saved
-           as Parquet, and any other is CSV text.
-  request  JSON for the rest of the request; what it has under "a" and "b" goes into the sides
+           as Parquet, and any other is CSV text. A table {name, text, encoding?, gzip?} is that
+           file, and a table of texts by their paths is a folder.
+  request  JSON for the rest of the request; what it has under "a" and "b" goes into the sides,
+           and a `path` there starts in the side's folder
   counts   [only in A, only in B, changed, unchanged]
   expect   JSON that the result must contain: objects in part, lists item by item
   warns    a warning's code
   error    a problem's code, and `says`, texts that its detail or field errors must hold
 """
 
+import gzip
 import json
 import tomllib
 from pathlib import Path
@@ -26,7 +29,18 @@ CASES = {
 
 
 def write_side(folder, side, content):
-    if content.startswith(("select ", "from ")):
+    if isinstance(content, dict) and "name" in content:
+        path, data = (
+            folder / content["name"],
+            content["text"].encode(content.get("encoding", "utf-8")),
+        )
+        path.write_bytes(gzip.compress(data) if content.get("gzip") else data)
+    elif isinstance(content, dict):
+        path = folder / side
+        for name, text in content.items():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            write_side(folder, "file", text).rename(path / name)
+    elif content.startswith(("select ", "from ")):
         path = folder / f"{side}.parquet"
         duckdb.sql(f"copy ({content}) to '{path}'")
     else:
@@ -49,7 +63,8 @@ def test_case(case, service, tmp_path):
     assert case.keys() & {"counts", "expect", "warns", "error"}, "the case asserts nothing"
     request = json.loads(case.get("request", "{}"))
     for side in {"a", "b"} & case.keys():
-        request.setdefault(side, {})["path"] = str(write_side(tmp_path, side, case[side]))
+        below = request.setdefault(side, {}).get("path", "")
+        request[side]["path"] = str(write_side(tmp_path, side, case[side]) / below)
     answer = service.diff(request)
 
     assert answer.get("code") == case.get("error"), answer

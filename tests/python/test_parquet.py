@@ -2,13 +2,16 @@
 
 import datetime as dt
 import io
+import os
 import uuid
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from service import Service
 
 DAY, NEXT_DAY = dt.date(1, 1, 1), dt.date(9999, 12, 31)
 POINT = pa.struct([("x", pa.int32()), ("tags", pa.list_(pa.string()))])
@@ -132,3 +135,25 @@ def test_a_damaged_file_fails_its_job_and_nothing_else(service, tmp_path):
     for at in range(4, len(data), 7):
         bad.write_bytes(data[:at] + bytes([data[at] ^ 0xFF]) + data[at + 1 :])
         assert service.diff(request).get("code") in (None, "source_unreadable"), at
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"compression": "zstd", "use_dictionary": False, "data_page_version": "2.0"},
+        {"compression": "none", "use_dictionary": False, "write_page_checksum": True},
+    ],
+    ids=str,
+)
+def test_pages_too_large_to_hold(tmp_path, options):
+    cells = [None if n % 9 == 0 else f"{n}é" * 70_000 for n in range(160)]
+    a = write(tmp_path / "a.parquet", cells, pa.string(), row_group_size=10)
+    cells[100] += "!"
+    b = write(tmp_path / "b.parquet", cells, pa.string(), **options)
+    binary = Path(os.environ["TEST_BINARY"])
+    with Service(binary, tmp_path, tmp_path / "home", "--memory=128MiB") as small:
+        route, result = run(small, a, b, on=["id"])
+        assert result["summary"] == "+0 added, -0 removed, ~1 changed, 159 unchanged"
+        changed = pq.read_table(io.BytesIO(export(small, route, "changed")))
+        assert changed["b_v"].to_pylist() == [cells[100]]

@@ -93,6 +93,8 @@ impl Config {
         Ok(Differ {
             engine: Engine::new(threads, jobs, memory, spill_dir.to_owned()),
             stores,
+            spill_dir: spill_dir.to_owned(),
+            memory: self.memory.0 as usize,
             max_input_rows: self.max_input_rows,
             allow_unlimited: self.allow_unlimited,
         })

@@ -12,9 +12,9 @@ const ROWS_IN_A_TABLE: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The earlier or expected file: a path, or a URL under a configured store
+    /// The earlier or expected side: a file, a folder or a glob, local or under a configured store
     a: String,
-    /// The later or actual file
+    /// The later or actual side
     b: String,
     /// Match rows by these key columns
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]

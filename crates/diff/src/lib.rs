@@ -10,20 +10,24 @@ pub mod result;
 mod source;
 mod validate;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use diffgate_engine::{A, B, Engine, Rules, Sink, Watch};
-use diffgate_files::Stores;
+use diffgate_files::{Stores, Workspace};
 
 pub use problem::{Code, FieldError, Problem};
 pub use request::DiffRequest;
 pub use result::{DiffResult, Layout};
 
-use self::source::Source;
+use self::source::{Opened, Pinned, Source};
 
 pub struct Differ {
     pub engine: Engine,
     pub stores: Stores,
+    /// Where files are unpacked, and the memory of the whole process.
+    pub spill_dir: PathBuf,
+    pub memory: usize,
     pub max_input_rows: Option<u64>,
     /// Whether a request's `unlimited` may lift `max_input_rows`.
     pub allow_unlimited: bool,
@@ -51,14 +55,16 @@ impl Differ {
         sink: &mut dyn Sink,
     ) -> Result<(DiffResult, Layout), Problem> {
         let Diff { sources: [a, b], mut rules, null_equals_empty } = diff;
-        let (a, b) = (a.pin(A, watch)?, b.pin(B, watch)?);
+        let workspace = Workspace::new(watch.clone(), self.spill_dir.clone(), self.memory);
+        let pinned =
+            workspace.each(vec![(A, a), (B, b)], 2, |(side, it)| it.pin(side, &workspace))?;
         rules.null_equals_empty =
-            null_equals_empty.unwrap_or(a.writes_null_as_empty() || b.writes_null_as_empty());
-        let opened = [a.open(rules.null_equals_empty)?, b.open(rules.null_equals_empty)?];
+            null_equals_empty.unwrap_or(pinned.iter().any(Pinned::writes_null_as_empty));
+        let opened = workspace.each(pinned, 2, |it| it.open(rules.null_equals_empty))?;
 
-        let sides = opened.each_ref().map(|opened| opened.side.clone());
+        let sides = [A, B].map(|side| opened[side].side.clone());
         let mut report = self.engine.compare(sides, &rules, watch, sink)?;
-        report.warnings.extend(opened.iter().flat_map(source::Opened::warnings));
+        report.warnings.extend(opened.iter().flat_map(Opened::warnings));
         let inputs = [A, B].map(|side| opened[side].describe(&report.dialects[side]));
         Ok((DiffResult::new(&rules.mode, &report, inputs), Layout::new(&report)))
     }

@@ -1,14 +1,16 @@
 //! A side's `filter`, with values compared by the same rules as cells are.
 
 use std::cmp::Ordering;
+use std::num::NonZeroUsize;
 
 use arrow_array::Array;
 use arrow_schema::{DataType, Field, FieldRef};
 
 use crate::context::Context;
 use crate::shape::check_comparable;
+use crate::storage::Storage;
 use crate::value::{Cell, Form, Lens, Shown, Value};
-use crate::{Condition, Dialect, ErrorKind, Mark, Operator, Result, Side, Type, names};
+use crate::{Condition, Dialect, ErrorKind, Mark, Operator, Result, Side, Type, Watch, names};
 
 pub(crate) struct Predicate {
     /// The position in the table, before `select`.
@@ -20,6 +22,29 @@ pub(crate) struct Predicate {
     form: Form,
     dialect: Dialect,
     empty_is_null: bool,
+}
+
+/// For each row of a small table in memory, whether it passes the side's filter.
+pub fn rows_that_pass(side: &Side) -> Result<Vec<bool>> {
+    let (threads, watch) = (NonZeroUsize::MIN, &Watch::default());
+    let storage = &Storage::new(0, threads, 1, Default::default());
+    let (context, schema) =
+        (Context { threads, storage, watch, shows_progress: false }, side.table.schema());
+    let predicates =
+        side.filter.iter().map(|it| Predicate::new(context, side, schema.fields(), it, true));
+    let (predicates, columns) =
+        (predicates.collect::<Result<Vec<_>>>()?, Vec::from_iter(0..schema.fields().len()));
+    let mut passes = Vec::new();
+    for part in 0..side.table.parts() {
+        for batch in side.table.read(part, &columns, None)? {
+            let (batch, start) = (batch?, passes.len());
+            passes.resize(start + batch.num_rows(), true);
+            predicates
+                .iter()
+                .for_each(|it| it.narrow(batch.column(it.column), &mut passes[start..]));
+        }
+    }
+    Ok(passes)
 }
 
 impl Predicate {

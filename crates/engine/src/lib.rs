@@ -32,6 +32,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 pub use error::{Error, ErrorKind, Result};
+pub use filter::rows_that_pass;
 pub use names::loosely_equal;
 pub use report::*;
 pub use rules::*;

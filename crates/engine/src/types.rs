@@ -34,7 +34,7 @@ impl Type {
             Some(Mark::LooseText | Mark::LooseJson) => Some(Type::Untyped),
             Some(Mark::Json) => Some(Type::Json),
             Some(Mark::Uuid) => Some(Type::Uuid),
-            Some(Mark::ParquetInterval) => Some(Type::Interval),
+            Some(Mark::ParquetInterval | Mark::ArrowInterval) => Some(Type::Interval),
             None => Type::of_unmarked(field.data_type()),
         }
     }
@@ -110,11 +110,19 @@ pub enum Mark {
     Uuid,
     /// Parquet's twelve bytes: months, days and milliseconds.
     ParquetInterval,
+    /// Arrow's sixteen bytes, for which Parquet has no type: months, days and nanoseconds.
+    ArrowInterval,
 }
 
 impl Mark {
-    const ALL: [Mark; 5] =
-        [Mark::LooseText, Mark::LooseJson, Mark::Json, Mark::Uuid, Mark::ParquetInterval];
+    const ALL: [Mark; 6] = [
+        Mark::LooseText,
+        Mark::LooseJson,
+        Mark::Json,
+        Mark::Uuid,
+        Mark::ParquetInterval,
+        Mark::ArrowInterval,
+    ];
 
     /// A mark on a type that cannot carry it counts for nothing.
     pub fn of(field: &Field) -> Option<Mark> {
@@ -124,7 +132,7 @@ impl Mark {
             Mark::LooseText | Mark::LooseJson | Mark::Json => {
                 Type::of_unmarked(field.data_type()) == Some(Type::Text)
             }
-            Mark::Uuid => field.data_type() == &DataType::FixedSizeBinary(16),
+            Mark::Uuid | Mark::ArrowInterval => field.data_type() == &DataType::FixedSizeBinary(16),
             Mark::ParquetInterval => field.data_type() == &DataType::FixedSizeBinary(12),
         };
         fits.then_some(mark)
@@ -146,6 +154,7 @@ impl Mark {
             Mark::LooseJson => "diffgate.loose_json",
             Mark::Json => "arrow.json",
             Mark::Uuid => "arrow.uuid",
+            Mark::ArrowInterval => "diffgate.arrow_interval",
             Mark::ParquetInterval => "diffgate.parquet_interval",
         }
     }

@@ -21,7 +21,7 @@ struct Store {
     /// The root, where relative paths start, is `local`.
     #[schema(examples("lake"))]
     name: String,
-    /// `file` or `s3`.
+    /// `file`, `s3`, `gcs` or `azure`.
     #[schema(examples("s3"))]
     kind: &'static str,
     /// What a path must start with. Null for the root.

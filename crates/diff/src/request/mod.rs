@@ -39,6 +39,12 @@ pub struct DiffRequest {
     /// Short for `"b": {"path": ...}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path_b: Option<String>,
+    /// With `path_a`, short for `"a": {"table": ...}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table_a: Option<String>,
+    /// With `path_b`, short for `"b": {"table": ...}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table_b: Option<String>,
     /// Default: `join` with `on`, and else `set`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
@@ -72,7 +78,7 @@ pub struct DiffRequest {
     /// By column, what to read an untyped column as. A cell that cannot be read so stays text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub types: Option<BTreeMap<String, DeclaredType>>,
-    /// Whether NULL and empty text are the same. Default: true if either side is a CSV file.
+    /// Whether NULL and empty text are the same. Default: true if either side is CSV or a sheet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub null_equals_empty: Option<bool>,
     /// `set` only. Default: `count`.

@@ -6,16 +6,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-/// A file (`path`), or a table given in the body (`columns` and `rows`).
+/// Files (`path`), or a table given in the body (`columns` and `rows`).
 ///
 /// `filter` applies first, then `select` or `exclude`, then `rename`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Side {
-    /// A path under the server's root, or a URL under one of its stores.
+    /// A file, a folder or a glob: under the server's root, or as a URL under one of its stores.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-    /// Default: what the file's name or content shows.
+    /// A workbook's sheet or a SQLite file's table. Needed where the file has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<String>,
+    /// Default: what the file's content or name shows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,21 +45,40 @@ pub struct Side {
     pub rename: Option<BTreeMap<String, String>>,
 }
 
-/// A file's format.
+/// A file's format. `json` and `jsonl` each take lines of objects or one array of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     Csv,
     Parquet,
+    Json,
+    Jsonl,
+    Xlsx,
+    Xls,
+    Ods,
+    Sqlite,
+    Arrow,
 }
 
-/// How to read text. `decimal` and `day_first` suit any side, and the rest only a CSV file.
+/// How to read text. `decimal` and `day_first` suit any side, and the rest are for CSV files and sheets.
+///
+/// What is left out is detected, and the result's `inputs` says how.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadOptions {
     /// One ASCII character. Default: detected among comma, semicolon, tab and pipe.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delimiter: Option<String>,
+    /// One ASCII character, or "" for none. Default: `"`, or `'` where the file shows that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quote: Option<String>,
+    /// Such as `shift_jis`; for JSON too. Default: detected among UTF-8, UTF-16 and Windows-1252.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
+    /// Rows above the header, empty ones included. Default: those that are plainly a title.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(maximum = 10_000)]
+    pub skip_rows: Option<u64>,
     /// Default: true. Without a header, the columns are `column_1`, `column_2` and so on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<bool>,

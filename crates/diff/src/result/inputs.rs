@@ -1,10 +1,14 @@
 //! What a result says of its sides.
 
 use chrono::{DateTime, Utc};
+use diffgate_engine::{self as engine, Dialect};
+use diffgate_files::{Dataset, NO_QUOTE, Version};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::request::DecimalMark;
+
+const MOST_LISTED_FILES: usize = 100;
 
 /// What was read, and how.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -13,24 +17,27 @@ pub struct Inputs {
     pub b: Input,
 }
 
-/// What was read for one side.
+/// What was read for one side. Of many files, the first stands for how all were read.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Input {
-    pub format: InputFormat,
+    /// A side's `format`, or `inline` for rows given in the request.
+    #[schema(examples("csv"))]
+    pub format: String,
+    /// Less those that the filter ruled out by their folders' names.
+    pub file_count: u64,
+    /// The first 100.
     pub files: Vec<InputFile>,
-    /// Of a CSV file.
+    /// The sheet or the table.
+    pub table: Option<String>,
+    /// `gzip` or `zstd`.
+    pub compression: Option<String>,
+    #[schema(examples("utf-8"))]
+    pub encoding: Option<String>,
     pub delimiter: Option<String>,
+    pub quote: Option<String>,
+    pub skip_rows: Option<u64>,
     /// The columns whose text was read under a day order or a decimal mark.
     pub dialects: Vec<ColumnDialect>,
-}
-
-/// A file's format, or `inline` for rows given in the request.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum InputFormat {
-    Csv,
-    Parquet,
-    Inline,
 }
 
 /// The version of a file that was read.
@@ -49,4 +56,35 @@ pub struct ColumnDialect {
     pub column: String,
     pub day_first: Option<bool>,
     pub decimal: Option<DecimalMark>,
+}
+
+impl Input {
+    pub(crate) fn new(files: Option<&Dataset>, dialects: &[(String, Dialect)]) -> Input {
+        let (versions, detected) =
+            files.map(|it| (&it.versions[..], it.detected())).unwrap_or_default();
+        let file =
+            |Version { path, bytes, etag, modified }| InputFile { path, bytes, etag, modified };
+        let character =
+            |byte| if byte == NO_QUOTE { String::new() } else { char::from(byte).into() };
+        let dialect = |(column, dialect): &(String, Dialect)| ColumnDialect {
+            column: column.clone(),
+            day_first: dialect.day_first,
+            decimal: dialect.decimal.map(|mark| match mark {
+                engine::DecimalMark::Point => DecimalMark::Point,
+                engine::DecimalMark::Comma => DecimalMark::Comma,
+            }),
+        };
+        Input {
+            format: files.map_or("inline", |it| it.format.name()).to_owned(),
+            file_count: versions.len() as u64,
+            files: versions.iter().take(MOST_LISTED_FILES).cloned().map(file).collect(),
+            table: detected.table,
+            compression: detected.compression.map(str::to_owned),
+            encoding: detected.encoding.map(|it| it.name().to_lowercase()),
+            delimiter: detected.delimiter.map(character),
+            quote: detected.quote.map(character),
+            skip_rows: detected.skip_rows,
+            dialects: dialects.iter().map(dialect).collect(),
+        }
+    }
 }

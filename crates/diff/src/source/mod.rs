@@ -4,13 +4,10 @@ pub(crate) mod inline;
 
 use std::sync::Arc;
 
-use diffgate_engine::{
-    Condition, DecimalMark, Dialect, Error, ErrorKind, Result, Side, Table, Warning, Watch,
-};
-use diffgate_files::{CsvOptions, File, Format, Location, PinnedFile};
+use diffgate_engine::{Condition, DecimalMark, Dialect, Error, Result, Side, Table, Warning};
+use diffgate_files::{Dataset, FileOptions, Location, PinnedFiles, Workspace};
 
-use crate::request;
-use crate::result::{ColumnDialect, Input, InputFile, InputFormat};
+use crate::result::Input;
 
 pub(crate) struct Source {
     pub origin: Origin,
@@ -18,7 +15,7 @@ pub(crate) struct Source {
 }
 
 pub(crate) enum Origin {
-    File { location: Location, format: Option<Format>, csv: Option<CsvOptions> },
+    Files(Location, FileOptions),
     Inline(Arc<dyn Table>),
 }
 
@@ -31,7 +28,7 @@ pub(crate) struct Shape {
     pub dialect: Dialect,
 }
 
-/// A source whose version and format are known.
+/// A source whose files and format are known.
 pub(crate) struct Pinned {
     side: usize,
     content: Content,
@@ -39,83 +36,65 @@ pub(crate) struct Pinned {
 }
 
 enum Content {
-    File(PinnedFile, CsvOptions),
+    Files(Box<PinnedFiles>, FileOptions),
     Inline(Arc<dyn Table>),
 }
 
 pub(crate) struct Opened {
     pub side: Side,
-    file: Option<File>,
+    files: Option<Dataset>,
 }
 
 impl Source {
-    pub const ONLY_FOR_CSV: &str =
-        "of the `read` options, a side that is not CSV takes only `decimal` and `day_first`";
-
-    pub fn pin(self, side: usize, watch: &Arc<Watch>) -> Result<Pinned> {
-        let content = match self.origin {
+    pub fn pin(self, side: usize, workspace: &Arc<Workspace>) -> Result<Pinned> {
+        let Source { origin, mut shape } = self;
+        let content = match origin {
             Origin::Inline(table) => Content::Inline(table),
-            Origin::File { location, format, csv } => {
-                let file = PinnedFile::new(&location, format, watch).map_err(on(side))?;
-                if csv.is_some() && file.format != Format::Csv {
-                    return Err(on(side)(ErrorKind::InvalidRequest.error(Source::ONLY_FOR_CSV)));
+            Origin::Files(location, options) => {
+                let files = PinnedFiles::new(
+                    &location,
+                    &options,
+                    (&shape.filter, shape.dialect),
+                    workspace,
+                );
+                let files = files.map_err(on(side))?;
+                if files.format.is_a_workbook() {
+                    // Its numbers are written by us, and so follow no other side's mark.
+                    shape.dialect.decimal.get_or_insert(DecimalMark::Point);
                 }
-                Content::File(file, csv.unwrap_or_default())
+                Content::Files(Box::new(files), options)
             }
         };
-        Ok(Pinned { side, content, shape: self.shape })
+        Ok(Pinned { side, content, shape })
     }
 }
 
 impl Pinned {
     pub fn writes_null_as_empty(&self) -> bool {
-        matches!(&self.content, Content::File(file, _) if file.format == Format::Csv)
+        matches!(&self.content, Content::Files(files, _) if files.format.is_a_grid())
     }
 
     pub fn open(self, empty_is_null: bool) -> Result<Opened> {
-        let (table, file) = match self.content {
+        let (table, files) = match self.content {
             Content::Inline(table) => (table, None),
-            Content::File(file, csv) => {
-                let file = file.open(CsvOptions { empty_is_null, ..csv }).map_err(on(self.side))?;
-                (file.table(), Some(file))
+            Content::Files(files, mut options) => {
+                options.csv.empty_is_null = empty_is_null;
+                let files = files.open(&options).map_err(on(self.side))?;
+                (files.table.clone(), Some(files))
             }
         };
         let Shape { filter, select, exclude, rename, dialect } = self.shape;
-        Ok(Opened { side: Side { table, filter, select, exclude, rename, dialect }, file })
+        Ok(Opened { side: Side { table, filter, select, exclude, rename, dialect }, files })
     }
 }
 
 impl Opened {
     pub fn warnings(&self) -> Vec<Warning> {
-        self.file.iter().flat_map(File::warnings).collect()
+        self.files.iter().flat_map(Dataset::warnings).collect()
     }
 
     pub fn describe(&self, dialects: &[(String, Dialect)]) -> Input {
-        let file = self.file.as_ref();
-        let described = |file: &File| InputFile {
-            path: file.path.clone(),
-            bytes: file.bytes,
-            etag: file.etag.clone(),
-            modified: file.modified,
-        };
-        let dialect = |(column, dialect): &(String, Dialect)| ColumnDialect {
-            column: column.clone(),
-            day_first: dialect.day_first,
-            decimal: dialect.decimal.map(|mark| match mark {
-                DecimalMark::Point => request::DecimalMark::Point,
-                DecimalMark::Comma => request::DecimalMark::Comma,
-            }),
-        };
-        Input {
-            format: match file.map(File::format) {
-                Some(Format::Csv) => InputFormat::Csv,
-                Some(Format::Parquet) => InputFormat::Parquet,
-                None => InputFormat::Inline,
-            },
-            files: file.map(described).into_iter().collect(),
-            delimiter: file.and_then(File::delimiter).map(String::from),
-            dialects: dialects.iter().map(dialect).collect(),
-        }
+        Input::new(self.files.as_ref(), dialects)
     }
 }
 

@@ -1,5 +1,6 @@
 //! All that a request alone shows to be wrong, told at once.
 
+mod read;
 mod rules;
 mod side;
 
@@ -14,8 +15,12 @@ const LONGEST_LABEL: usize = 1024;
 
 pub(crate) fn request(differ: &Differ, request: &DiffRequest) -> Result<Diff, Problem> {
     let mut faults = Faults(Vec::new());
-    let mut side = |name, side, path| side::check(&differ.stores, name, side, path, &mut faults);
-    let sources = [side("a", &request.a, &request.path_a), side("b", &request.b, &request.path_b)];
+    let sides = [
+        ("a", &request.a, [&request.path_a, &request.table_a]),
+        ("b", &request.b, [&request.path_b, &request.table_b]),
+    ];
+    let sources = sides
+        .map(|(name, side, short)| side::check(&differ.stores, name, side, short, &mut faults));
     let mut rules = rules::check(request, &mut faults);
 
     rules.max_input_rows = differ.max_input_rows;

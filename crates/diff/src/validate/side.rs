@@ -1,7 +1,7 @@
 //! A request's side as a source that can be opened.
 
 use diffgate_engine::{self as engine, Dialect};
-use diffgate_files::{self as files, CsvOptions, Stores};
+use diffgate_files::Stores;
 use serde_json::Value as Json;
 
 use super::Faults;
@@ -17,29 +17,29 @@ pub(super) fn check(
     stores: &Stores,
     name: &str,
     side: &Option<Side>,
-    short_path: &Option<String>,
+    short_form: [&Option<String>; 2],
     faults: &mut Faults,
 ) -> Option<Result<Source, Problem>> {
     let at = format!("/{name}");
-    let (side, path_at) = match (side, short_path) {
-        (Some(side), None) => (side, format!("{at}/path")),
-        (None, Some(path)) => {
-            (&Side { path: Some(path.clone()), ..Side::default() }, format!("/path_{name}"))
-        }
-        (Some(_), Some(_)) => {
-            faults.add(at, format!("`path_{name}` gives this side too. Keep one of them"));
+    let (side, path_at) = match (side, short_form) {
+        (Some(side), [None, None]) => (side, format!("{at}/path")),
+        (None, [path @ Some(_), table]) => (
+            &Side { path: path.clone(), table: table.clone(), ..Side::default() },
+            format!("/path_{name}"),
+        ),
+        (Some(_), _) => {
+            faults.add(
+                at,
+                format!("`path_{name}` or `table_{name}` gives this side too. Keep one form"),
+            );
             return None;
         }
-        (None, None) => {
+        (None, _) => {
             faults.add(at, format!("this side is missing. Give `{name}` or `path_{name}`"));
             return None;
         }
     };
-    let shape = shape(side, &at, faults);
-    let csv = side.read.as_ref().and_then(|read| csv_options(read, &at, faults));
-    if csv.is_some() && (side.path.is_none() || side.format == Some(Format::Parquet)) {
-        faults.add(format!("{at}/read"), Source::ONLY_FOR_CSV);
-    }
+    let (shape, options) = (shape(side, &at, faults), super::read::check(side, &at, faults));
 
     let origin = match (&side.path, &side.columns, &side.rows) {
         (Some(path), None, None) if path.is_empty() || path.len() > 4096 || path.contains('\0') => {
@@ -47,18 +47,18 @@ pub(super) fn check(
             return None;
         }
         (Some(path), None, None) => match stores.locate(path) {
-            Ok(location) => Origin::File { location, format: side.format.map(Into::into), csv },
+            Ok(location) => Origin::Files(location, options),
             Err(error) => {
                 let error = FieldError { pointer: path_at, detail: error.detail };
                 return Some(Err(Code::SourceNotAllowed.of_fields(vec![error])));
             }
         },
-        (None, Some(columns), Some(rows)) if side.format.is_none() => {
+        (None, Some(columns), Some(rows)) => {
             let table = inline::table(columns, rows);
             Origin::Inline(table.map_err(|it| faults.add(at + &it.pointer, it.detail)).ok()?)
         }
         _ => {
-            faults.add(at, "give either a file's `path` and `format`, or `columns` and `rows`");
+            faults.add(at, "give either a `path`, or `columns` and `rows`");
             return None;
         }
     };
@@ -126,40 +126,4 @@ fn condition(given: &Condition) -> Result<engine::Condition, String> {
         Operator::NotNull => engine::Operator::NotNull,
     };
     Ok(engine::Condition { column: given.column.clone(), operator, values })
-}
-
-/// `None` if `read` has no option that only a CSV file takes.
-fn csv_options(read: &ReadOptions, at: &str, faults: &mut Faults) -> Option<CsvOptions> {
-    let ReadOptions { delimiter, header, null_values, empty_rows, .. } = read;
-    if let (None, None, None, None) = (delimiter, header, null_values, empty_rows) {
-        return None;
-    }
-    let delimiter = delimiter.as_ref().and_then(|given| match given.as_bytes() {
-        br"\t" => Some(b'\t'),
-        &[byte] if !b"\"\r\n".contains(&byte) => Some(byte),
-        _ => {
-            let detail = "must be one ASCII character, and neither a quote nor a line end";
-            faults.add(format!("{at}/read/delimiter"), detail);
-            None
-        }
-    });
-    Some(CsvOptions {
-        delimiter,
-        header: header.unwrap_or(true),
-        null_values: null_values.clone().unwrap_or_default(),
-        empty_rows: match empty_rows {
-            None | Some(EmptyRows::Skip) => files::EmptyRows::Skip,
-            Some(EmptyRows::Keep) => files::EmptyRows::Keep,
-        },
-        ..CsvOptions::default()
-    })
-}
-
-impl From<Format> for files::Format {
-    fn from(format: Format) -> files::Format {
-        match format {
-            Format::Csv => files::Format::Csv,
-            Format::Parquet => files::Format::Parquet,
-        }
-    }
 }

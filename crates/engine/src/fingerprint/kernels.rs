@@ -12,7 +12,7 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use super::hash::{Key, LONGEST_INLINE, POWERS_OF_TEN, Term};
 use crate::types::scale_of;
 use crate::value::*;
-use crate::{Declared, Mark};
+use crate::{Declared, Mark, Type};
 
 /// Fills `terms`, one for each cell of `array`, which is no dictionary.
 pub(super) fn hash_column(
@@ -51,6 +51,7 @@ impl Kernel<'_> {
         let (array, key) = (self.array, self.key);
         match (array.data_type(), self.lens.form) {
             (Utf8View | Utf8 | LargeUtf8, _) if self.text_is_plain() => self.texts(),
+            (Utf8View, _) if self.json_is_plain() => self.json(array.as_string_view()),
             (Int8, _) => self.exact::<Int8Type>(),
             (Int16, _) => self.exact::<Int16Type>(),
             (Int32, _) => self.exact::<Int32Type>(),
@@ -88,7 +89,7 @@ impl Kernel<'_> {
             }
             (Binary, _) => self.binaries(array.as_binary::<i32>()),
             (BinaryView, _) => self.binaries(array.as_binary_view()),
-            (FixedSizeBinary(_), _) if Mark::of(self.field) != Some(Mark::ParquetInterval) => {
+            (FixedSizeBinary(_), _) if Type::of(self.field) != Some(Type::Interval) => {
                 self.binaries(array.as_fixed_size_binary())
             }
             _ => self.by_the_lens(),
@@ -161,6 +162,36 @@ impl Kernel<'_> {
         );
         let is_json = matches!(Mark::of(self.field), Some(Mark::Json | Mark::LooseJson));
         agrees && !is_json && self.lens.fold == Fold::default()
+    }
+
+    fn json_is_plain(&self) -> bool {
+        let Lens { declared, dialect, fold, .. } = self.lens;
+        Mark::of(self.field) == Some(Mark::LooseJson)
+            && (declared, dialect.decimal, fold) == Default::default()
+    }
+
+    /// Takes plain numbers, and strings with no escape in them.
+    fn json(&mut self, array: &StringViewArray) {
+        let (key, buffers) = (self.key, array.data_buffers());
+        let cells = array.views().iter().map(|view| viewed(view, buffers));
+        fn content(cell: &[u8]) -> Option<&[u8]> {
+            cell.strip_prefix(b"\"")?
+                .strip_suffix(b"\"")
+                .filter(|text| !text.is_empty() && !text.contains(&b'\\'))
+        }
+        match self.lens.form {
+            Form::Own => self.fill(cells, |cell| match content(cell) {
+                Some(text) => Some(key.text(text)),
+                None => plain_number(cell).map(|(digits, scale)| key.stripped(digits, scale, 0)),
+            }),
+            // An empty cell goes to the lens.
+            Form::Text | Form::Exact { .. } | Form::Float(_) | Form::Instant => {
+                self.strings(cells.map(|cell| {
+                    if cell.starts_with(b"\"") { content(cell).unwrap_or_default() } else { cell }
+                }))
+            }
+            _ => self.by_the_lens(),
+        }
     }
 
     fn texts(&mut self) {

@@ -135,6 +135,11 @@ fn fixed_bytes<'a>(bytes: &'a [u8], field: &Field) -> Cell<'a> {
             days: i32::from_le_bytes(days).into(),
             nanos: i128::from(u32::from_le_bytes(millis)) * 1_000_000,
         }),
+        (Some(Mark::ArrowInterval), Ok(all), &[months, days, ..]) => Cell::Interval(Interval {
+            months: i32::from_le_bytes(months).into(),
+            days: i32::from_le_bytes(days).into(),
+            nanos: i128::from_le_bytes(all) >> 64,
+        }),
         _ => Cell::Binary(bytes.into()),
     }
 }

@@ -249,8 +249,11 @@ fn shown_at_a_glance(text: &str) -> Option<Shown> {
             })
         }
         date @ [_, _, _, _, b'-', _, _, b'-', _, _] => iso_instant(date).map(|_| Shown::default()),
-        [first, ..] if first.is_ascii_alphabetic() && !matches!(text.trim_end().len(), 4 | 5) => {
-            Some(Shown::default())
+        // Unless it is `true` or `false`, or a date.
+        all @ [first, ..]
+            if first.is_ascii_alphabetic() && !matches!(text.trim_end().len(), 4 | 5) =>
+        {
+            (!all.iter().any(u8::is_ascii_digit)).then(Shown::default)
         }
         _ => None,
     }

@@ -7,6 +7,9 @@ use super::dialect::{DecimalMark, Shown};
 /// Room for any double written out in full. Longer digit strings would make arithmetic crawl.
 const MAX_DIGITS: usize = 1200;
 
+/// Thousands separators that are never a decimal mark.
+const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
+
 /// Reads `text` as a number, if it is one and `mark` settles which.
 ///
 /// `007`, `+7` and `12e34` are identifiers, and are numbers only when `declared` so.
@@ -30,8 +33,12 @@ pub(crate) fn read_number(
         return None;
     }
 
-    let (evidence, plain) = match (ungrouped(digits, '.', ','), ungrouped(digits, ',', '.')) {
+    let spacer = digits.chars().find(|it| SPACERS.contains(it));
+    let under = |decimal, thousands| ungrouped(digits, decimal, spacer.unwrap_or(thousands));
+    let (evidence, plain) = match (under('.', ','), under(',', '.')) {
         (None, None) => return None,
+        // Telephone numbers are written so too. A column with a decimal mark holds none of those.
+        (Some(whole), Some(_)) if spacer == Some(' ') => (Shown::EITHER_MARK, mark.map(|_| whole)),
         (Some(point), None) => (Shown::POINT, Some(point)),
         (None, Some(comma)) => (Shown::COMMA, Some(comma)),
         (Some(point), Some(comma)) if point == comma => (Shown::default(), Some(point)),
@@ -200,6 +207,12 @@ mod tests {
             ("1,234", comma, Some("1.234")),
             ("1.234", None, Some("1.234")),
             ("1.234", comma, Some("1234")),
+            ("1 234,75", None, Some("1234.75")),
+            ("1'234'567.5", None, Some("1234567.5")),
+            ("1\u{202f}234", None, Some("1234")),
+            ("555 123", None, None),
+            ("555 123", comma, Some("555123")),
+            ("1 23,4", None, None),
             ("007", None, None),
             ("+7", None, None),
             ("12e34", None, None),

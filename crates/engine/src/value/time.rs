@@ -10,6 +10,14 @@ pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
 pub(crate) const NANOS_PER_SECOND: i64 = 1_000_000_000;
 pub(crate) const NANOS_PER_DAY: i128 = (SECONDS_PER_DAY * NANOS_PER_SECOND) as i128;
 
+#[rustfmt::skip]
+const MONTHS: [&str; 12] = [
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
 pub(crate) const fn nanos_per(unit: TimeUnit) -> i64 {
     match unit {
         TimeUnit::Second => NANOS_PER_SECOND,
@@ -29,16 +37,30 @@ pub struct Interval {
 /// Reads a date with an optional time and zone, as nanoseconds since 1970 in UTC.
 pub(crate) fn read_instant(text: &str, day_first: Option<bool>, shown: &mut Shown) -> Option<i128> {
     let mut cursor = Cursor(text.as_bytes());
+    let (days, time) = match cursor.date_with_a_month_name() {
+        Some(days) => (days, cursor.time_and_zone()?),
+        None => read_in_figures(text, day_first, shown)?,
+    };
+    Some(i128::from(days) * NANOS_PER_DAY + i128::from(time))
+}
+
+/// Days since 1970, and nanoseconds.
+fn read_in_figures(text: &str, day_first: Option<bool>, shown: &mut Shown) -> Option<(i64, i64)> {
+    let mut cursor = Cursor(text.as_bytes());
     let (first, first_digits) = cursor.number(1, 4)?;
     let separator = cursor.one_of(b"-/.")?;
-    let (second, _) = cursor.number(1, 2)?;
+    let (second, second_digits) = cursor.number(1, 2)?;
     cursor.one_of(&[separator])?;
     let (third, third_digits) = cursor.number(1, 4)?;
     let time = cursor.time_and_zone()?;
 
+    // 1.2.10 is a version, and 12-05-26 may be a sort code.
+    let may_be_short =
+        separator == b'/' || (separator, first_digits, second_digits) == (b'.', 2, 2);
     let days = match (first_digits, third_digits) {
         (4, 1..=2) => days_since_1970(first, second, third)?,
-        (1..=2, 4) => {
+        (1..=2, _) if third_digits == 4 || may_be_short => {
+            let third = full_year(third, third_digits)?;
             match (days_since_1970(third, second, first), days_since_1970(third, first, second)) {
                 (None, None) => return None,
                 (Some(days), Some(_)) if first == second => days,
@@ -58,7 +80,15 @@ pub(crate) fn read_instant(text: &str, day_first: Option<bool>, shown: &mut Show
         }
         _ => return None,
     };
-    Some(i128::from(days) * NANOS_PER_DAY + i128::from(time))
+    Some((days, time))
+}
+
+/// Two digits stand for 1969 to 2068, as in POSIX.
+fn full_year(year: i64, digits: usize) -> Option<i64> {
+    match digits {
+        2 => Some(year + if year < 69 { 2000 } else { 1900 }),
+        _ => (digits == 4).then_some(year),
+    }
 }
 
 /// The quick reading of a text that starts `2026-03-01`: seconds since 1970, and nanoseconds.
@@ -198,18 +228,52 @@ impl<'a> Cursor<'a> {
         Some(hour * 3600 * NANOS_PER_SECOND + rest)
     }
 
+    /// One of `names`, whole or cut to three letters or more, as its place among them from 1.
+    fn name_among(&mut self, names: &[&str]) -> Option<i64> {
+        let before = self.0;
+        let letters = self.letters(9);
+        let starts = |name: &&str| {
+            name.as_bytes()
+                .get(..letters.len().max(3))
+                .is_some_and(|it| it.eq_ignore_ascii_case(letters))
+        };
+        let found = names.iter().position(starts);
+        self.0 = if found.is_some() { self.0 } else { before };
+        found.map(|at| at as i64 + 1)
+    }
+
+    /// `3 Apr 2026`, `03-APR-26`, `Friday, April 3rd, 2026` or `2026-Apr-03`, as days since 1970.
+    fn date_with_a_month_name(&mut self) -> Option<i64> {
+        let gap = |cursor: &mut Self| _ = cursor.run(2, |byte| b" ,.-/".contains(byte));
+        let weekday = self.name_among(&WEEKDAYS).inspect(|_| gap(self));
+        let month_first = self.name_among(&MONTHS).inspect(|_| gap(self));
+        let (first, first_digits) = self.number(1, 4)?;
+        let _ordinal = [b"st", b"nd", b"rd", b"th"].iter().any(|suffix| self.word(*suffix));
+        gap(self);
+        let month = month_first.or_else(|| self.name_among(&MONTHS).inspect(|_| gap(self)))?;
+        let days = match (first_digits, self.number(1, 4)?) {
+            (1..=2, (year, digits)) => days_since_1970(full_year(year, digits)?, month, first)?,
+            (4, (day, 1..=2)) if month_first.is_none() => days_since_1970(first, month, day)?,
+            _ => return None,
+        };
+        // 1970 began on a Thursday.
+        weekday.is_none_or(|weekday| weekday == (days + 3).rem_euclid(7) + 1).then_some(days)
+    }
+
     /// All that follows a date, as nanoseconds from its midnight in UTC.
     fn time_and_zone(&mut self) -> Option<i64> {
         if self.0.is_empty() {
             return Some(0);
         }
-        self.one_of(b"Tt ")?;
+        if !self.word(b", ") {
+            self.one_of(b"Tt ")?;
+        }
         let time = self.time_of_day()? - self.zone_seconds()? * NANOS_PER_SECOND;
         self.0.is_empty().then_some(time)
     }
 
     fn zone_seconds(&mut self) -> Option<i64> {
-        if self.0.is_empty() || self.word(b"z") || self.word(b"utc") {
+        if self.0.is_empty() || self.word(b"z") || self.word(b"utc") || self.word(b"gmt") {
             return Some(0);
         }
         let sign = if self.word(b"+") { 1 } else { self.word(b"-").then_some(-1)? };
@@ -282,7 +346,20 @@ mod tests {
             ("2026-02-29", None),
             ("2026-04-03 24:00", None),
             ("2026-04-03 ", None),
-            ("03/04/26", None),
+            ("03/04/26", Some(day)),
+            ("03.04.26", Some(day)),
+            ("3.4.26", None),
+            ("03-04-26", None),
+            ("3 Apr 2026", Some(day)),
+            ("03-APR-26", Some(day)),
+            ("03APR2026", Some(day)),
+            ("2026-Apr-03", Some(day)),
+            ("Apr. 3, 2026, 1:02 PM", Some(day + 13 * 3600 + 120)),
+            ("Friday, April 3rd, 2026", Some(day)),
+            ("Fri, 03 Apr 2026 00:00:01 GMT", Some(day + 1)),
+            ("Monday, April 3, 2026", None),
+            ("April 2026", None),
+            ("3 Apples 2026", None),
         ] {
             let nanos = seconds.map(|seconds| i128::from(seconds * NANOS_PER_SECOND));
             assert_eq!(read_instant(text, Some(true), &mut Shown::default()), nanos, "{text}");

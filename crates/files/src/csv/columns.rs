@@ -4,12 +4,18 @@ use arrow_array::StringViewArray;
 use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
 
 use super::CsvOptions;
-use super::tokenizer::{QUOTE, Span, between_quotes, unescape};
+use super::tokenizer::{Span, between_quotes, unescape};
 
 const LONGEST_INLINE: usize = 12;
 
 /// Text that is known to be UTF-8.
 pub(super) struct Text(Buffer);
+
+impl From<String> for Text {
+    fn from(text: String) -> Text {
+        Text(Buffer::from_vec(text.into_bytes()))
+    }
+}
 
 impl Text {
     /// `Err` holds the offset of the first byte that is not UTF-8.
@@ -24,10 +30,11 @@ impl Text {
         &self.0
     }
 
-    /// `cells` are the tokenizer's, for this text and an ASCII delimiter.
+    /// `cells` are the tokenizer's, for this text and an ASCII delimiter and quote.
     pub fn column(
         &self,
         cells: impl ExactSizeIterator<Item = Span> + Clone,
+        quote: u8,
         options: &CsvOptions,
     ) -> StringViewArray {
         let (text, rows) = (self.bytes(), cells.len());
@@ -36,17 +43,18 @@ impl Text {
         for (slot, span) in views.iter_mut().zip(cells.clone()) {
             let length = (span.end - span.start) as usize;
             *slot = view(text, 0, span.start as usize, length);
-            any_unusual |= is_unusual(*slot);
+            any_unusual |= is_unusual(*slot, quote);
         }
         let (mut unescaped, mut null_rows) = (Vec::new(), Vec::new());
         for (row, (slot, span)) in
             views.iter_mut().zip(cells).enumerate().take_while(|_| any_unusual)
         {
-            if is_unusual(*slot) || !options.null_values.is_empty() {
-                *slot = unusual_view(text, span, options, &mut unescaped).unwrap_or_else(|| {
-                    null_rows.push(row);
-                    0
-                });
+            if is_unusual(*slot, quote) || !options.null_values.is_empty() {
+                *slot =
+                    unusual_view(text, span, quote, options, &mut unescaped).unwrap_or_else(|| {
+                        null_rows.push(row);
+                        0
+                    });
             }
         }
         let nulls = (!null_rows.is_empty()).then(|| {
@@ -70,26 +78,27 @@ impl Text {
 
 /// Empty, or quoted.
 #[inline(always)]
-fn is_unusual(view: u128) -> bool {
-    (view as u32 == 0) | ((view >> 32) as u8 == QUOTE)
+fn is_unusual(view: u128, quote: u8) -> bool {
+    (view as u32 == 0) | ((view >> 32) as u8 == quote)
 }
 
 /// A cell that is empty, is quoted or may stand for NULL. `None` is NULL.
 fn unusual_view(
     text: &[u8],
     span: Span,
+    quote: u8,
     options: &CsvOptions,
     unescaped: &mut Vec<u8>,
 ) -> Option<u128> {
     let (cell, start) = (span.of(text), span.start as usize);
-    let (buffer, index, start, length) = match between_quotes(cell) {
+    let (buffer, index, start, length) = match between_quotes(cell, quote) {
         None if cell.is_empty() => return None,
         Some([]) if options.empty_is_null => return None,
         None => (text, 0, start, cell.len()),
-        Some(inner) if !inner.contains(&QUOTE) => (text, 0, start + 1, inner.len()),
+        Some(inner) if !inner.contains(&quote) => (text, 0, start + 1, inner.len()),
         Some(inner) => {
             let start = unescaped.len();
-            unescape(inner, unescaped);
+            unescape(inner, quote, unescaped);
             (unescaped.as_slice(), 1, start, unescaped.len() - start)
         }
     };

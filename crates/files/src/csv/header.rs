@@ -1,67 +1,92 @@
-//! The start of a CSV file: its delimiter and its column names.
+//! The start of a CSV file, up to its first row of data.
 
 use arrow_array::Array;
+use bytes::Bytes;
 use diffgate_engine::Result;
 
-use super::columns::Text;
-use super::parts::{Records, fault, through};
-use super::tokenizer::{Span, Tokenizer};
-use super::{CsvOptions, NOT_UTF8};
+use super::decoding::Decoding;
+use super::layout::{self, Layout};
+use super::parts::{Records, through};
+use super::tokenizer::{Syntax, Tokenizer};
+use super::{BYTE_ORDER_MARK, CsvOptions};
 use crate::object::Object;
 
-const SAMPLE_BYTES: u64 = 64 << 10;
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const SAMPLE_BYTES: u64 = 128 << 10;
 
 pub(super) struct Header {
-    pub delimiter: u8,
-    pub names: Vec<String>,
+    pub syntax: Syntax,
+    /// `None` for a blank one.
+    pub names: Vec<Option<String>>,
     /// The offset of the first row of data.
     pub end: u64,
+    /// Rows above the header, a `sep=` line aside, and those of them that were taken for a title.
+    pub skipped: u64,
+    pub titles: u64,
 }
 
-pub(super) fn read(object: &Object, options: &CsvOptions) -> Result<Header> {
-    let sample = object.read(0..object.size.min(SAMPLE_BYTES))?;
-    let text = sample.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&sample);
-    let blank = text.iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
-    let bytes = sample.slice_ref(&text[blank..]);
-    if bytes.is_empty() {
-        return Err(object.unreadable("the file is empty, where a CSV file has at least a header"));
+pub(super) fn read(object: &Object, options: &CsvOptions, decoding: &Decoding) -> Result<Header> {
+    let (mut offset, announced) = preamble(&object.read_up_to(0, 16)?);
+    let options = &CsvOptions { delimiter: options.delimiter.or(announced), ..options.clone() };
+    let record_at =
+        |offset, syntax, bytes| through(object, syntax, Records { offset, bytes }, offset + 1);
+    for _ in 0..options.skip_rows.unwrap_or(0) {
+        let syntax = Syntax {
+            delimiter: options.delimiter.unwrap_or(b','),
+            quote: options.quote.unwrap_or(b'"'),
+        };
+        offset += record_at(offset, syntax, Bytes::new())?.len() as u64;
     }
-    let offset = (sample.len() - bytes.len()) as u64;
-    let delimiter = options.delimiter.unwrap_or_else(|| detect_delimiter(&bytes));
 
-    let line = through(object, delimiter, Records { offset, bytes }, offset + 1)?;
-    let at = |at: usize, detail| fault(object, offset + at as u64, detail);
-    let line = Text::new(line).map_err(|bad| at(bad, NOT_UTF8))?;
+    let sample = object.read_up_to(offset, SAMPLE_BYTES)?;
+    if sample.iter().all(|byte| matches!(byte, b'\n' | b'\r')) {
+        let what = if options.skip_rows > Some(0) {
+            "nothing is left after `skip_rows`"
+        } else {
+            "the file is empty"
+        };
+        return Err(object.unreadable(format!("{what}, where a table has at least a header")));
+    }
+    let Layout { syntax, header: (above, start), titles } = layout::detect(&sample, options);
+    let offset = offset + start as u64;
+    let line = record_at(offset, syntax, sample.slice(start..))?;
+    if line.contains(&0) {
+        return Err(object.fault(
+            offset,
+            &[],
+            "this is neither text nor a file of a format that is read",
+        ));
+    }
+    let end = if options.header { offset + line.len() as u64 } else { offset };
+
+    let (line, _) = decoding.text(object, Records { offset, bytes: line })?;
     let mut cells = Vec::new();
-    let split = Tokenizer::new(line.bytes(), 0, delimiter).record(&mut cells);
-    split.map_err(|bad| at(bad.offset, bad.detail))?;
-    if line.bytes().contains(&0) {
-        return Err(at(0, NOT_UTF8));
-    }
-
-    let written = line.column(cells.into_iter(), &CsvOptions::default());
-    let name = |column: usize| match written.value(column) {
-        name if options.header && !name.trim().is_empty() => name.to_owned(),
-        _ => format!("column_{}", column + 1),
-    };
-    let end = if options.header { offset + line.bytes().len() as u64 } else { offset };
-    Ok(Header { delimiter, names: (0..written.len()).map(name).collect(), end })
+    let split = Tokenizer::new(line.bytes(), 0, syntax).record(&mut cells);
+    split.map_err(|bad| object.fault(offset, &line.bytes()[..bad.offset], bad.detail))?;
+    let written = line.column(cells.into_iter(), syntax.quote, &CsvOptions::default());
+    let mut names: Vec<_> = (0..written.len())
+        .map(|column| {
+            Some(written.value(column))
+                .filter(|it| options.header && !it.trim().is_empty())
+                .map(str::to_owned)
+        })
+        .collect();
+    names.resize(options.sheet_width.unwrap_or(names.len()), None);
+    Ok(Header { syntax, names, end, skipped: options.skip_rows.unwrap_or(0) + above, titles })
 }
 
-/// The one that splits the header, gives the most first rows its width, and then the most cells.
-///
-/// A later row cannot contradict this in silence: it is then too long, or padded with a warning.
-fn detect_delimiter(sample: &[u8]) -> u8 {
-    let score = |&delimiter: &u8| {
-        let mut tokenizer = Tokenizer::new(sample, 0, delimiter);
-        let mut widths = std::iter::from_fn(|| {
-            let mut cells: Vec<Span> = Vec::new();
-            (!tokenizer.is_at_end() && tokenizer.record(&mut cells).is_ok()).then_some(cells.len())
-        });
-        let header = widths.next().filter(|&width| width > 1)?;
-        Some((widths.take(100).filter(|&width| width == header).count(), header))
-    };
-    // Of equals, the last wins.
-    [b'|', b'\t', b';', b','].into_iter().max_by_key(score).unwrap_or(b',')
+/// The length of a byte-order mark and of Excel's `sep=` line, and the delimiter that this names.
+fn preamble(start: &[u8]) -> (u64, Option<u8>) {
+    let text = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start);
+    let line = text.split(|byte| matches!(byte, b'\n' | b'\r')).next().unwrap_or_default();
+    let unquoted = line.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(line);
+    let mark = start.len() - text.len();
+    match unquoted.to_ascii_lowercase()[..] {
+        [b's', b'e', b'p', b'=', delimiter]
+            if delimiter.is_ascii() && !delimiter.is_ascii_alphanumeric() =>
+        {
+            let line_end = if text[line.len()..].starts_with(b"\r\n") { 2 } else { 1 };
+            (start.len().min(mark + line.len() + line_end) as u64, Some(delimiter))
+        }
+        _ => (mark as u64, None),
+    }
 }

@@ -36,7 +36,7 @@ impl<'a, const N: usize> Marks<'a, N> {
 /// Taking them from a mask one by one would mispredict a branch at the end of every mask.
 pub(super) struct Listed<'a> {
     text: &'a [u8],
-    pub wanted: u8,
+    wanted: u8,
     /// The text is listed up to here.
     end: usize,
     offsets: Box<[u32; WINDOW + SLACK]>,

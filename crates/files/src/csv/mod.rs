@@ -1,8 +1,10 @@
-//! UTF-8 CSV files. Every column is untyped text, exactly as it was written.
+//! CSV files, and sheets that have been written as such. Every column is untyped text.
 
 mod columns;
+mod decoding;
 mod header;
 mod index;
+mod layout;
 mod marks;
 mod parts;
 mod rows;
@@ -14,37 +16,58 @@ mod tests;
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use diffgate_engine::{Batches, Mark, Result, Table, Warning};
+use diffgate_engine::{Batches, Mark, Result, Table};
 
+use self::decoding::Decoding;
+use self::header::Header;
 use self::index::Index;
 use self::parts::{Parts, Records};
 use self::rows::{Notes, PartReader};
+use crate::Detected;
+use crate::file::Oddity;
 use crate::object::Object;
 
 const LOCAL_PART_BYTES: u64 = 1 << 20;
 const REMOTE_PART_BYTES: u64 = 4 << 20;
 
-const NOT_UTF8: &str = "this is not UTF-8 text. Save the file as UTF-8";
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
+/// As a quote, a byte that no UTF-8 holds.
+pub const NO_QUOTE: u8 = 0xff;
+
+/// Whatever is `None` is detected.
 #[derive(Debug, Clone)]
 pub struct CsvOptions {
-    /// ASCII, and neither a quote nor a line end. `None` detects it.
+    /// ASCII, and no line end.
     pub delimiter: Option<u8>,
+    /// Likewise, or [`NO_QUOTE`].
+    pub quote: Option<u8>,
+    pub skip_rows: Option<u64>,
     pub header: bool,
     pub null_values: Vec<String>,
     pub empty_rows: EmptyRows,
     /// Whether `""` is NULL, as a bare empty cell always is.
     pub empty_is_null: bool,
+    /// Whether a sheet's numbers are written so, to match the numbers in its text.
+    pub decimal_comma: bool,
+    pub is_surely_utf8: bool,
+    /// A sheet's rows end at their last cell, and are no shorter for that.
+    pub sheet_width: Option<usize>,
 }
 
 impl Default for CsvOptions {
     fn default() -> CsvOptions {
         CsvOptions {
             delimiter: None,
+            quote: None,
+            skip_rows: None,
             header: true,
             null_values: Vec::new(),
             empty_rows: EmptyRows::Skip,
             empty_is_null: true,
+            decimal_comma: false,
+            is_surely_utf8: false,
+            sheet_width: None,
         }
     }
 }
@@ -58,7 +81,13 @@ pub enum EmptyRows {
 pub(crate) struct CsvTable {
     parts: Parts,
     schema: SchemaRef,
+    /// The cells in a row, and which of them each column is.
+    width: usize,
+    cells: Vec<usize>,
     options: CsvOptions,
+    decoding: Decoding,
+    skipped_rows: u64,
+    title_rows: u64,
     /// In a file of one column, a blank line before this offset is a NULL.
     end_of_last_cell: u64,
     stride: usize,
@@ -66,45 +95,104 @@ pub(crate) struct CsvTable {
     notes: Vec<OnceLock<Notes>>,
 }
 
+pub(crate) fn untyped_field(name: impl Into<String>) -> Field {
+    Mark::LooseText.put_on(Field::new(name, DataType::Utf8View, true))
+}
+
 impl CsvTable {
-    pub fn open(object: Arc<Object>, options: CsvOptions) -> Result<CsvTable> {
-        let part_bytes = if object.is_remote() { REMOTE_PART_BYTES } else { LOCAL_PART_BYTES };
+    pub fn open(object: Object, options: CsvOptions) -> Result<CsvTable> {
+        let part_bytes = object.remote().map_or(LOCAL_PART_BYTES, |_| REMOTE_PART_BYTES);
         CsvTable::open_in_parts_of(part_bytes, object, options)
     }
 
-    fn open_in_parts_of(
-        part_bytes: u64,
-        object: Arc<Object>,
-        options: CsvOptions,
-    ) -> Result<CsvTable> {
-        assert!(options.delimiter.is_none_or(|delimiter| delimiter.is_ascii()));
-        let header = header::read(&object, &options)?;
-        let end_of_last_cell = if header.names.len() == 1 { end_of_last_cell(&object)? } else { 0 };
-        let field = |name| Mark::LooseText.put_on(Field::new(name, DataType::Utf8View, true));
-        let schema = Arc::new(Schema::new(header.names.into_iter().map(field).collect::<Vec<_>>()));
-        let parts = Parts::new(object, header.delimiter, header.end, part_bytes);
-        let notes = (0..parts.count()).map(|_| OnceLock::new()).collect();
-        let stride = Index::stride(parts.object.size).min(part_bytes as usize / 4);
-        Ok(CsvTable { parts, schema, options, end_of_last_cell, stride, notes })
-    }
-
-    pub fn delimiter(&self) -> u8 {
-        self.parts.delimiter
-    }
-
-    pub fn warnings(&self) -> Vec<Warning> {
-        let warning = |code, what: &str, count: fn(&Notes) -> u64| {
-            let count: u64 = self.notes.iter().filter_map(OnceLock::get).map(count).sum();
-            (count > 0).then(|| Warning {
-                code,
-                detail: format!("{}: {what}: {count}.", self.parts.object.path),
-            })
+    fn open_in_parts_of(part_bytes: u64, object: Object, options: CsvOptions) -> Result<CsvTable> {
+        assert!(
+            options
+                .delimiter
+                .into_iter()
+                .chain(options.quote.filter(|&it| it != NO_QUOTE))
+                .all(|it| it.is_ascii())
+        );
+        let decoding = Decoding::new(options.is_surely_utf8);
+        let Header { syntax, names, end, skipped, titles } =
+            header::read(&object, &options, &decoding)?;
+        let blank = (0..names.len()).filter(|&at| options.header && names[at].is_none()).collect();
+        let named = |(at, name): (usize, &Option<String>)| {
+            name.clone().unwrap_or_else(|| format!("column_{}", at + 1))
         };
-        let empty =
-            warning("empty_rows", "rows skipped because every cell is empty", |it| it.empty_rows);
-        let short =
-            warning("short_rows", "rows padded with NULL for lack of cells", |it| it.short_rows);
-        empty.into_iter().chain(short).collect()
+        let fields: Vec<_> = names.iter().enumerate().map(named).map(untyped_field).collect();
+        let end_of_last_cell = if names.len() == 1 { end_of_last_cell(&object)? } else { 0 };
+        let stride = Index::stride(object.size).min(part_bytes as usize / 4);
+        let parts = Parts::new(object, syntax, end, part_bytes);
+        let mut table = CsvTable {
+            notes: (0..parts.count()).map(|_| OnceLock::new()).collect(),
+            parts,
+            schema: Arc::new(Schema::new(fields)),
+            width: names.len(),
+            cells: (0..names.len()).collect(),
+            options,
+            decoding,
+            skipped_rows: skipped,
+            title_rows: titles,
+            end_of_last_cell,
+            stride,
+        };
+        let unused = table.without_a_value(blank)?;
+        if unused.len() < table.width {
+            table.cells.retain(|cell| unused.binary_search(cell).is_err());
+        }
+        table.schema =
+            table.parts.object.workspace.shared(Arc::new(table.schema.project(&table.cells)?));
+        Ok(table)
+    }
+
+    /// Those of `columns` that are NULL in every row. A spreadsheet saves such with no name.
+    fn without_a_value(&self, mut columns: Vec<usize>) -> Result<Vec<usize>> {
+        for part in 0..self.parts.count() {
+            if columns.is_empty() {
+                break;
+            }
+            self.parts.object.workspace.watch.check()?;
+            let asked = columns.clone();
+            for batch in self.read(part, &asked, None)? {
+                let batch = batch?;
+                let is_null = |column: &usize| {
+                    batch.column(asked.partition_point(|it| it < column)).null_count()
+                        == batch.num_rows()
+                };
+                columns.retain(is_null);
+            }
+        }
+        Ok(columns)
+    }
+
+    pub fn describe(&self, detected: &mut Detected) {
+        detected.skip_rows = Some(self.skipped_rows);
+        if self.options.sheet_width.is_none() {
+            detected.encoding = detected.encoding.or(Some(self.decoding.encoding()));
+            (detected.delimiter, detected.quote) =
+                (Some(self.parts.syntax.delimiter), Some(self.parts.syntax.quote));
+        }
+    }
+
+    pub fn oddities(&self) -> [Oddity; 4] {
+        let sum =
+            |count: fn(&Notes) -> u64| self.notes.iter().filter_map(OnceLock::get).map(count).sum();
+        let is_guessed = self.decoding.encoding() != encoding_rs::UTF_8;
+        [
+            ("empty_rows", "rows skipped because every cell is empty", sum(|it| it.empty_rows)),
+            ("short_rows", "rows padded with NULL for lack of cells", sum(|it| it.short_rows)),
+            (
+                "title_rows",
+                "rows skipped as a title, which `read.skip_rows` overrules",
+                self.title_rows,
+            ),
+            (
+                "encoding",
+                "files read as Windows-1252, which `read.encoding` overrules",
+                is_guessed.into(),
+            ),
+        ]
     }
 }
 
@@ -136,17 +224,17 @@ impl Table for CsvTable {
         rows: Option<&'a [u32]>,
     ) -> Result<Batches<'a>> {
         let object = &self.parts.object;
-        if rows.is_none() {
-            let ahead = object.parts_to_prefetch(part, self.parts.count());
-            ahead.for_each(|later| object.prefetch(self.parts.likely_range(later)));
+        if let (None, Some(remote)) = (rows, object.remote()) {
+            let ahead = remote.parts_to_prefetch(part, self.parts.count());
+            ahead.for_each(|later| remote.prefetch(self.parts.likely_range(later)));
         }
         let (records, rows) = match rows.zip(self.notes[part].get()) {
-            Some((rows, Notes { offset, index, .. })) => {
+            Some((rows, Notes { offset, index: Some(index), .. })) => {
                 let (stretches, places) = index.stretches(rows);
                 let bytes = object.read_stretches(*offset, &stretches)?;
                 (Records { offset: *offset, bytes }, Some(places))
             }
-            None => (self.parts.read(part)?, rows.map(<[u32]>::to_vec)),
+            _ => (self.parts.read(part)?, rows.map(<[u32]>::to_vec)),
         };
         let mut reader = PartReader::new(self, part, records, columns, rows)?;
         Ok(Box::new(std::iter::from_fn(move || reader.next_batch().transpose())))

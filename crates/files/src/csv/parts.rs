@@ -5,22 +5,20 @@
 //! step looks at quotes alone, and is the only one that is done in order.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
 use bytes::Bytes;
-use diffgate_engine::{Error, Result};
+use diffgate_engine::Result;
 use parking_lot::Mutex;
 
-use super::tokenizer::{QUOTE, next_record};
+use super::tokenizer::{Syntax, next_record};
+use crate::MAX_RECORD_BYTES;
 use crate::object::Object;
 
-pub(super) const MAX_RECORD_BYTES: u64 = 32 << 20;
-
 pub(super) struct Parts {
-    pub object: Arc<Object>,
-    pub delimiter: u8,
+    pub object: Object,
+    pub syntax: Syntax,
     first_record: u64,
     stretch: u64,
     /// Locked while it is being found.
@@ -35,10 +33,10 @@ pub(super) struct Records {
 }
 
 impl Parts {
-    pub fn new(object: Arc<Object>, delimiter: u8, first_record: u64, stretch: u64) -> Parts {
+    pub fn new(object: Object, syntax: Syntax, first_record: u64, stretch: u64) -> Parts {
         let ends =
             (0..(object.size - first_record).div_ceil(stretch)).map(|_| Mutex::new(None)).collect();
-        Parts { object, delimiter, first_record, stretch, ends, known: AtomicUsize::new(0) }
+        Parts { object, syntax, first_record, stretch, ends, known: AtomicUsize::new(0) }
     }
 
     pub fn count(&self) -> usize {
@@ -72,12 +70,9 @@ impl Parts {
         let bytes = match *end {
             _ if start >= target => Bytes::new(),
             Some(end) if end <= likely.end => rest.slice(..(end - start) as usize),
-            _ => through(
-                &self.object,
-                self.delimiter,
-                Records { offset: start, bytes: rest },
-                target,
-            )?,
+            _ => {
+                through(&self.object, self.syntax, Records { offset: start, bytes: rest }, target)?
+            }
         };
         *end = Some(start + bytes.len() as u64);
         self.known.fetch_max(part + 1, SeqCst);
@@ -88,7 +83,7 @@ impl Parts {
 /// All the records that start before `target`. `begun` starts with one, and is cut or extended.
 pub(super) fn through(
     object: &Object,
-    delimiter: u8,
+    syntax: Syntax,
     begun: Records,
     target: u64,
 ) -> Result<Bytes> {
@@ -97,17 +92,20 @@ pub(super) fn through(
         let end = offset + bytes.len() as u64;
         let found = match end < target {
             true => Err(0),
-            false => next_record(&bytes, 0, (target - offset) as usize, delimiter),
+            false => next_record(&bytes, 0, (target - offset) as usize, syntax),
         };
         match found {
             Ok(length) => return Ok(bytes.slice(..length)),
-            Err(_) if end == object.size => return Ok(bytes),
+            Err(_) if end >= object.size => return Ok(bytes),
             Err(at) if end >= target + MAX_RECORD_BYTES => {
-                let cause =
-                    if bytes[at] == QUOTE { "this quote is not closed" } else { "no line ends" };
+                let cause = if bytes[at] == syntax.quote {
+                    "this quote is not closed"
+                } else {
+                    "no line ends"
+                };
                 let detail =
                     format!("{cause} within {} MiB, the limit for a row", MAX_RECORD_BYTES >> 20);
-                return Err(fault(object, offset + at as u64, &detail));
+                return Err(object.fault(offset, &bytes[..at], detail));
             }
             Err(_) => {
                 let wanted = (end + (bytes.len() as u64).max(4096)).max(target);
@@ -117,22 +115,4 @@ pub(super) fn through(
             }
         }
     }
-}
-
-/// An error that names the line at `offset`, which takes reading the file up to there.
-pub(super) fn fault(object: &Object, offset: u64, detail: &str) -> Error {
-    const STEP: u64 = 4 << 20;
-    let (mut line, mut after_return) = (1, false);
-    for start in (0..offset).step_by(STEP as usize) {
-        let bytes = match object.read(start..offset.min(start + STEP)) {
-            Ok(bytes) => bytes,
-            Err(error) => return error,
-        };
-        let follows_return =
-            |at: usize| if at == 0 { after_return } else { bytes[at - 1] == b'\r' };
-        let ends = memchr::memchr2_iter(b'\n', b'\r', &bytes);
-        line += ends.filter(|&at| bytes[at] == b'\r' || !follows_return(at)).count();
-        after_return = bytes.ends_with(b"\r");
-    }
-    object.unreadable(format!("line {line}: {detail}"))
 }

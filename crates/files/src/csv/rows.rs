@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::SchemaRef;
-use diffgate_engine::{Error, Result, batch_of};
+use diffgate_engine::{Result, batch_of};
 
 use super::columns::Text;
 use super::index::Index;
-use super::parts::{Records, fault};
+use super::parts::Records;
 use super::tokenizer::{Span, Tokenizer};
-use super::{CsvTable, EmptyRows, NOT_UTF8};
+use super::{CsvTable, EmptyRows};
 
 const BATCH_CELLS: usize = 16 << 10;
 const LEAST_BATCH_ROWS: usize = 16;
@@ -21,7 +21,7 @@ const LEAST_BATCH_ROWS: usize = 16;
 pub(super) struct Notes {
     /// Of the part in the file.
     pub offset: u64,
-    pub index: Index,
+    pub index: Option<Index>,
     pub empty_rows: u64,
     pub short_rows: u64,
 }
@@ -33,6 +33,8 @@ pub(super) struct PartReader<'a> {
     columns: Vec<usize>,
     schema: SchemaRef,
     wanted: Option<VecDeque<u32>>,
+    /// In a file of one column, a blank line before this position is a NULL.
+    nulls_end: usize,
     position: usize,
     next_row: u32,
     next_milestone: usize,
@@ -45,40 +47,51 @@ impl<'a> PartReader<'a> {
     pub fn new(
         table: &'a CsvTable,
         part: usize,
-        Records { offset, bytes }: Records,
+        records: Records,
         columns: &[usize],
         wanted: Option<Vec<u32>>,
     ) -> Result<PartReader<'a>> {
-        let not_utf8 = |bad| fault(&table.parts.object, offset + bad as u64, NOT_UTF8);
+        let (offset, end) = (records.offset, records.offset + records.bytes.len() as u64);
+        let (text, is_as_in_the_file) = table.decoding.text(&table.parts.object, records)?;
         Ok(PartReader {
             table,
             part,
-            text: Text::new(bytes).map_err(not_utf8)?,
-            columns: columns.to_vec(),
+            // Counted from the end, since decoding may have lengthened the text.
+            nulls_end: text
+                .bytes()
+                .len()
+                .saturating_sub(end.saturating_sub(table.end_of_last_cell) as usize),
+            text,
+            columns: columns.iter().map(|&column| table.cells[column]).collect(),
             schema: Arc::new(table.schema.project(columns)?),
             wanted: wanted.map(VecDeque::from),
             position: 0,
             next_row: 0,
             next_milestone: 0,
             cells: Vec::new(),
-            notes: Notes { offset, ..Notes::default() },
+            notes: Notes {
+                offset,
+                index: is_as_in_the_file.then(Index::default),
+                ..Notes::default()
+            },
         })
     }
 
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        let width = self.table.schema.fields().len();
+        let width = self.table.width;
         self.split_rows(width)?;
         if self.cells.is_empty() {
             if self.wanted.is_none() {
                 let notes = std::mem::take(&mut self.notes);
-                let index = notes.index.finish(self.next_row, self.position);
+                let index = notes.index.map(|it| it.finish(self.next_row, self.position));
                 self.table.notes[self.part].get_or_init(|| Notes { index, ..notes });
             }
             return Ok(None);
         }
         let array = |&column: &usize| {
             let cells = self.cells.chunks_exact(width).map(move |row| row[column]);
-            Arc::new(self.text.column(cells, &self.table.options)) as ArrayRef
+            Arc::new(self.text.column(cells, self.table.parts.syntax.quote, &self.table.options))
+                as ArrayRef
         };
         let arrays = self.columns.iter().map(array).collect();
         batch_of(self.schema.clone(), arrays, self.cells.len() / width).map(Some)
@@ -87,10 +100,9 @@ impl<'a> PartReader<'a> {
     /// Sets `cells` to those of the next wanted rows, `width` to a row.
     fn split_rows(&mut self, width: usize) -> Result<()> {
         let (table, text, offset) = (self.table, self.text.bytes(), self.notes.offset);
-        let at = |at: usize, detail: &str| -> Error {
-            fault(&table.parts.object, offset + at as u64, detail)
-        };
-        let mut tokenizer = Tokenizer::new(text, self.position, table.delimiter());
+        let at = |at: usize, detail: &str| table.parts.object.fault(offset, &text[..at], detail);
+        let quote = table.parts.syntax.quote;
+        let mut tokenizer = Tokenizer::new(text, self.position, table.parts.syntax);
         let cells = &mut self.cells;
         cells.clear();
         while cells.len() < BATCH_CELLS.max(width * LEAST_BATCH_ROWS)
@@ -103,11 +115,13 @@ impl<'a> PartReader<'a> {
 
             let is_empty = |cell: &Span| match cell.of(text) {
                 [] => true,
-                b"\"\"" => table.options.empty_is_null && width > 1,
+                &[first, second] if [first, second] == [quote; 2] => {
+                    table.options.empty_is_null && width > 1
+                }
                 _ => false,
             };
             if cells[first..].iter().all(is_empty) {
-                let is_a_null = offset + (start as u64) < table.end_of_last_cell;
+                let is_a_null = start < self.nulls_end;
                 if table.options.empty_rows == EmptyRows::Skip && !is_a_null {
                     self.notes.empty_rows += 1;
                     cells.truncate(first);
@@ -116,20 +130,20 @@ impl<'a> PartReader<'a> {
             } else if found > width {
                 let detail = format!(
                     "the row has {found} cells, and the header {width}. Quote cells that hold the \
-                     delimiter"
+                     delimiter, or set `read.delimiter` or `read.skip_rows`"
                 );
                 return Err(at(start, &detail));
             } else if found < width && !ended {
                 let detail =
                     format!("the file ends after {found} of {width} cells, so it was cut short");
                 return Err(at(start, &detail));
-            } else if found < width {
+            } else if found < width && table.options.sheet_width.is_none() {
                 self.notes.short_rows += 1;
             }
 
             // Before a blank line, a cut could join a CR and an LF into one line end.
             if start >= self.next_milestone && (self.next_row == 0 || text[start] != b'\n') {
-                self.notes.index.note(self.next_row, start);
+                self.notes.index.iter_mut().for_each(|index| index.note(self.next_row, start));
                 self.next_milestone = start + table.stride;
             }
             let is_wanted = (self.wanted.as_mut())

@@ -1,5 +1,3 @@
-use std::io::Write;
-
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use diffgate_engine::ErrorKind;
@@ -9,9 +7,11 @@ use super::*;
 type Rows = Vec<Vec<Option<String>>>;
 
 fn open(text: &[u8], part_bytes: u64, options: CsvOptions) -> Result<CsvTable> {
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(text).unwrap();
-    CsvTable::open_in_parts_of(part_bytes, Arc::new(Object::local("t.csv".into(), file)?), options)
+    CsvTable::open_in_parts_of(
+        part_bytes,
+        Object::in_memory("t.csv", text.to_vec().into()),
+        options,
+    )
 }
 
 fn read_part(table: &CsvTable, part: usize, wanted: Option<&[u32]>) -> Result<Rows> {
@@ -139,21 +139,11 @@ fn faults_name_their_line() {
         (b"a,b\n\"x\ny\",2\n3", "line 4: the file ends after 1 of 2"),
         (b"a,b\n1,\"open\n2,x\n", "line 2: a quote opens"),
         (b"a,b\n1,\"open\n2,\"x\"\n", "line 2: a quote opens"),
-        (b"a,b\n1,2\n3,caf\xe9\n", "line 3: this is not UTF-8"),
+        (b"a,b\n1,\xc3\xa9\n3,caf\xe9\n", "line 3: this is not UTF-8"),
         (b"", "the file is empty"),
     ] {
         let error = read(text, 5, CsvOptions::default()).unwrap_err();
         assert_eq!(error.kind, ErrorKind::SourceUnreadable);
         assert!(error.detail.contains(says), "{error}");
     }
-}
-
-#[test]
-fn a_file_written_in_place_is_a_changed_source() {
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(b"a,b\n1,2\n").unwrap();
-    let object = Object::local("t.csv".into(), file.try_clone().unwrap()).unwrap();
-    let table = CsvTable::open(Arc::new(object), CsvOptions::default()).unwrap();
-    file.write_all(b"3,4\n").unwrap();
-    assert_eq!(read_part(&table, 0, None).unwrap_err().kind, ErrorKind::SourceChanged);
 }

@@ -4,9 +4,13 @@
 //! ends at LF, CRLF or CR. A quote that is never closed is an error, and never swallows the rest.
 
 use super::marks::{Listed, Marks};
+use crate::MAX_COLUMNS;
 
-pub(super) const QUOTE: u8 = b'"';
-pub(super) const MOST_CELLS: usize = 50_000;
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Syntax {
+    pub delimiter: u8,
+    pub quote: u8,
+}
 
 /// Where a cell lies in its text, with its quotes if it has any.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -29,8 +33,7 @@ pub(super) struct BadRecord {
     pub detail: &'static str,
 }
 
-const UNCLOSED_QUOTE: &str =
-    "a quote opens a cell here and is not closed. Close it, or double it inside quotes";
+const UNCLOSED_QUOTE: &str = "a quote opens a cell here and is not closed. Close it, double it inside quotes, or set `read.quote`";
 const TOO_MANY_CELLS: &str = "the row has more than 50,000 cells, the limit";
 
 /// Splits text that holds whole records.
@@ -38,6 +41,7 @@ const TOO_MANY_CELLS: &str = "the row has more than 50,000 cells, the limit";
 /// Between one quote or line end and the next, every delimiter ends a cell, so those come in bulk.
 pub(super) struct Tokenizer<'a> {
     text: &'a [u8],
+    syntax: Syntax,
     delimiters: Listed<'a>,
     stops: Marks<'a, 3>,
     /// Those of the last record.
@@ -46,11 +50,12 @@ pub(super) struct Tokenizer<'a> {
 }
 
 impl<'a> Tokenizer<'a> {
-    pub fn new(text: &'a [u8], offset: usize, delimiter: u8) -> Tokenizer<'a> {
+    pub fn new(text: &'a [u8], offset: usize, syntax: Syntax) -> Tokenizer<'a> {
         Tokenizer {
             text,
-            delimiters: Listed::new(text, delimiter, offset),
-            stops: Marks::new(text, [QUOTE, b'\n', b'\r'], offset),
+            syntax,
+            delimiters: Listed::new(text, syntax.delimiter, offset),
+            stops: Marks::new(text, [syntax.quote, b'\n', b'\r'], offset),
             delimiter_count: 0,
             offset,
         }
@@ -69,7 +74,7 @@ impl<'a> Tokenizer<'a> {
             let expected = self.delimiter_count.saturating_sub(cells.len() - first);
             self.delimiters.take_before(stop, expected, |ends| {
                 if let [end, ..] = *ends
-                    && cells.len() - first <= MOST_CELLS
+                    && cells.len() - first <= MAX_COLUMNS
                 {
                     cells.push(Span { start, end });
                     cells.extend(
@@ -80,12 +85,15 @@ impl<'a> Tokenizer<'a> {
                     start = ends[ends.len() - 1] + 1;
                 }
             });
-            if cells.len() - first >= MOST_CELLS {
+            if cells.len() - first >= MAX_COLUMNS {
                 return Err(BadRecord { offset: self.offset, detail: TOO_MANY_CELLS });
             }
             match text.get(stop) {
-                Some(&QUOTE) if stop == start as usize => self.skip_quoted(stop)?,
-                Some(&QUOTE) => {}
+                Some(&quote) if quote == self.syntax.quote => {
+                    if stop == start as usize {
+                        self.skip_quoted(stop)?;
+                    }
+                }
                 ending => {
                     self.delimiter_count = cells.len() - first;
                     cells.push(Span { start, end: stop as u32 });
@@ -105,14 +113,14 @@ impl<'a> Tokenizer<'a> {
             let stop = self.stops.next();
             match self.text[stop..] {
                 [] => return unclosed,
-                [QUOTE, QUOTE, ..] => drop(self.stops.next()),
-                [QUOTE, ..] => break stop,
-                _ => has_lines = true,
+                [b'\n' | b'\r', ..] => has_lines = true,
+                [quote, next, ..] if next == quote => drop(self.stops.next()),
+                _ => break stop,
             }
         };
         self.delimiters.take_before(closing, 0, |_| {});
         // `"5" pipe` is a cell as it stands. Over several lines, it is two cells' quotes mixed up.
-        let ends_the_cell = |next: &u8| [self.delimiters.wanted, b'\n', b'\r'].contains(next);
+        let ends_the_cell = |next: &u8| [self.syntax.delimiter, b'\n', b'\r'].contains(next);
         if has_lines && !self.text.get(closing + 1).is_none_or(ends_the_cell) {
             unclosed
         } else {
@@ -123,18 +131,18 @@ impl<'a> Tokenizer<'a> {
 
 /// What lies between a cell's quotes, still escaped. `None` if it is to be taken as it stands.
 #[inline]
-pub(super) fn between_quotes(cell: &[u8]) -> Option<&[u8]> {
-    let [QUOTE, inner @ .., QUOTE] = cell else { return None };
-    let mut quotes = memchr::memchr_iter(QUOTE, inner);
+pub(super) fn between_quotes(cell: &[u8], quote: u8) -> Option<&[u8]> {
+    let inner = cell.strip_prefix(&[quote])?.strip_suffix(&[quote])?;
+    let mut quotes = memchr::memchr_iter(quote, inner);
     while let Some(first) = quotes.next() {
         quotes.next().filter(|&second| second == first + 1)?;
     }
     Some(inner)
 }
 
-pub(super) fn unescape(inner: &[u8], out: &mut Vec<u8>) {
+pub(super) fn unescape(inner: &[u8], quote: u8, out: &mut Vec<u8>) {
     let mut start = 0;
-    for quote in memchr::memchr_iter(QUOTE, inner).step_by(2) {
+    for quote in memchr::memchr_iter(quote, inner).step_by(2) {
         out.extend_from_slice(&inner[start..=quote]);
         start = quote + 2;
     }
@@ -149,9 +157,9 @@ pub(super) fn next_record(
     text: &[u8],
     start: usize,
     target: usize,
-    delimiter: u8,
+    syntax: Syntax,
 ) -> Result<usize, usize> {
-    let mut quotes = Marks::new(text, [QUOTE], start);
+    let mut quotes = Marks::new(text, [syntax.quote], start);
     let (mut unquoted_from, mut line_end) = (target - 1, None);
     loop {
         let quote = quotes.next();
@@ -172,7 +180,7 @@ pub(super) fn next_record(
         }
         if quote == start
             || matches!(text[quote - 1], b'\n' | b'\r')
-            || text[quote - 1] == delimiter
+            || text[quote - 1] == syntax.delimiter
         {
             let closing = closing_quote(text, &mut quotes);
             if closing + 1 >= text.len() {
@@ -188,7 +196,7 @@ pub(super) fn next_record(
 fn closing_quote(text: &[u8], quotes: &mut Marks<1>) -> usize {
     loop {
         let quote = quotes.next();
-        if text.get(quote + 1) != Some(&QUOTE) {
+        if quote == text.len() || text.get(quote + 1) != text.get(quote) {
             return quote;
         }
         quotes.next();

@@ -3,16 +3,17 @@
 //! A local page is read when it is asked for. A remote column chunk is fetched in windows, with
 //! the next in flight while one is decoded, so that neither requests nor memory grow with pages.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use diffgate_engine::{Error, Result};
+use diffgate_engine::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
+use super::pages::{largest_page, unpacked_page_bytes};
 use crate::object::Object;
 
 /// Shared among the columns of one read.
@@ -28,6 +29,7 @@ struct Shared {
     object: Arc<Object>,
     /// Ascending, and empty for a local file.
     columns: Vec<Column>,
+    largest_page: usize,
     /// The decoder's errors cannot carry ours, so it waits here.
     failure: Mutex<Option<Error>>,
 }
@@ -48,7 +50,7 @@ impl Column {
 impl Chunks {
     /// Starts fetching the first window of each of `ranges`.
     pub fn new(object: Arc<Object>, mut ranges: Vec<Range<u64>>) -> Chunks {
-        ranges.retain(|range| object.is_remote() && !range.is_empty());
+        ranges.retain(|range| object.remote().is_some() && !range.is_empty());
         ranges.sort_by_key(|range| range.start);
         let total: u128 = ranges.iter().map(|range| u128::from(range.end - range.start)).sum();
         // Neighbours share a request, unless the decoder would then leap from window to window.
@@ -67,8 +69,15 @@ impl Chunks {
                 }
             })
             .collect();
-        columns.iter().for_each(|column| object.prefetch(column.window_at(column.range.start)));
-        Chunks(Arc::new(Shared { object, columns, failure: Mutex::default() }))
+        if let Some(remote) = object.remote() {
+            columns.iter().for_each(|column| remote.prefetch(column.window_at(column.range.start)));
+        }
+        Chunks(Arc::new(Shared {
+            largest_page: largest_page(&object),
+            object,
+            columns,
+            failure: Mutex::default(),
+        }))
     }
 
     pub fn object(&self) -> &Object {
@@ -88,17 +97,18 @@ impl Chunks {
     fn read_some(&self, range: Range<u64>) -> Result<Bytes> {
         let Shared { object, columns, .. } = &*self.0;
         let column = columns.get(columns.partition_point(|column| column.range.end <= range.start));
-        let Some(column) = column.filter(|column| column.range.contains(&range.start)) else {
+        let column = column.filter(|column| column.range.contains(&range.start));
+        let Some((column, remote)) = column.zip(object.remote()) else {
             return object.read(range);
         };
         let (window, bytes) = &mut *column.current.lock();
         if !window.contains(&range.start) {
             let next = column.window_at(range.start);
             if !window.is_empty() && window.end != next.start {
-                object.forget(&column.window_at(window.end));
+                remote.forget(&column.window_at(window.end));
             }
             if next.end < column.range.end {
-                object.prefetch(column.window_at(next.end));
+                remote.prefetch(column.window_at(next.end));
             }
             (*bytes, *window) = (object.read(next.clone())?, next);
         }
@@ -129,7 +139,7 @@ impl Drop for Shared {
         for column in &self.columns {
             let (window, _) = &*column.current.lock();
             if !window.is_empty() && window.end < column.range.end {
-                self.object.forget(&column.window_at(window.end));
+                self.object.remote().inspect(|it| it.forget(&column.window_at(window.end)));
             }
         }
     }
@@ -144,8 +154,19 @@ impl Length for Chunks {
 impl ChunkReader for Chunks {
     type T = BufReader<Cursor>;
 
+    /// The decoder reads page headers through this, and believes the sizes in them.
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(BufReader::with_capacity(HEADER_BYTES, Cursor { chunks: self.clone(), offset: start }))
+        let mut reader =
+            BufReader::with_capacity(HEADER_BYTES, Cursor { chunks: self.clone(), offset: start });
+        if unpacked_page_bytes(reader.fill_buf()?).is_some_and(|bytes| bytes > self.0.largest_page)
+        {
+            let detail =
+                "a page of it would not fit in `--memory`. Raise that, or write smaller pages";
+            return Err(
+                self.fail(ErrorKind::ResourceExhausted.error(detail).at(&self.object().path))
+            );
+        }
+        Ok(reader)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {

@@ -1,39 +1,48 @@
 //! Parquet files. A part is a row group, or a stretch of a very long one.
 
 mod chunks;
+mod footer;
+mod long_cells;
 mod pages;
 mod schema;
+mod snappy;
 mod write;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, SchemaRef};
 use diffgate_engine::{Batches, Footprint, Result, Table};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
+    ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
 };
-use parquet::file::metadata::ColumnChunkMetaData;
 
 pub use write::ParquetWriter;
 
 use self::chunks::Chunks;
-use crate::object::Object;
+use self::footer::Footer;
+use self::long_cells::LongCells;
+use crate::object::{Decoded, Object};
 
 const MOST_PART_ROWS: usize = 1 << 20;
-const MOST_BATCH_ROWS: usize = 4096;
-const BATCH_BYTES: usize = 2 << 20;
 
 pub(crate) struct ParquetTable {
     object: Arc<Object>,
-    metadata: ArrowReaderMetadata,
-    /// For reads of all rows.
-    with_dictionaries: ArrowReaderMetadata,
+    schema: SchemaRef,
+    /// Among thousands of files, most read theirs again when they need it.
+    footer: Option<Arc<Footer>>,
     footprints: Vec<Footprint>,
     parts: Vec<Part>,
+    /// By column.
+    long_columns: BTreeMap<usize, LongColumn>,
+}
+
+struct LongColumn {
+    leaf: usize,
+    row_groups: Vec<OnceLock<Result<LongCells>>>,
 }
 
 struct Part {
@@ -42,15 +51,13 @@ struct Part {
 }
 
 impl ParquetTable {
-    pub fn open(object: Arc<Object>) -> Result<ParquetTable> {
-        let whole = Chunks::new(object.clone(), Vec::new());
-        let (with_dictionaries, footprints, metadata) = guarded(&whole, "its footer", || {
-            let plain = schema::load(&whole)?;
-            let footprints = pages::footprints(plain.metadata(), plain.schema().fields().len());
-            schema::with_dictionaries(&plain).map(|it| (it, footprints, plain))
-        })?;
+    pub fn open(object: Object) -> Result<ParquetTable> {
+        let object = Arc::new(object);
+        let footer = Footer::load(&object)?;
+        let (metadata, schema) =
+            (footer.plain.metadata(), object.workspace.shared(footer.plain.schema().clone()));
         let mut parts = Vec::new();
-        for (row_group, group) in metadata.metadata().row_groups().iter().enumerate() {
+        for (row_group, group) in metadata.row_groups().iter().enumerate() {
             // No encoding packs more than a few million rows into a byte.
             let rows = usize::try_from(group.num_rows())
                 .ok()
@@ -63,41 +70,72 @@ impl ParquetTable {
                     .map(|start| Part { row_group, rows: start..rows.min(start + MOST_PART_ROWS) }),
             );
         }
-        Ok(ParquetTable { object, metadata, with_dictionaries, footprints, parts })
+        let (mut footprints, leaves) =
+            (pages::footprints(metadata, schema.fields().len()), footer.plain.parquet_schema());
+        let mut long_columns = BTreeMap::new();
+        for leaf in
+            (0..leaves.num_columns()).filter(|&leaf| long_cells::suits(metadata, leaf, &object))
+        {
+            let column = leaves.get_column_root_idx(leaf);
+            if matches!(schema.field(column).data_type(), DataType::Utf8View | DataType::BinaryView)
+            {
+                let row_groups = metadata.row_groups().iter().map(|_| OnceLock::new()).collect();
+                long_columns.insert(column, LongColumn { leaf, row_groups });
+                footprints[column].held = footprints[column].per_row;
+            }
+        }
+        let footer = object.workspace.may_keep_footer(2 * metadata.memory_size()).then_some(footer);
+        Ok(ParquetTable { object, schema, footer, footprints, parts, long_columns })
     }
 
-    fn column_chunks<'a>(
-        &'a self,
-        part: &Part,
-        mask: &'a ProjectionMask,
-    ) -> impl Iterator<Item = &'a ColumnChunkMetaData> {
-        let all = self.metadata.metadata().row_group(part.row_group).columns().iter();
-        all.enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf)).map(|(_, chunk)| chunk)
+    /// Puts the long ones of `columns` among the others, which `batch` holds for `rows` of the group.
+    fn with_long_cells(
+        &self,
+        footer: &Footer,
+        row_group: usize,
+        columns: &[usize],
+        batch: RecordBatch,
+        rows: &[usize],
+    ) -> Result<RecordBatch> {
+        let (group, mut arrays) =
+            (footer.plain.metadata().row_group(row_group), batch.columns().to_vec());
+        for (at, column) in columns.iter().enumerate() {
+            let Some(LongColumn { leaf, row_groups }) = self.long_columns.get(column) else {
+                continue;
+            };
+            let what = format!("row group {} as Parquet", row_group + 1);
+            let unpack =
+                || LongCells::unpack(&self.object, group.column(*leaf), group.num_rows() as usize);
+            let cells = row_groups[row_group].get_or_init(|| self.object.decode(&what, unpack));
+            let (cells, data_type) =
+                (cells.as_ref().map_err(Clone::clone)?, self.schema.field(*column).data_type());
+            arrays.insert(
+                at,
+                self.object.decode(&what, || cells.read(rows.iter().copied(), data_type))?,
+            );
+        }
+        crate::unnamed_batch(arrays, rows.len())
     }
+}
 
-    /// Starts fetching the part's column chunks, if the file is remote.
-    fn chunks(&self, part: &Part, mask: &ProjectionMask) -> Chunks {
-        let range = |chunk: &ColumnChunkMetaData| {
-            let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()) as u64;
-            start..start.saturating_add(chunk.compressed_size() as u64)
+impl Part {
+    /// `None` is the whole row group.
+    fn selection(&self, rows: Option<&[u32]>, group_rows: usize) -> Option<RowSelection> {
+        let first = self.rows.start;
+        let ranges: Vec<_> = match rows {
+            Some(rows) => {
+                rows.iter().map(|&row| first + row as usize..first + row as usize + 1).collect()
+            }
+            None if self.rows.len() < group_rows => vec![self.rows.clone()],
+            None => return None,
         };
-        Chunks::new(self.object.clone(), self.column_chunks(part, mask).map(range).collect())
-    }
-
-    /// As many rows as make a batch of modest size, going by the pages' own size.
-    fn batch_rows(&self, part: &Part, mask: &ProjectionMask) -> usize {
-        let row_bytes = |chunk: &ColumnChunkMetaData| {
-            let rows = self.metadata.metadata().row_group(part.row_group).num_rows();
-            (chunk.uncompressed_size() / rows).clamp(16, BATCH_BYTES as i64) as usize
-        };
-        let row_bytes: usize = self.column_chunks(part, mask).map(row_bytes).sum();
-        (BATCH_BYTES / row_bytes.max(1)).clamp(1, MOST_BATCH_ROWS)
+        Some(RowSelection::from_consecutive_ranges(ranges.into_iter(), group_rows))
     }
 }
 
 impl Table for ParquetTable {
     fn schema(&self) -> SchemaRef {
-        self.metadata.schema().clone()
+        self.schema.clone()
     }
 
     fn parts(&self) -> usize {
@@ -112,35 +150,41 @@ impl Table for ParquetTable {
         self.footprints[column]
     }
 
-    fn read(&self, index: usize, columns: &[usize], rows: Option<&[u32]>) -> Result<Batches<'_>> {
-        let part = &self.parts[index];
-        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
-        let chunks = self.chunks(part, &mask);
-        if rows.is_none() {
-            let ahead = self.object.parts_to_prefetch(index, self.parts.len());
-            ahead.for_each(|later| drop(self.chunks(&self.parts[later], &mask)));
+    fn read<'a>(
+        &'a self,
+        index: usize,
+        columns: &[usize],
+        rows: Option<&'a [u32]>,
+    ) -> Result<Batches<'a>> {
+        let (part, footer) = (
+            &self.parts[index],
+            self.footer.clone().map_or_else(|| Footer::load(&self.object), Ok)?,
+        );
+        let (columns, leaves) = (columns.to_vec(), footer.plain.parquet_schema());
+        let batch_rows =
+            footer.batch_rows(part.row_group, &ProjectionMask::roots(leaves, columns.clone()));
+        let mask = ProjectionMask::roots(
+            leaves,
+            columns.iter().copied().filter(|it| !self.long_columns.contains_key(it)),
+        );
+        // Starts fetching, if the file is remote.
+        let chunks_of =
+            |part: &Part| Chunks::new(self.object.clone(), footer.ranges(part.row_group, &mask));
+        let chunks = chunks_of(part);
+        if let (None, Some(remote)) = (rows, self.object.remote()) {
+            remote
+                .parts_to_prefetch(index, self.parts.len())
+                .for_each(|later| drop(chunks_of(&self.parts[later])));
         }
 
-        let group_rows = self.metadata.metadata().row_group(part.row_group).num_rows() as usize;
-        let first = part.rows.start;
-        let selection = match rows {
-            Some(rows) => {
-                let singles =
-                    rows.iter().map(|&row| first + row as usize..first + row as usize + 1);
-                Some(RowSelection::from_consecutive_ranges(singles, group_rows))
-            }
-            None => (part.rows.len() < group_rows).then(|| {
-                RowSelection::from_consecutive_ranges([part.rows.clone()].into_iter(), group_rows)
-            }),
-        };
-        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
-            chunks.clone(),
-            if rows.is_some() { &self.metadata } else { &self.with_dictionaries }.clone(),
-        )
-        .with_row_groups(vec![part.row_group])
-        .with_batch_size(self.batch_rows(part, &mask))
-        .with_projection(mask);
-        if let Some(selection) = selection {
+        let metadata = if rows.is_some() { &footer.plain } else { &footer.with_dictionaries };
+        let mut builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(chunks.clone(), metadata.clone())
+                .with_row_groups(vec![part.row_group])
+                .with_batch_size(batch_rows)
+                .with_projection(mask);
+        let group_rows = metadata.metadata().row_group(part.row_group).num_rows() as usize;
+        if let Some(selection) = part.selection(rows, group_rows) {
             // A mask would decode every row between the first and the last that it wants.
             builder = builder
                 .with_row_selection(selection)
@@ -148,36 +192,34 @@ impl Table for ParquetTable {
         }
 
         let place = format!("row group {}", part.row_group + 1);
-        let mut reader = guarded(&chunks, &place, || builder.build())?;
-        let mut due = rows.map_or(part.rows.len(), <[u32]>::len);
+        let mut reader = guarded(&chunks, &place, || Ok(builder.build()?))?;
+        let (due, mut given) = (rows.map_or(part.rows.len(), <[u32]>::len), 0);
         let mut next = move || -> Result<Option<RecordBatch>> {
-            guarded(&chunks, &place, || {
-                let batch = reader.next().transpose().map_err(|error| error.to_string())?;
-                match due.checked_sub(batch.as_ref().map_or(0, RecordBatch::num_rows)) {
-                    Some(left) if batch.is_some() || left == 0 => due = left,
-                    _ => return Err("its rows are not as many as the footer says".to_owned()),
+            let start = given;
+            let batch = guarded(&chunks, &place, || {
+                let batch = reader.next().transpose()?;
+                given += batch.as_ref().map_or(0, RecordBatch::num_rows);
+                match given == due || (given < due && batch.is_some()) {
+                    true => Ok(batch),
+                    false => Err("its rows are not as many as the footer says".into()),
                 }
-                Ok(batch)
-            })
+            })?;
+            match batch {
+                Some(batch) if batch.num_columns() < columns.len() => {
+                    let row =
+                        |nth: usize| part.rows.start + rows.map_or(nth, |rows| rows[nth] as usize);
+                    let rows: Vec<_> = (start..given).map(row).collect();
+                    self.with_long_cells(&footer, part.row_group, &columns, batch, &rows).map(Some)
+                }
+                whole => Ok(whole),
+            }
         };
         Ok(Box::new(std::iter::from_fn(move || next().transpose())))
     }
 }
 
-/// Runs the decoder, which may panic on a corrupt file, and gives its failure a cause and a place.
-fn guarded<T, E: ToString>(
-    chunks: &Chunks,
-    place: &str,
-    decode: impl FnOnce() -> Result<T, E>,
-) -> Result<T> {
-    let reason = match catch_unwind(AssertUnwindSafe(decode)) {
-        Ok(Ok(decoded)) => return Ok(decoded),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "the data contradicts its description".to_owned(),
-    };
-    Err(chunks.take_failure().unwrap_or_else(|| {
-        let detail =
-            format!("cannot read {place} as Parquet ({reason}). The file may be cut or corrupt");
-        chunks.object().unreadable(detail)
-    }))
+/// Runs the decoder, and gives its failure a cause and a place.
+fn guarded<T>(chunks: &Chunks, place: &str, decode: impl FnOnce() -> Decoded<T>) -> Result<T> {
+    let decoded = chunks.object().decode(format_args!("{place} as Parquet"), decode);
+    decoded.map_err(|error| chunks.take_failure().unwrap_or(error))
 }

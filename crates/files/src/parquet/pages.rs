@@ -1,4 +1,4 @@
-//! What the footer tells of a column's pages.
+//! What can be told of a column's pages without unpacking them.
 
 use diffgate_engine::Footprint;
 use parquet::basic::{Encoding, PageType};
@@ -8,6 +8,48 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 const LARGEST_PAGE: usize = 100 << 20;
 /// A decoder's own buffers, its codec's, and a batch.
 const DECODER_BYTES: usize = 128 << 10;
+
+const NEXT_FIELD_IS_A_NUMBER: u8 = 0x15;
+
+/// The most that a page may unpack to.
+pub(super) fn largest_page(object: &crate::object::Object) -> usize {
+    (object.workspace.memory / 3).max(LARGEST_PAGE + (32 << 20))
+}
+
+/// A page header is Thrift. It starts with numbers: the page's type, its unpacked size, its packed
+/// size, and perhaps a checksum. Gives each one's value, and where it ends.
+fn leading_numbers(header: &[u8]) -> impl Iterator<Item = (usize, usize)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let number = header[end..].strip_prefix(&[NEXT_FIELD_IS_A_NUMBER])?;
+        let length = 1 + number.iter().take(5).position(|byte| byte & 0x80 == 0)?;
+        end += 1 + length;
+        Some((
+            number[..length].iter().rev().fold(0, |sum, byte| sum << 7 | usize::from(byte & 0x7f))
+                / 2,
+            end,
+        ))
+    })
+}
+
+pub(super) fn unpacked_page_bytes(header: &[u8]) -> Option<usize> {
+    leading_numbers(header).nth(1).map(|(bytes, _)| bytes)
+}
+
+/// For a decoder that is not given the body. The header keeps its length.
+pub(super) fn hide_checksum(header: &mut [u8]) {
+    let ends: Vec<_> = leading_numbers(header).skip(2).take(2).map(|(_, end)| end).collect();
+    // Fields are numbered by their distance from the last. The checksum's bytes become the
+    // padding of the number before it, and the field after it is then one further away.
+    if let [size_end, end] = ends[..]
+        && end < header.len()
+    {
+        header[size_end - 1] |= 0x80;
+        header[size_end..end].fill(0x80);
+        header[end - 1] = 0;
+        header[end] = header[end].wrapping_add(0x10);
+    }
+}
 
 /// For each top-level column, the most over all row groups.
 pub(super) fn footprints(metadata: &ParquetMetaData, columns: usize) -> Vec<Footprint> {
@@ -28,7 +70,7 @@ pub(super) fn footprints(metadata: &ParquetMetaData, columns: usize) -> Vec<Foot
     all
 }
 
-fn held_by(chunk: &ColumnChunkMetaData) -> usize {
+pub(super) fn held_by(chunk: &ColumnChunkMetaData) -> usize {
     let (bytes, packed) = (size(chunk.uncompressed_size()), size(chunk.compressed_size()));
     let packed_dictionary = chunk
         .dictionary_page_offset()

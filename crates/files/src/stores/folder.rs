@@ -1,14 +1,19 @@
 //! A local folder that no path can leave, by `..` or by a symlink.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use cap_std::fs::Dir;
-use diffgate_engine::Result;
+use diffgate_engine::{ErrorKind, Result, Watch};
 
-use crate::object::local_error;
+use super::location::joined;
+use super::{Private, not_allowed};
+use crate::object::{Local, Source, local_error};
 
-pub(super) struct Folder {
+const DEEPEST: usize = 40;
+
+pub(crate) struct Folder {
     /// Canonical.
     path: PathBuf,
     dir: Dir,
@@ -52,13 +57,84 @@ impl Folder {
         (!(is_hidden && self.hides_dot_files)).then(|| relative.to_owned())
     }
 
+    /// `None` if nothing is there, or a folder is.
+    pub(super) fn file(self: &Arc<Self>, key: &str, private: &Private) -> Result<Option<Source>> {
+        let relative = self.resolve(&self.path.join(key)).ok_or_else(not_allowed)?;
+        let path = self.path.join(&relative);
+        match fs::metadata(&path).map_err(|error| local_error(&error)) {
+            _ if private.holds(&path) => Err(not_allowed()),
+            Ok(found) if found.is_file() => {
+                Ok(Some(Source::Local(Local::new(self.clone(), relative, &found))))
+            }
+            Ok(found) if !found.is_dir() => Err(not_a_file()),
+            Err(error) if error.kind != ErrorKind::SourceNotFound => Err(error),
+            _ => Ok(None),
+        }
+    }
+
+    /// Gives `each` the files in `folder`, and in the folders below it that `enter` allows.
+    ///
+    /// A link that leads nowhere or out of bounds is an error: to skip it would lose rows in silence.
+    pub(super) fn walk(
+        self: &Arc<Self>,
+        folder: &str,
+        private: &Private,
+        watch: &Watch,
+        enter: &dyn Fn(&str) -> bool,
+        each: &mut dyn FnMut(&str, Result<Source>) -> Result<()>,
+    ) -> Result<()> {
+        let (top, mut pending) = (self.path.join(folder), vec![String::new()]);
+        while let Some(below) = pending.pop() {
+            let entries = match fs::read_dir(top.join(&below)).map_err(|error| local_error(&error))
+            {
+                Err(error) if error.kind == ErrorKind::SourceNotFound && below.is_empty() => {
+                    return Ok(());
+                }
+                entries => entries.map_err(|error| error.at(&below))?,
+            };
+            for entry in entries {
+                watch.check()?;
+                let entry = entry.map_err(|error| local_error(&error))?;
+                let (name, path) =
+                    (joined(&below, &entry.file_name().to_string_lossy()), entry.path());
+                if private.holds(&path) {
+                    continue;
+                } else if !path.is_dir() {
+                    let broken = || {
+                        ErrorKind::SourceUnreadable
+                            .error("this link is broken, or its name is not UTF-8")
+                    };
+                    each(
+                        &name,
+                        self.file(&joined(folder, &name), private)
+                            .and_then(|it| it.ok_or_else(broken)),
+                    )?;
+                } else if enter(&name) {
+                    let is_a_link = entry.file_type().is_ok_and(|it| it.is_symlink());
+                    if is_a_link
+                        && (self.resolve(&path).is_none() || name.split('/').count() > DEEPEST)
+                    {
+                        return Err(not_allowed().at(name));
+                    }
+                    pending.push(name);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Goes through the folder's own handle, so a symlink made since `resolve` cannot lead out.
     pub fn open(&self, relative: &Path) -> Result<fs::File> {
         let relative = Path::new(".").join(relative);
         // Opening a named pipe would wait for ever.
         if !self.dir.metadata(&relative).map_err(|error| local_error(&error))?.is_file() {
-            return Err(super::not_a_file());
+            return Err(not_a_file());
         }
         self.dir.open(&relative).map(|file| file.into_std()).map_err(|error| local_error(&error))
     }
+}
+
+fn not_a_file() -> diffgate_engine::Error {
+    ErrorKind::SourceUnreadable
+        .error("this is neither a regular file nor a folder. Save it to a file")
 }

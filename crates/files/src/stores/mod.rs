@@ -1,38 +1,29 @@
 //! The places that callers may read, and the check that a path lies in one.
 
+mod bucket;
+mod clouds;
 mod folder;
-mod s3;
+mod location;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use diffgate_engine::{Error, ErrorKind, Result, Watch};
+use diffgate_engine::{Error, ErrorKind, Result};
 use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
-use serde::Deserialize;
-use tokio::runtime::Handle;
 
-use self::folder::Folder;
-use self::s3::Bucket;
-use crate::object::Object;
+pub use clouds::StoreConfig;
+pub(crate) use folder::Folder;
+pub(crate) use location::Found;
+pub use location::Location;
+
+use self::bucket::Bucket;
+use self::location::Place;
 
 /// The name under which the root is listed.
 const LOCAL: &str = "local";
-
-/// A `[stores.NAME]` table. It has no `Debug`, so that its secrets cannot reach a log.
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct StoreConfig {
-    url: String,
-    endpoint: Option<String>,
-    region: Option<String>,
-    access_key_id: Option<String>,
-    secret_access_key: Option<String>,
-    session_token: Option<String>,
-    credentials: Option<s3::Credentials>,
-}
 
 pub struct StoreSummary {
     pub name: String,
@@ -44,21 +35,23 @@ pub struct StoreSummary {
 pub struct Stores {
     /// The root comes first.
     folders: Vec<(String, Arc<Folder>)>,
-    buckets: Vec<(String, Bucket)>,
-    /// Canonical paths and `s3://` prefixes that are never sources.
-    private_paths: Vec<PathBuf>,
-    private_urls: Vec<String>,
+    buckets: Vec<(String, Arc<Bucket>)>,
+    private: Arc<Private>,
 }
 
-/// A path that the caller may read. It may not exist.
-pub struct Location {
-    path: String,
-    place: Place,
+/// What is never a source.
+#[derive(Clone, Default)]
+struct Private {
+    /// Canonical.
+    paths: Vec<PathBuf>,
+    /// Each ends with a slash.
+    urls: Vec<String>,
 }
 
-enum Place {
-    Folder(Arc<Folder>, PathBuf),
-    Bucket(Arc<dyn ObjectStore>, object_store::path::Path, Handle),
+impl Private {
+    fn holds(&self, path: &Path) -> bool {
+        self.paths.iter().any(|private| path.starts_with(private))
+    }
 }
 
 impl Stores {
@@ -85,8 +78,7 @@ impl Stores {
         let mut stores = Stores {
             folders: vec![(LOCAL.to_owned(), Arc::new(root))],
             buckets: Vec::new(),
-            private_paths: Vec::new(),
-            private_urls: Vec::new(),
+            private: Arc::default(),
         };
         for (name, config) in configs {
             stores.add(name, config).map_err(|problem| format!("[stores.{name}]: {problem}"))?;
@@ -95,33 +87,38 @@ impl Stores {
     }
 
     fn add(&mut self, name: &str, config: &StoreConfig) -> Result<(), String> {
-        match config.url.split_once("://") {
+        match (config.kind()?, config.url.strip_prefix("file://")) {
             _ if name == LOCAL => {
                 return Err("that name belongs to the root. Choose another".into());
             }
-            Some(("s3", _)) => self.buckets.push((name.to_owned(), Bucket::new(config)?)),
-            Some(("file", path)) => {
+            (_, Some(path)) => {
                 let folder = Folder::confined(Path::new(path))
                     .map_err(|error| format!("{path}: {error}"))?;
                 self.folders.push((name.to_owned(), Arc::new(folder)));
             }
-            _ => return Err("`url` must start with s3:// or file://".into()),
+            (kind, None) => {
+                self.buckets.push((name.to_owned(), Arc::new(Bucket::new(kind, config)?)))
+            }
         }
         Ok(())
     }
 
     /// Makes a file or a folder, which must exist, no source.
     pub fn hide(&mut self, path: &Path) -> std::io::Result<()> {
-        path.canonicalize().map(|path| self.private_paths.push(path))
+        path.canonicalize().map(|path| Arc::make_mut(&mut self.private).paths.push(path))
     }
 
     /// A store for the service's own objects at `url`, which callers then cannot read.
     pub fn claim(&mut self, url: &str) -> Result<Arc<dyn ObjectStore>, String> {
-        match self.locate(url).map_err(|error| error.detail)?.place {
-            Place::Folder(folder, relative) => self.claim_folder(&folder.path().join(relative)),
-            Place::Bucket(store, prefix, _) => {
-                self.private_urls.push(format!("{}/", url.trim_end_matches('/')));
-                Ok(Arc::new(PrefixStore::new(store, prefix)))
+        let Location { place, key, .. } = self.locate(url).map_err(|error| error.detail)?;
+        match place {
+            Place::Folder(folder) => self.claim_folder(&folder.path().join(key)),
+            Place::Bucket(bucket) => {
+                Arc::make_mut(&mut self.private)
+                    .urls
+                    .push(format!("{}/", url.trim_end_matches('/')));
+                let prefix = bucket.path(&key).map_err(|error| error.detail)?;
+                Ok(Arc::new(PrefixStore::new(bucket.store.clone(), prefix)))
             }
         }
     }
@@ -140,7 +137,7 @@ impl Stores {
             (name, "file", (name != LOCAL).then(|| format!("file://{}/", folder.path().display())))
         });
         let buckets =
-            self.buckets.iter().map(|(name, bucket)| (name, "s3", Some(bucket.url.clone())));
+            self.buckets.iter().map(|(name, bucket)| (name, bucket.kind, Some(bucket.url.clone())));
         folders
             .chain(buckets)
             .map(|(name, kind, url)| StoreSummary { name: name.clone(), kind, url })
@@ -149,50 +146,33 @@ impl Stores {
 
     /// Fails with `source_not_allowed` unless `path` lies in the root or in a store.
     pub fn locate(&self, path: &str) -> Result<Location> {
-        let place = match path.split_once("://") {
+        let found = match path.split_once("://") {
             None => self.in_a_folder(Path::new(path)),
             Some(("file", local)) => self.in_a_folder(Path::new(local)),
             Some(_) => self.in_a_bucket(path),
         };
-        Ok(Location { path: path.to_owned(), place: place.map_err(|error| error.at(path))? })
+        let location = found.map(|(place, key)| Location {
+            path: path.to_owned(),
+            place,
+            key,
+            private: self.private.clone(),
+        });
+        location.filter(|it| !it.is_private(&it.key)).ok_or_else(|| not_allowed().at(path))
     }
 
-    fn in_a_folder(&self, path: &Path) -> Result<Place> {
+    fn in_a_folder(&self, path: &Path) -> Option<(Place, String)> {
         let candidates = if path.is_absolute() { &self.folders[..] } else { &self.folders[..1] };
-        let found = candidates.iter().find_map(|(_, folder)| Some((folder, folder.resolve(path)?)));
-        let (folder, relative) = found.ok_or_else(not_allowed)?;
-        let absolute = folder.path().join(&relative);
-        match self.private_paths.iter().any(|private| absolute.starts_with(private)) {
-            true => Err(not_allowed()),
-            false => Ok(Place::Folder(folder.clone(), relative)),
-        }
+        let (folder, relative) =
+            candidates.iter().find_map(|(_, folder)| Some((folder, folder.resolve(path)?)))?;
+        Some((Place::Folder(folder.clone()), relative.to_str()?.to_owned()))
     }
 
     /// Of stores that lie in each other, the innermost has the say.
-    fn in_a_bucket(&self, url: &str) -> Result<Place> {
+    fn in_a_bucket(&self, url: &str) -> Option<(Place, String)> {
         let holding =
             self.buckets.iter().filter_map(|(_, bucket)| Some((bucket, bucket.key_of(url)?)));
-        match holding.max_by_key(|(bucket, _)| bucket.url.len()) {
-            Some((bucket, key)) if !self.private_urls.iter().any(|it| url.starts_with(it)) => {
-                Ok(Place::Bucket(bucket.store.clone(), key, bucket.runtime.clone()))
-            }
-            _ => Err(not_allowed()),
-        }
-    }
-}
-
-impl Location {
-    pub(crate) fn open(&self, watch: &Arc<Watch>) -> Result<Object> {
-        let path = self.path.clone();
-        match &self.place {
-            _ if path.ends_with('/') => Err(not_a_file().at(path)),
-            Place::Folder(folder, relative) => {
-                Object::local(path, folder.open(relative).map_err(|error| error.at(&self.path))?)
-            }
-            Place::Bucket(store, key, runtime) => {
-                Object::remote(path, store.clone(), key, runtime.clone(), watch.clone())
-            }
-        }
+        let (bucket, key) = holding.max_by_key(|(bucket, _)| bucket.url.len())?;
+        Some((Place::Bucket(bucket.clone()), key.to_owned()))
     }
 }
 
@@ -202,8 +182,4 @@ fn not_allowed() -> Error {
         "only files under the root or under a configured store can be read, and of those neither \
          dot-files nor the service's own. `GET /stores` lists the stores",
     )
-}
-
-fn not_a_file() -> Error {
-    ErrorKind::SourceUnreadable.error("this is not a regular file. Name one Parquet or CSV file")
 }

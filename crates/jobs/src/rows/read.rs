@@ -2,7 +2,7 @@
 
 use diffgate_diff::result::{Listing, RowItem};
 use diffgate_diff::{Code, DiffResult, Layout, Problem};
-use diffgate_engine::{Kind, Result, Rows, Table, loosely_equal};
+use diffgate_engine::{Kind, Result, Rows, loosely_equal};
 
 use super::{Folder, Manifest, Segment, segment};
 
@@ -94,8 +94,11 @@ impl StoredRows {
         start: usize,
         length: usize,
     ) -> Result<Vec<Rows>> {
-        let table =
-            diffgate_files::parquet_table("a stored result".into(), self.folder.get(kind, index)?)?;
+        let table = diffgate_files::table_in_memory(
+            "rows.parquet",
+            self.folder.get(kind, index)?,
+            &Default::default(),
+        )?;
         let columns: Vec<_> = (0..table.schema().fields().len()).collect();
         let mut wanted: Vec<u32> = (0..self.segments(kind)[index].rows as u32).collect();
         if let Some(column) = column {

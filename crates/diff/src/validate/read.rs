@@ -1,0 +1,84 @@
+//! What a side says of its files.
+
+use diffgate_files::{self as files, CsvOptions, FileOptions, NO_QUOTE, encoding_named};
+
+use super::Faults;
+use crate::request::{DecimalMark, EmptyRows, Format, Side};
+
+const MOST_SKIPPED_ROWS: u64 = 10_000;
+
+pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
+    let read = side.read.clone().unwrap_or_default();
+    let mut fault = |option: &str, detail: &str| faults.add(format!("{at}/read/{option}"), detail);
+    let mut character = |option, given: Option<&str>| match (option, given?.as_bytes()) {
+        ("quote", []) => Some(NO_QUOTE),
+        ("delimiter", br"\t") => Some(b'\t'),
+        (_, &[byte]) if !b"\r\n\0".contains(&byte) => Some(byte),
+        _ => {
+            fault(option, "must be one ASCII character, and no line end");
+            None
+        }
+    };
+    let (delimiter, quote) = (
+        character("delimiter", read.delimiter.as_deref()),
+        character("quote", read.quote.as_deref()),
+    );
+    if delimiter == quote.or(Some(b'"')) {
+        fault("delimiter", "cannot be the quote too");
+    }
+    let encoding = read.encoding.as_deref().map(encoding_named);
+    if encoding == Some(None) {
+        fault(
+            "encoding",
+            "must name an encoding, such as utf-8, utf-16le, windows-1250 or shift_jis",
+        );
+    }
+    if read.skip_rows > Some(MOST_SKIPPED_ROWS) {
+        fault("skip_rows", "must be at most 10,000");
+    }
+    let options = FileOptions {
+        format: side.format.map(Into::into),
+        table: side.table.clone(),
+        encoding: encoding.flatten(),
+        csv: CsvOptions {
+            delimiter,
+            quote,
+            skip_rows: read.skip_rows,
+            header: read.header.unwrap_or(true),
+            null_values: read.null_values.unwrap_or_default(),
+            empty_rows: match read.empty_rows {
+                None | Some(EmptyRows::Skip) => files::EmptyRows::Skip,
+                Some(EmptyRows::Keep) => files::EmptyRows::Keep,
+            },
+            decimal_comma: matches!(read.decimal, Some(DecimalMark::Comma)),
+            ..CsvOptions::default()
+        },
+    };
+    // Parquet takes no option at all.
+    if side.path.is_none()
+        && (side.format.is_some() || options.misfit(files::Format::Parquet).is_some())
+    {
+        faults.add(
+            at,
+            "`format`, `table`, and all of `read` but `decimal` and `day_first`, need a `path`",
+        );
+    } else if let Some(detail) = options.format.and_then(|format| options.misfit(format)) {
+        faults.add(at, detail);
+    }
+    options
+}
+
+impl From<Format> for files::Format {
+    fn from(format: Format) -> files::Format {
+        match format {
+            Format::Csv => files::Format::Csv,
+            Format::Parquet => files::Format::Parquet,
+            Format::Json | Format::Jsonl => files::Format::Json,
+            Format::Xlsx => files::Format::Xlsx,
+            Format::Xls => files::Format::Xls,
+            Format::Ods => files::Format::Ods,
+            Format::Sqlite => files::Format::Sqlite,
+            Format::Arrow => files::Format::Arrow,
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! The rows of many files, one file after the other, with their columns joined by name.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, StringViewArray, new_null_array};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{Field, Schema, SchemaRef};
+use diffgate_engine::{Batches, ErrorKind, Footprint, Result, Table, Warning, loosely_equal};
+
+use super::naming;
+use super::partitions::Partitions;
+use super::types::wide_enough;
+use crate::MAX_COLUMNS;
+use crate::csv::untyped_field;
+use crate::file::File;
+
+pub(super) struct Union {
+    schema: SchemaRef,
+    members: Vec<Member>,
+    parts: usize,
+    partitions: Partitions,
+    /// For each column, the partition that stands in where a file lacks it.
+    stand_ins: Vec<Option<usize>>,
+    footprints: Vec<Footprint>,
+}
+
+struct Member {
+    path: String,
+    table: Arc<dyn Table>,
+    first_part: usize,
+    /// By column of the union, the file's own. Files of one schema share this.
+    columns: Arc<HashMap<usize, usize>>,
+}
+
+impl Union {
+    pub fn new(
+        files: &[File],
+        partitions: Partitions,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Union> {
+        let (mut fields, mut members, mut parts) = (Fields::default(), Vec::new(), 0);
+        let mut by_schema = HashMap::new();
+        for file in files {
+            let schema = file.table.schema();
+            let columns = match by_schema.get(&schema) {
+                Some(columns) => Arc::clone(columns),
+                None => Arc::new(fields.join(&schema, &file.path)?),
+            };
+            by_schema.insert(schema, columns.clone());
+            members.push(Member {
+                path: file.path.clone(),
+                table: file.table.clone(),
+                first_part: parts,
+                columns,
+            });
+            parts += file.table.parts();
+        }
+
+        let mut fields: Vec<Field> = fields.all.into_iter().map(|(field, _)| field).collect();
+        let in_files = fields.len();
+        let mut stand_ins = vec![None; in_files];
+        for (partition, name) in partitions.names.iter().enumerate() {
+            if !fields[..in_files].iter().any(|field| loosely_equal(field.name(), name)) {
+                fields.push(untyped_field(name));
+                stand_ins.push(Some(partition));
+            }
+        }
+        warnings.extend(missing_columns(&fields[..in_files], &members));
+
+        let mut footprints = vec![Footprint::default(); fields.len()];
+        for member in &members {
+            for (&column, &own) in member.columns.iter() {
+                let (most, own) = (&mut footprints[column], member.table.footprint(own));
+                *most = Footprint {
+                    held: most.held.max(own.held),
+                    per_row: most.per_row.max(own.per_row),
+                };
+            }
+        }
+        Ok(Union {
+            schema: Schema::new(fields).into(),
+            members,
+            parts,
+            partitions,
+            stand_ins,
+            footprints,
+        })
+    }
+
+    /// The file that holds a part, and the part's number there.
+    fn locate(&self, part: usize) -> (usize, usize) {
+        let file = self.members.partition_point(|member| member.first_part <= part) - 1;
+        (file, part - self.members[file].first_part)
+    }
+
+    /// `read` holds the file's columns `own`.
+    fn column(
+        &self,
+        file: usize,
+        column: usize,
+        own: &[usize],
+        read: &RecordBatch,
+    ) -> Result<ArrayRef> {
+        let (member, field, rows) =
+            (&self.members[file], self.schema.field(column), read.num_rows());
+        let Some(&at) = member.columns.get(&column) else {
+            return Ok(
+                match self.stand_ins[column].and_then(|it| self.partitions.value(file, it)) {
+                    Some(value) => Arc::new(StringViewArray::from_iter_values(
+                        std::iter::repeat_n(value, rows),
+                    )),
+                    None => new_null_array(field.data_type(), rows),
+                },
+            );
+        };
+        let array = read.column(own.partition_point(|&it| it < at));
+        if member.table.schema().field(at).data_type() == field.data_type() {
+            return Ok(array.clone());
+        }
+        let exactly = CastOptions { safe: false, ..CastOptions::default() };
+        cast_with_options(array, field.data_type(), &exactly).map_err(|_| {
+            let detail = format!(
+                "a value of {:?} does not fit {}, which other files need",
+                field.name(),
+                field.data_type()
+            );
+            ErrorKind::SourceUnreadable.error(detail).at(&member.path)
+        })
+    }
+}
+
+impl Table for Union {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn parts(&self) -> usize {
+        self.parts
+    }
+
+    fn rows_in(&self, part: usize) -> Option<usize> {
+        let (file, part) = self.locate(part);
+        self.members[file].table.rows_in(part)
+    }
+
+    fn footprint(&self, column: usize) -> Footprint {
+        self.footprints[column]
+    }
+
+    fn read<'a>(
+        &'a self,
+        part: usize,
+        columns: &[usize],
+        rows: Option<&'a [u32]>,
+    ) -> Result<Batches<'a>> {
+        let ((file, part), columns) = (self.locate(part), columns.to_vec());
+        let member = &self.members[file];
+        let mut own: Vec<usize> =
+            columns.iter().filter_map(|it| member.columns.get(it).copied()).collect();
+        own.sort_unstable();
+        Ok(Box::new(member.table.read(part, &own, rows)?.map(move |read| {
+            let read = read?;
+            let arrays = columns.iter().map(|&column| self.column(file, column, &own, &read));
+            crate::unnamed_batch(arrays.collect::<Result<_>>()?, read.num_rows())
+        })))
+    }
+}
+
+/// The columns found so far, each with the first file that had it.
+#[derive(Default)]
+struct Fields<'f> {
+    all: Vec<(Field, &'f str)>,
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+impl<'f> Fields<'f> {
+    /// Names pair exactly first, and then but for letter case and outer spaces.
+    fn join(&mut self, schema: &Schema, path: &'f str) -> Result<HashMap<usize, usize>> {
+        let (mut columns, known) = (HashMap::new(), self.all.len());
+        let mut unpaired = Vec::new();
+        for (own, field) in schema.fields().iter().enumerate() {
+            let named = self.by_name.get(field.name()).into_iter().flatten();
+            match named.copied().find(|column| !columns.contains_key(column)) {
+                Some(column) => drop(columns.insert(column, own)),
+                None => unpaired.push((own, field)),
+            }
+        }
+        for (own, field) in unpaired {
+            let similar = |column: &usize| {
+                !columns.contains_key(column)
+                    && loosely_equal(self.all[*column].0.name(), field.name())
+            };
+            let column = (0..known).find(similar).unwrap_or(self.all.len());
+            if column == self.all.len() {
+                self.all.push((Field::clone(field).with_nullable(true), path));
+                self.by_name.entry(field.name().clone()).or_default().push(column);
+            }
+            columns.insert(column, own);
+        }
+        if self.all.len() > MAX_COLUMNS {
+            return Err(ErrorKind::SourceUnreadable
+                .error("the files have more than 50,000 columns, the limit"));
+        }
+
+        for column in (0..known).filter(|column| columns.contains_key(column)) {
+            let ((field, first), own) = (&mut self.all[column], schema.field(columns[&column]));
+            *field = wide_enough(field, own).map(|it| it.with_nullable(true)).ok_or_else(|| {
+                ErrorKind::AmbiguousInput.error(format!(
+                    "the column {:?} is {} in {first}, but {} in {path}. Write the files with one type, \
+                     or compare them apart",
+                    field.name(),
+                    field.data_type(),
+                    own.data_type(),
+                ))
+            })?;
+        }
+        Ok(columns)
+    }
+}
+
+fn missing_columns(fields: &[Field], members: &[Member]) -> Option<Warning> {
+    let lacking: Vec<_> = members
+        .iter()
+        .filter(|it| it.columns.len() < fields.len() && it.table.parts() > 0)
+        .collect();
+    let first = lacking.first()?;
+    let missing = (0..fields.len())
+        .filter(|column| lacking.iter().any(|it| !it.columns.contains_key(column)));
+    let names: Vec<_> = missing.take(20).map(|column| fields[column].name()).collect();
+    let files = naming(&first.path, lacking.len() - 1);
+    let detail = format!("{files}: columns that other files have are read as NULL: {names:?}.");
+    Some(Warning { code: "missing_columns", detail })
+}

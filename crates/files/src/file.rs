@@ -1,0 +1,190 @@
+//! One file, from its bytes to its table.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use diffgate_engine::{ErrorKind, Result, Table, loosely_equal};
+use encoding_rs::Encoding;
+
+use crate::csv::CsvTable;
+use crate::ipc::IpcTable;
+use crate::json::JsonTable;
+use crate::object::Object;
+use crate::parquet::ParquetTable;
+use crate::{CsvOptions, Format, sheet, sqlite, unpack};
+
+const START_BYTES: u64 = 512;
+
+/// What the caller has said of a side's files. Whatever is left out is detected.
+#[derive(Debug, Clone, Default)]
+pub struct FileOptions {
+    pub format: Option<Format>,
+    /// A workbook's sheet, or a database's table.
+    pub table: Option<String>,
+    pub encoding: Option<&'static Encoding>,
+    pub csv: CsvOptions,
+}
+
+/// The version of a file that was read.
+#[derive(Debug, Clone)]
+pub struct Version {
+    pub path: String,
+    pub bytes: u64,
+    /// The store's name for this content, where it has one.
+    pub etag: Option<String>,
+    pub modified: Option<DateTime<Utc>>,
+}
+
+/// How a file was read.
+#[derive(Debug, Clone, Default)]
+pub struct Detected {
+    pub compression: Option<&'static str>,
+    pub encoding: Option<&'static Encoding>,
+    pub delimiter: Option<u8>,
+    pub quote: Option<u8>,
+    pub skip_rows: Option<u64>,
+    pub table: Option<String>,
+}
+
+/// A file whose wrappings are off and whose format is known.
+pub(crate) struct Pinned {
+    pub object: Object,
+    pub format: Format,
+    /// A database's log and journal, by the suffixes of their names.
+    pub companions: Vec<(&'static str, Object)>,
+    detected: Detected,
+}
+
+pub(crate) struct File {
+    pub path: String,
+    pub table: Arc<dyn Table>,
+    detected: Detected,
+    /// The same table, where it has something to tell once it has been read.
+    csv: Option<Arc<CsvTable>>,
+}
+
+/// Something that a reader of the counts should know: a warning's code, its text, and a count.
+pub(crate) type Oddity = (&'static str, &'static str, u64);
+
+/// A file that is already in memory, and belongs to no job. `name` counts as a file's name does.
+pub fn table_in_memory(name: &str, bytes: Bytes, options: &FileOptions) -> Result<Arc<dyn Table>> {
+    Ok(Pinned::new(Object::in_memory(name, bytes), options)?.open(options)?.table)
+}
+
+impl Pinned {
+    pub fn new(mut object: Object, options: &FileOptions) -> Result<Pinned> {
+        let (mut start, mut detected) = (object.read_up_to(0, START_BYTES)?, Detected::default());
+        if let Some((content, compression)) = unpack::decompressed(&object, &start)? {
+            (object, detected.compression) = (content, Some(compression));
+            start = object.read_up_to(0, START_BYTES)?;
+        }
+        let format =
+            options.format.map_or_else(|| Format::detect(&object, &start), |it| Ok(Some(it)))?;
+        if format.is_none_or(Format::is_text)
+            && let Some(encoding) = unpack::encoding_of(&start, options.encoding)
+        {
+            (object, detected.encoding) = (unpack::as_utf8(object, encoding)?, Some(encoding));
+            start = object.read_up_to(0, START_BYTES)?;
+        }
+        let format = format.unwrap_or_else(|| Format::of_text(&start));
+        match options.misfit(format) {
+            Some(detail) => Err(ErrorKind::InvalidRequest.error(detail).at(&object.path)),
+            None => Ok(Pinned { object, format, companions: Vec::new(), detected }),
+        }
+    }
+
+    pub fn open(self, options: &FileOptions) -> Result<File> {
+        let Pinned { object, format, companions, mut detected } = self;
+        let (path, mut csv) = (object.path.clone(), None);
+        let table: Arc<dyn Table> = match format {
+            Format::Csv => {
+                let options = CsvOptions {
+                    is_surely_utf8: detected.encoding.is_some(),
+                    ..options.csv.clone()
+                };
+                csv.insert(Arc::new(CsvTable::open(object, options)?)).clone()
+            }
+            Format::Xlsx | Format::Xls | Format::Ods => {
+                let (name, text, options) = sheet::as_csv(&object, format, options)?;
+                detected.table = Some(name);
+                csv.insert(Arc::new(CsvTable::open(text, options)?)).clone()
+            }
+            Format::Sqlite => {
+                let (name, parquet) =
+                    sqlite::as_parquet(&object, &companions, options.table.as_deref())?;
+                detected.table = Some(name);
+                Arc::new(ParquetTable::open(parquet)?)
+            }
+            Format::Json => Arc::new(JsonTable::open(object)?),
+            Format::Parquet => Arc::new(ParquetTable::open(object)?),
+            Format::Arrow => Arc::new(IpcTable::open(object)?),
+        };
+        Ok(File { path, table, detected, csv })
+    }
+}
+
+impl File {
+    pub fn detected(&self) -> Detected {
+        let mut detected = self.detected.clone();
+        self.csv.iter().for_each(|table| table.describe(&mut detected));
+        detected
+    }
+
+    /// In the rows that have been read so far.
+    pub fn oddities(&self) -> Vec<Oddity> {
+        self.csv
+            .iter()
+            .flat_map(|table| table.oddities())
+            .filter(|(.., count)| *count > 0)
+            .collect()
+    }
+}
+
+impl FileOptions {
+    /// Why these options make no sense for a format, if they do not.
+    pub fn misfit(&self, format: Format) -> Option<String> {
+        let CsvOptions { delimiter, quote, skip_rows, header, null_values, empty_rows, .. } =
+            &self.csv;
+        let options = [
+            ("table", self.table.is_some(), format.is_a_workbook() || format == Format::Sqlite),
+            ("read.encoding", self.encoding.is_some(), format.is_text()),
+            ("read.delimiter", delimiter.is_some(), format == Format::Csv),
+            ("read.quote", quote.is_some(), format == Format::Csv),
+            ("read.skip_rows", skip_rows.is_some(), format.is_a_grid()),
+            ("read.header", !header, format.is_a_grid()),
+            ("read.null_values", !null_values.is_empty(), format.is_a_grid()),
+            ("read.empty_rows", *empty_rows == crate::EmptyRows::Keep, format.is_a_grid()),
+        ];
+        let (name, ..) = options.into_iter().find(|&(_, is_given, fits)| is_given && !fits)?;
+        Some(format!("`{name}` does not apply to the {} format. Leave it out", format.name()))
+    }
+}
+
+/// Of a file's sheets or tables, the one that the caller has named, or else the only one.
+pub(crate) fn choose<'n>(
+    object: &Object,
+    wanted: Option<&str>,
+    names: &'n [String],
+) -> Result<&'n str> {
+    let find = |wanted: &str| {
+        let mut similar = names.iter().filter(|name| loosely_equal(name, wanted));
+        names
+            .iter()
+            .find(|name| *name == wanted)
+            .or(similar.next().filter(|_| similar.next().is_none()))
+    };
+    let listed = &names[..names.len().min(100)];
+    let error = match (wanted, names) {
+        (None, [only]) => return Ok(only),
+        (None, []) => ErrorKind::SourceUnreadable.error("the file holds no table"),
+        (None, _) => ErrorKind::AmbiguousInput
+            .error(format!("the file holds several tables: {listed:?}. Name one with `table`")),
+        (Some(wanted), _) => match find(wanted) {
+            Some(name) => return Ok(name),
+            None => ErrorKind::SourceNotFound
+                .error(format!("`table` is {wanted:?}, but the file holds {listed:?}")),
+        },
+    };
+    Err(error.at(&object.path))
+}

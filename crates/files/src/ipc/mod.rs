@@ -1,0 +1,134 @@
+//! Arrow IPC, as a file (Feather 2) or a stream. A part is a record batch.
+
+mod messages;
+mod types;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow_ipc::reader::{read_dictionary, read_record_batch};
+use arrow_schema::{Schema, SchemaRef};
+use diffgate_engine::{Batches, Footprint, Result, Table, batch_of};
+
+use self::messages::Message;
+use crate::object::{Decoded, Object};
+
+const BATCH_CELLS: usize = 64 << 10;
+
+type Dictionaries = HashMap<i64, ArrayRef>;
+
+pub(crate) struct IpcTable {
+    object: Object,
+    written: SchemaRef,
+    schema: SchemaRef,
+    parts: Vec<Part>,
+}
+
+struct Part {
+    message: Message,
+    /// A stream may replace them between batches.
+    dictionaries: Arc<Dictionaries>,
+}
+
+impl IpcTable {
+    pub fn open(object: Object) -> Result<IpcTable> {
+        let (written, parts) = object.decode("it as Arrow IPC", || index(&object))?;
+        let schema = Schema::new(written.fields().iter().map(types::storable).collect::<Vec<_>>());
+        Ok(IpcTable {
+            schema: object.workspace.shared(schema.into()),
+            written: object.workspace.shared(written),
+            parts,
+            object,
+        })
+    }
+
+    fn decode(&self, part: &Part, columns: &[usize]) -> Decoded<RecordBatch> {
+        let (header, body) = (part.message.header(&self.object)?, part.message.body(&self.object)?);
+        let message = arrow_ipc::root_as_message(&header).map_err(|error| error.to_string())?;
+        let batch = message.header_as_record_batch().ok_or("a batch is missing")?;
+        let batch = read_record_batch(
+            &body,
+            batch,
+            self.written.clone(),
+            &part.dictionaries,
+            Some(columns),
+            &message.version(),
+        )?;
+        if batch.num_rows() == part.message.rows {
+            Ok(batch)
+        } else {
+            Err("its rows are not as many as it says".into())
+        }
+    }
+}
+
+fn index(object: &Object) -> Decoded<(SchemaRef, Vec<Part>)> {
+    let (schema, messages) = messages::list(object)?;
+    let (mut dictionaries, mut parts, mut held) = (Arc::new(Dictionaries::new()), Vec::new(), 0);
+    for message in messages {
+        let header = message.header(object)?;
+        let parsed = arrow_ipc::root_as_message(&header).map_err(|error| error.to_string())?;
+        match parsed.header_as_dictionary_batch() {
+            Some(batch) => {
+                held += message.unpacked_bytes;
+                messages::check_fits(object, held)?;
+                read_dictionary(
+                    &message.body(object)?,
+                    batch,
+                    &schema,
+                    Arc::make_mut(&mut dictionaries),
+                    &parsed.version(),
+                )?;
+            }
+            None => parts.push(Part { message, dictionaries: dictionaries.clone() }),
+        }
+    }
+    Ok((schema.into(), parts))
+}
+
+impl Table for IpcTable {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn parts(&self) -> usize {
+        self.parts.len()
+    }
+
+    fn rows_in(&self, part: usize) -> Option<usize> {
+        Some(self.parts[part].message.rows)
+    }
+
+    /// A batch is read whole, whichever columns are wanted, so the first column answers for all.
+    fn footprint(&self, column: usize) -> Footprint {
+        let held = self.parts.iter().map(|part| part.message.unpacked_bytes).max().unwrap_or(0);
+        Footprint { held: if column == 0 { held } else { 0 }, per_row: 0 }
+    }
+
+    fn read<'a>(
+        &'a self,
+        part: usize,
+        columns: &[usize],
+        rows: Option<&'a [u32]>,
+    ) -> Result<Batches<'a>> {
+        let what = move || format!("batch {} as Arrow IPC", part + 1);
+        let whole = self.object.decode(what(), || self.decode(&self.parts[part], columns))?;
+        let (schema, count) =
+            (Arc::new(self.schema.project(columns)?), rows.map_or(whole.num_rows(), <[u32]>::len));
+        let step = (BATCH_CELLS / columns.len().max(1)).clamp(16, 4096);
+        Ok(Box::new((0..count).step_by(step).map(move |start| {
+            let length = step.min(count - start);
+            let picked = rows.map(|rows| UInt32Array::from(rows[start..start + length].to_vec()));
+            let arrays = whole.columns().iter().zip(schema.fields()).map(|(array, field)| {
+                let array = match &picked {
+                    Some(picked) => arrow_select::take::take(array, picked, None)?,
+                    None => array.slice(start, length),
+                };
+                types::stored_as(&array, field)
+            });
+            let arrays = self.object.decode(what(), || Ok(arrays.collect::<Result<_, _>>()?))?;
+            batch_of(schema.clone(), arrays, length)
+        })))
+    }
+}

@@ -1,0 +1,201 @@
+//! Finding the records of a JSON file, a window of it at a time.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use bytes::Bytes;
+use diffgate_engine::Result;
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::MAX_RECORD_BYTES;
+use crate::csv::BYTE_ORDER_MARK;
+use crate::object::Object;
+
+const DEEPEST: usize = 100;
+/// A nested cell is compared as a tree, of a few hundred bytes for each value.
+const MOST_VALUES: usize = 250_000;
+
+/// An object's members, with their values as they are written.
+pub(super) struct Record<'t>(pub Vec<(Cow<'t, str>, &'t RawValue)>);
+
+/// What may come next, outside of any record.
+#[derive(Clone, Copy, PartialEq)]
+enum Next {
+    Anything,
+    Line,
+    FirstItem,
+    Item,
+    CommaOrEnd,
+    Nothing,
+}
+
+pub(super) struct Records<'o> {
+    object: &'o Object,
+    window_bytes: u64,
+}
+
+impl<'o> Records<'o> {
+    pub fn new(object: &'o Object, window_bytes: u64) -> Records<'o> {
+        Records { object, window_bytes }
+    }
+
+    /// Gives `each` every record and its place. Its complaint fails the file at that line.
+    pub fn for_each(
+        self,
+        mut each: impl FnMut(Range<u64>, Record) -> Result<(), String>,
+    ) -> Result<()> {
+        let object = self.object;
+        let mut offset = if object.read_up_to(0, 3)? == BYTE_ORDER_MARK { 3 } else { 0 };
+        let (mut expected, mut length) = (Next::Anything, self.window_bytes);
+        while offset < object.size {
+            object.workspace.watch.check()?;
+            let (window, mut at) = (object.read_up_to(offset, length)?, 0);
+            let fault = |at: usize, detail: &str| {
+                object.fault(offset, &window[..at.min(window.len())], detail)
+            };
+            while let Some(&byte) = window.get(at) {
+                expected = match (expected, byte) {
+                    (_, b' ' | b'\t' | b'\n' | b'\r') => expected,
+                    (Next::Anything, b'[') => Next::FirstItem,
+                    (Next::FirstItem | Next::CommaOrEnd, b']') => Next::Nothing,
+                    (Next::CommaOrEnd, b',') => Next::Item,
+                    (Next::Anything | Next::Line | Next::FirstItem | Next::Item, b'{') => {
+                        let start = at;
+                        match next(&window, &mut at) {
+                            Ok(record) => each(offset + start as u64..offset + at as u64, record)
+                                .map_err(|it| fault(start, &it))?,
+                            Err(_) if is_cut(object, offset, &window, start) => break,
+                            Err(error) => {
+                                return Err(fault(
+                                    start + place_of(&error, &window[start..]),
+                                    &explain(&error),
+                                ));
+                            }
+                        }
+                        expected = if matches!(expected, Next::Anything | Next::Line) {
+                            Next::Line
+                        } else {
+                            Next::CommaOrEnd
+                        };
+                        continue;
+                    }
+                    _ => {
+                        return Err(fault(
+                            at,
+                            "the file must hold JSON objects: one after another, or in one array",
+                        ));
+                    }
+                };
+                at += 1;
+            }
+            if at == 0 && length >= MAX_RECORD_BYTES {
+                return Err(fault(
+                    0,
+                    "a record is over 32 MiB, the limit. Write one object for each row",
+                ));
+            }
+            length = if at == 0 { MAX_RECORD_BYTES.min(length * 2) } else { self.window_bytes };
+            offset += at as u64;
+        }
+        match expected {
+            Next::Line | Next::Nothing => Ok(()),
+            Next::Anything => Err(object.unreadable("the file is empty")),
+            _ => {
+                Err(object.fault(offset, &[], "the array is not closed, so the file was cut short"))
+            }
+        }
+    }
+}
+
+/// Whether the record at `start` is at fault only for running past the window, and not the file.
+fn is_cut(object: &Object, offset: u64, window: &Bytes, mut start: usize) -> bool {
+    // A number that ends with the window is called invalid, and not cut.
+    let runs_out = |error: serde_json::Error, start| {
+        error.is_eof() || start + place_of(&error, &window[start..]) + 1 >= window.len()
+    };
+    offset + (window.len() as u64) < object.size
+        && next(window, &mut start).err().is_some_and(|it| runs_out(it, start))
+}
+
+/// The next record from `position`, which moves to its end.
+pub(super) fn next<'t>(text: &'t [u8], position: &mut usize) -> serde_json::Result<Record<'t>> {
+    let start = *position + memchr::memchr(b'{', &text[*position..]).unwrap_or(0);
+    let mut records = serde_json::Deserializer::from_slice(&text[start..]).into_iter();
+    let record = records.next().unwrap_or_else(|| Err(Error::custom("a record is missing")))?;
+    *position = start + records.byte_offset();
+    Ok(record)
+}
+
+/// The offset of the byte that `error` is about.
+fn place_of(error: &serde_json::Error, text: &[u8]) -> usize {
+    let line_end =
+        error.line().checked_sub(2).and_then(|nth| memchr::memchr_iter(b'\n', text).nth(nth));
+    (line_end.map_or(0, |at| at + 1) + error.column()).saturating_sub(1)
+}
+
+fn explain(error: &serde_json::Error) -> String {
+    let complaint = error.to_string();
+    match error.is_eof() {
+        true => "the file ends inside a record, so it was cut short".to_owned(),
+        false => format!(
+            "this is not JSON ({})",
+            complaint.split(" at line ").next().unwrap_or_default()
+        ),
+    }
+}
+
+pub(super) fn check_nesting(cell: &str) -> Result<(), String> {
+    if cell.len() < 2 * DEEPEST || !cell.starts_with(['[', '{']) {
+        return Ok(());
+    }
+    let (mut depth, mut values, mut in_text, mut bytes) = (0, 0, false, cell.bytes());
+    while let Some(byte) = bytes.next() {
+        match (in_text, byte) {
+            (_, b'"') => in_text = !in_text,
+            (true, b'\\') => drop(bytes.next()),
+            (false, b'[' | b'{') => (depth, values) = (depth + 1, values + 1),
+            (false, b']' | b'}') => depth -= 1,
+            (false, b',') => values += 1,
+            _ => {}
+        }
+        if depth > DEEPEST {
+            return Err(format!("a cell is nested more than {DEEPEST} deep, the limit"));
+        } else if values > MOST_VALUES {
+            return Err(
+                "a cell holds more than 250,000 values, the limit. Write one object for each row"
+                    .into(),
+            );
+        }
+    }
+    Ok(())
+}
+
+impl<'t> Deserialize<'t> for Record<'t> {
+    fn deserialize<D: Deserializer<'t>>(deserializer: D) -> Result<Record<'t>, D::Error> {
+        deserializer.deserialize_map(Record(Vec::with_capacity(16)))
+    }
+}
+
+impl<'t> Visitor<'t> for Record<'t> {
+    type Value = Record<'t>;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'t>>(mut self, mut members: M) -> Result<Record<'t>, M::Error> {
+        /// On its own, a `Cow` never borrows.
+        #[derive(serde::Deserialize)]
+        struct Name<'t>(#[serde(borrow)] Cow<'t, str>);
+
+        while let Some((Name(name), value)) = members.next_entry()? {
+            self.0.push((name, value));
+            if self.0.len() > crate::MAX_COLUMNS {
+                return Err(Error::custom("a record has more than 50,000 members, the limit"));
+            }
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,75 @@
+//! A file on disk. A write in place changes its size or its time, and a rename over it its inode.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use diffgate_engine::{Error, ErrorKind, Result};
+use parking_lot::Mutex;
+
+use crate::Workspace;
+use crate::stores::Folder;
+
+pub(crate) struct Local {
+    folder: Arc<Folder>,
+    relative: PathBuf,
+    pub stamp: Stamp,
+    /// The workspace closes files when too many are open.
+    file: Mutex<Weak<File>>,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Stamp {
+    pub size: u64,
+    pub modified: Option<SystemTime>,
+    inode: u64,
+}
+
+impl Local {
+    pub fn new(folder: Arc<Folder>, relative: PathBuf, metadata: &Metadata) -> Local {
+        Local { folder, relative, stamp: Stamp::of(metadata), file: Mutex::default() }
+    }
+
+    pub fn read(&self, range: Range<u64>, workspace: &Workspace) -> Result<Bytes> {
+        let (file, mut bytes) =
+            (self.file(workspace)?, vec![0; (range.end - range.start) as usize]);
+        let read = file.read_exact_at(&mut bytes, range.start);
+        if Stamp::of(&file.metadata().map_err(|error| local_error(&error))?) != self.stamp {
+            return Err(super::changed());
+        }
+        read.map(|()| bytes.into()).map_err(|error| local_error(&error))
+    }
+
+    fn file(&self, workspace: &Workspace) -> Result<Arc<File>> {
+        let mut known = self.file.lock();
+        let file = match known.upgrade().ok_or_else(|| self.folder.open(&self.relative)) {
+            Ok(file) => return Ok(file),
+            Err(Err(error)) if error.kind == ErrorKind::SourceNotFound => {
+                return Err(super::changed());
+            }
+            Err(opened) => workspace.hold_open(opened?),
+        };
+        *known = Arc::downgrade(&file);
+        Ok(file)
+    }
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Stamp {
+        Stamp { size: metadata.len(), modified: metadata.modified().ok(), inode: metadata.ino() }
+    }
+}
+
+pub(crate) fn local_error(error: &io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename => {
+            ErrorKind::SourceNotFound.error("there is no such file")
+        }
+        kind => ErrorKind::SourceUnreadable.error(format!("the file cannot be read ({kind})")),
+    }
+}

@@ -1,0 +1,64 @@
+//! A file's footer, and what it says of a read.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use diffgate_engine::Result;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::file::metadata::ColumnChunkMetaData;
+
+use super::chunks::Chunks;
+use super::{guarded, schema};
+use crate::MAX_COLUMNS;
+use crate::object::Object;
+
+const MOST_BATCH_ROWS: usize = 4096;
+const BATCH_BYTES: usize = 2 << 20;
+
+pub(super) struct Footer {
+    pub plain: ArrowReaderMetadata,
+    /// For reads of all rows.
+    pub with_dictionaries: ArrowReaderMetadata,
+}
+
+impl Footer {
+    pub fn load(object: &Arc<Object>) -> Result<Arc<Footer>> {
+        let whole = Chunks::new(object.clone(), Vec::new());
+        guarded(&whole, "its footer", || {
+            let plain = schema::load(&whole)?;
+            if plain.parquet_schema().num_columns() > MAX_COLUMNS {
+                return Err(object.unreadable("it has more than 50,000 columns, the limit").into());
+            }
+            Ok(Arc::new(Footer { with_dictionaries: schema::with_dictionaries(&plain)?, plain }))
+        })
+    }
+
+    pub fn ranges(&self, row_group: usize, mask: &ProjectionMask) -> Vec<Range<u64>> {
+        self.chunks(row_group, mask).map(range_of).collect()
+    }
+
+    /// As many rows as make a batch of modest size, going by the pages' own size.
+    pub fn batch_rows(&self, row_group: usize, mask: &ProjectionMask) -> usize {
+        let rows = self.plain.metadata().row_group(row_group).num_rows();
+        let row_bytes = |chunk: &ColumnChunkMetaData| {
+            (chunk.uncompressed_size() / rows).clamp(16, BATCH_BYTES as i64) as usize
+        };
+        let row_bytes: usize = self.chunks(row_group, mask).map(row_bytes).sum();
+        (BATCH_BYTES / row_bytes.max(1)).clamp(1, MOST_BATCH_ROWS)
+    }
+
+    fn chunks(
+        &self,
+        row_group: usize,
+        mask: &ProjectionMask,
+    ) -> impl Iterator<Item = &ColumnChunkMetaData> {
+        let all = self.plain.metadata().row_group(row_group).columns().iter();
+        all.enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf)).map(|(_, chunk)| chunk)
+    }
+}
+
+fn range_of(chunk: &ColumnChunkMetaData) -> Range<u64> {
+    let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()) as u64;
+    start..start.saturating_add(chunk.compressed_size() as u64)
+}

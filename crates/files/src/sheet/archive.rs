@@ -1,0 +1,56 @@
+//! The zip archive around an xlsx or ods workbook.
+
+use std::io::{BufRead, BufReader};
+
+use diffgate_engine::{ErrorKind, Result};
+use zip::ZipArchive;
+
+use crate::object::{Decoded, Object, Stream};
+use crate::spool::check_growth;
+use crate::{Format, MAX_RECORD_BYTES};
+
+pub(crate) fn format_of_archive(object: &Object) -> Result<Option<Format>> {
+    object.decode("it as a workbook", || {
+        let archive = ZipArchive::new(Stream::new(object, 0))?;
+        let holds = |name| archive.index_for_name(name).is_some();
+        let is_xlsx = holds("[Content_Types].xml") && !holds("xl/workbook.bin");
+        Ok(if holds("content.xml") { Some(Format::Ods) } else { is_xlsx.then_some(Format::Xlsx) })
+    })
+}
+
+/// Unpacks every XML part once, to see that no parser would hold more than it should.
+///
+/// Sheets are streamed, so of those only the longest text counts. Other parts are held whole.
+pub(super) fn check_sizes(object: &Object) -> Decoded<()> {
+    let mut archive = ZipArchive::new(Stream::new(object, 0))?;
+    let (mut unpacked, mut held) = (0, 0);
+    for index in 0..archive.len() {
+        let part = archive.by_index(index)?;
+        let name = String::from_utf8_lossy(part.name_raw()).to_lowercase();
+        let is_held = ["sharedstrings.xml", "styles.xml", "workbook.xml", ".rels"]
+            .iter()
+            .any(|it| name.ends_with(it));
+        let (mut part, mut since_a_tag) = (BufReader::with_capacity(64 << 10, part), 0);
+        while (is_held || name.ends_with(".xml"))
+            && let bytes @ [_, ..] = part.fill_buf()?
+        {
+            let length = bytes.len();
+            since_a_tag = if bytes.contains(&b'<') { 0 } else { since_a_tag + length as u64 };
+            (unpacked, held) = (unpacked + length as u64, held + usize::from(is_held) * length);
+            part.consume(length);
+            object.workspace.watch.check()?;
+            check_growth(object, unpacked)?;
+            if since_a_tag > MAX_RECORD_BYTES {
+                return Err(object.unreadable("a cell is over 32 MiB, the limit").into());
+            } else if held > object.workspace.memory / 4 {
+                return Err(too_large(object).into());
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn too_large(object: &Object) -> diffgate_engine::Error {
+    let detail = "the workbook would take more than a quarter of `--memory`. Raise that, or save the sheet as CSV";
+    ErrorKind::ResourceExhausted.error(detail).at(&object.path)
+}

@@ -1,0 +1,86 @@
+//! A sheet's cells, as CSV in the spool. Each row ends at its last cell.
+
+use diffgate_engine::Result;
+
+use crate::MAX_COLUMNS;
+use crate::object::Object;
+use crate::spool::SpoolWriter;
+
+pub(super) const DELIMITER: u8 = b'\t';
+
+/// From A1 to the last row and column that hold something.
+const MOST_CELLS: u64 = 200_000_000;
+
+pub(super) enum Value<'t> {
+    Text(&'t str),
+    Number(f64),
+}
+
+pub(super) struct Grid<'o> {
+    workbook: &'o Object,
+    out: SpoolWriter<'o>,
+    decimal_comma: bool,
+    /// The row and column of the last cell.
+    last: Option<(u64, u64)>,
+    pub width: usize,
+}
+
+impl<'o> Grid<'o> {
+    pub fn new(workbook: &'o Object, decimal_comma: bool) -> Grid<'o> {
+        Grid { workbook, out: SpoolWriter::new(workbook), decimal_comma, last: None, width: 0 }
+    }
+
+    /// Rows and columns count from 0.
+    pub fn put(&mut self, row: u64, column: u64, value: &Value) -> Result<()> {
+        let text = match value {
+            Value::Text("") => return Ok(()),
+            Value::Text(text) => format!("\"{}\"", text.replace('"', "\"\"")),
+            Value::Number(number) if self.decimal_comma => number.to_string().replace('.', ","),
+            Value::Number(number) => number.to_string(),
+        };
+        let width = column.saturating_add(1).max(self.width as u64);
+        let fault = |detail| {
+            self.workbook.unreadable(format!(
+                "row {}, column {}: {detail}",
+                row.saturating_add(1),
+                column.saturating_add(1)
+            ))
+        };
+        if width > MAX_COLUMNS as u64 || row.saturating_add(1).saturating_mul(width) > MOST_CELLS {
+            return Err(fault(
+                "the sheet spans more than 200 million cells, the limit. Clear any stray cell",
+            ));
+        } else if self.last >= Some((row, column)) {
+            return Err(fault("the cells are out of order. Save the workbook again"));
+        }
+        let (last_row, last_column) = self.last.replace((row, column)).unwrap_or((0, 0));
+        self.width = width as usize;
+        self.repeat(b'\n', row - last_row)?;
+        self.repeat(DELIMITER, if row == last_row { column - last_column } else { column })?;
+        self.out.put(text.as_bytes())
+    }
+
+    pub fn finish(mut self) -> Result<Object> {
+        self.out.put(b"\n")?;
+        self.out.finish()
+    }
+
+    fn repeat(&mut self, byte: u8, times: u64) -> Result<()> {
+        (0..times).try_for_each(|_| self.out.put(&[byte]))
+    }
+}
+
+/// A time of day or a length of time, as `13:05:00` or `-36:00:00.250`.
+pub(super) fn clock(seconds: f64) -> String {
+    let (sign, millis) =
+        (if seconds < 0.0 { "-" } else { "" }, (seconds.abs() * 1000.0).round() as u64);
+    let whole = millis / 1000;
+    let text = format!(
+        "{sign}{:02}:{:02}:{:02}.{:03}",
+        whole / 3600,
+        whole / 60 % 60,
+        whole % 60,
+        millis % 1000
+    );
+    text.trim_end_matches(".000").to_owned()
+}

@@ -1,0 +1,61 @@
+//! Spreadsheets. A sheet is written out as CSV, and so is read by the same rules.
+
+mod archive;
+mod excel;
+mod grid;
+mod ods;
+
+use diffgate_engine::Result;
+use parking_lot::Mutex;
+
+pub(crate) use archive::format_of_archive;
+
+use self::grid::Grid;
+use crate::file::choose;
+use crate::object::{Decoded, Object};
+use crate::{CsvOptions, FileOptions, Format};
+
+/// A workbook's strings are held whole, so the process has only one open at a time.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+trait Workbook {
+    fn sheets(&mut self) -> Decoded<Vec<String>>;
+
+    /// Gives `grid` the sheet's cached values, row by row.
+    fn write(&mut self, sheet: &str, grid: &mut Grid) -> Decoded<()>;
+}
+
+/// The sheet's name, its text, and how to read that. Empty sheets need no choosing from.
+pub(crate) fn as_csv(
+    object: &Object,
+    format: Format,
+    options: &FileOptions,
+) -> Result<(String, Object, CsvOptions)> {
+    let _turn = ONE_AT_A_TIME.lock();
+    let what = format!("it as {}", format.name());
+    let mut workbook: Box<dyn Workbook> = object.decode(&what, || match format {
+        Format::Xlsx => Ok(Box::new(excel::open_xlsx(object)?) as _),
+        Format::Xls => Ok(Box::new(excel::open_xls(object)?) as _),
+        _ => Ok(Box::new(ods::Ods::open(object)?) as _),
+    })?;
+    let names = object.decode(&what, || workbook.sheets())?;
+    let candidates = match &options.table {
+        Some(wanted) => vec![choose(object, Some(wanted), &names)?],
+        None => names.iter().map(String::as_str).collect(),
+    };
+    let mut found = None;
+    for name in candidates {
+        let mut grid = Grid::new(object, options.csv.decimal_comma);
+        object.decode(format_args!("the sheet {name:?}"), || workbook.write(name, &mut grid))?;
+        if grid.width > 0 && found.replace((name, grid)).is_some() {
+            choose(object, None, &names)?;
+        }
+    }
+    let (name, grid) = found.ok_or_else(|| {
+        object.unreadable("the sheet is empty, where a table has at least a header")
+    })?;
+    let (delimiter, quote, sheet_width) = (Some(grid::DELIMITER), Some(b'"'), Some(grid.width));
+    let options =
+        CsvOptions { delimiter, quote, sheet_width, is_surely_utf8: true, ..options.csv.clone() };
+    Ok((name.to_owned(), grid.finish()?, options))
+}

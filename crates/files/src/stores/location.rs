@@ -1,0 +1,232 @@
+//! A path that a caller may read, and the files that it stands for.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use diffgate_engine::{Error, ErrorKind, Result, Watch};
+use glob::{MatchOptions, Pattern};
+
+use super::{Bucket, Folder, Private};
+use crate::Workspace;
+use crate::object::{Object, Source};
+
+const MOST_FILES: usize = 100_000;
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+/// It may not exist.
+pub struct Location {
+    /// As the caller wrote it.
+    pub(crate) path: String,
+    pub(super) place: Place,
+    /// From the top of the place, with no slash at either end.
+    pub(super) key: String,
+    pub(super) private: Arc<Private>,
+}
+
+pub(super) enum Place {
+    Folder(Arc<Folder>),
+    Bucket(Arc<Bucket>),
+}
+
+/// A file that has been found.
+pub(crate) struct Found {
+    /// Below the folder or the glob's start. Empty for a file that was named.
+    pub name: String,
+    pub key: String,
+    pub object: Object,
+}
+
+impl Location {
+    /// The file of that name; or else those in the folder; or else those that the glob matches.
+    pub(crate) fn files(&self, workspace: &Arc<Workspace>) -> Result<Vec<Found>> {
+        let found = || {
+            let named =
+                self.file(&self.key, &self.path, workspace)?.filter(|_| !self.path.ends_with('/'));
+            let named =
+                named.map(|object| Found { name: String::new(), key: self.key.clone(), object });
+            // A store may mark a folder with an empty object.
+            let mut files = match named {
+                Some(file) if file.object.size > 0 => return Ok(vec![file]),
+                _ => self.files_under(&self.key, "", workspace)?,
+            };
+            if let (true, Some(wildcard)) = (files.is_empty(), self.key.find(WILDCARDS)) {
+                let start = self.key[..wildcard].rfind('/').map_or(0, |slash| slash + 1);
+                files = self.files_under(
+                    self.key[..start].trim_end_matches('/'),
+                    &self.key[start..],
+                    workspace,
+                )?;
+            }
+            files.extend(named.filter(|_| files.is_empty()));
+            files.sort_by(|a, b| a.name.cmp(&b.name));
+            match files.is_empty() {
+                true => Err(ErrorKind::SourceNotFound
+                    .error("there is no such file, and no file in such a folder")),
+                false => Ok(files),
+            }
+        };
+        found().map_err(|error| error.at(&self.path))
+    }
+
+    pub(crate) fn file(
+        &self,
+        key: &str,
+        path: &str,
+        workspace: &Arc<Workspace>,
+    ) -> Result<Option<Object>> {
+        let source = match &self.place {
+            _ if self.is_private(key) => None,
+            Place::Folder(folder) => folder.file(key, &self.private)?,
+            Place::Bucket(bucket) => bucket.file(key, &workspace.watch)?,
+        };
+        Ok(source.map(|source| Object::new(path.to_owned(), source, workspace)))
+    }
+
+    fn files_under(
+        &self,
+        folder: &str,
+        glob: &str,
+        workspace: &Arc<Workspace>,
+    ) -> Result<Vec<Found>> {
+        let (path, glob) = (self.path.trim_end_matches('/'), Glob::new(glob)?);
+        let start = path.rsplitn(glob.depth + 1, '/').nth(glob.depth).unwrap_or_default();
+        let mut files = Vec::new();
+        let enter =
+            |name: &str| is_of_a_table_format(name) || (!is_hidden(name) && glob.may_lead_on(name));
+        self.walk(folder, &workspace.watch, &enter, &mut |name, source| {
+            let key = joined(folder, name);
+            let parent = name.split_once('/').map_or("", |(first, _)| first);
+            if is_of_a_table_format(name)
+                && (is_of_a_table_format(parent) || glob.may_lead_on(parent))
+            {
+                return Err(table_format());
+            } else if name.is_empty()
+                || is_hidden(name)
+                || !glob.takes(name)
+                || self.is_private(&key)
+            {
+                return Ok(());
+            } else if files.len() == MOST_FILES {
+                let detail =
+                    "there are more than 100,000 files, the limit. Narrow the path with a glob";
+                return Err(ErrorKind::SourceUnreadable.error(detail));
+            }
+            let object = Object::new(
+                joined(start, name),
+                source.map_err(|error| error.at(name))?,
+                workspace,
+            );
+            files.push(Found { name: name.to_owned(), key, object });
+            Ok(())
+        })?;
+        if !files.is_empty() {
+            self.refuse_part_of_a_table_format(folder, &workspace.watch)?;
+        }
+        Ok(files)
+    }
+
+    /// A table's partitions and its `data` folder hold files that its log may have dropped.
+    fn refuse_part_of_a_table_format(&self, folder: &str, watch: &Watch) -> Result<()> {
+        let is_inside = |it: &&Path| {
+            it.file_name()
+                .is_some_and(|name| name == "data" || name.to_string_lossy().contains('='))
+        };
+        let inner = Path::new(folder).ancestors().take_while(is_inside);
+        let tops = inner.filter_map(Path::parent).filter_map(Path::to_str);
+        for top in tops.chain([folder]) {
+            for log in ["_delta_log", ".hoodie", "metadata"] {
+                self.walk(&joined(top, log), watch, &|_| false, &mut |name, _| {
+                    if is_of_a_table_format(&joined(log, name)) {
+                        Err(table_format())
+                    } else {
+                        Ok(())
+                    }
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn walk(
+        &self,
+        folder: &str,
+        watch: &Watch,
+        enter: &dyn Fn(&str) -> bool,
+        each: &mut dyn FnMut(&str, Result<Source>) -> Result<()>,
+    ) -> Result<()> {
+        match &self.place {
+            Place::Folder(place) => place.walk(folder, &self.private, watch, enter, each),
+            Place::Bucket(place) => {
+                place.walk(folder, watch, &mut |name, source| each(name, Ok(source)))
+            }
+        }
+    }
+
+    pub(super) fn is_private(&self, key: &str) -> bool {
+        match &self.place {
+            Place::Folder(folder) => self.private.holds(&folder.path().join(key)),
+            Place::Bucket(bucket) => {
+                self.private.urls.iter().any(|url| format!("{}{key}/", bucket.url).starts_with(url))
+            }
+        }
+    }
+}
+
+/// A pattern that takes the files it matches, and all that lies in the folders it matches.
+struct Glob {
+    /// For one name, for two, and so on. With none, it takes everything.
+    prefixes: Vec<Pattern>,
+    depth: usize,
+}
+
+impl Glob {
+    const OPTIONS: MatchOptions = MatchOptions {
+        case_sensitive: true,
+        require_literal_separator: true,
+        require_literal_leading_dot: false,
+    };
+
+    fn new(text: &str) -> Result<Glob> {
+        let ends =
+            text.match_indices('/').map(|(at, _)| at).chain([text.len()]).filter(|&end| end > 0);
+        let prefixes: Result<Vec<_>, _> = ends.map(|end| Pattern::new(&text[..end])).collect();
+        let wrong = |error: glob::PatternError| {
+            ErrorKind::SourceNotFound
+                .error(format!("there is no such file, and it is no glob: {}", error.msg))
+        };
+        prefixes.map(|prefixes| Glob { depth: prefixes.len(), prefixes }).map_err(wrong)
+    }
+
+    fn takes(&self, name: &str) -> bool {
+        let mut ancestors = Path::new(name).ancestors().filter(|it| !it.as_os_str().is_empty());
+        self.prefixes
+            .last()
+            .is_none_or(|whole| ancestors.any(|it| whole.matches_path_with(it, Glob::OPTIONS)))
+    }
+
+    fn may_lead_on(&self, folder: &str) -> bool {
+        self.takes(folder)
+            || self.prefixes.iter().any(|prefix| prefix.matches_with(folder, Glob::OPTIONS))
+    }
+}
+
+/// As Spark has it, a partition's name may start with an underscore.
+fn is_hidden(name: &str) -> bool {
+    name.split('/').any(|it| it.starts_with('.') || (it.starts_with('_') && !it.contains('=')))
+}
+
+fn is_of_a_table_format(name: &str) -> bool {
+    name.split('/').any(|it| ["_delta_log", ".hoodie"].contains(&it))
+        || name.ends_with(".metadata.json")
+}
+
+fn table_format() -> Error {
+    ErrorKind::SourceUnreadable.error(
+        "this is a Delta, Iceberg or Hudi table, whose folder also holds files that are no longer \
+         part of it. Read it through an engine that follows its log, such as Trino",
+    )
+}
+
+pub(super) fn joined(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
