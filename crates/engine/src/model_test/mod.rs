@@ -35,8 +35,8 @@ fn tables_in_the_same_order_cancel_as_they_are_read() {
     let (case, spill_dir) = (Case::in_the_same_order(8000), tempfile::tempdir().unwrap());
     check(&case, "the same order");
 
-    // A third of what the entries of both sides take.
-    let engine = Engine::new(NonZeroUsize::MIN, 1, 2 * 200_000, spill_dir.path().to_owned());
+    // A budget of a third of what the entries of both sides take.
+    let engine = Engine::new(NonZeroUsize::MIN, 1, 3 * 200_000, spill_dir.path().to_owned());
     engine.compare(case.sides(1), &case.rules(), &Watch::default(), &mut Vec::new()).unwrap();
     assert!(engine.spilled_bytes() < 100_000, "{}", engine.spilled_bytes());
 }

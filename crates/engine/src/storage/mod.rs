@@ -26,7 +26,8 @@ const LARGEST_LANE: usize = 128 << 20;
 /// The memory and the spill folder, shared by all running comparisons.
 ///
 /// Up to half of the memory is cut into lanes, one for each thread at work, which hold its pages
-/// and buffers. A comparison always has one lane, and borrows more. The rest is the budget.
+/// and buffers. A comparison always has one lane, and borrows more. Of the rest, a third is
+/// left for what the allocator has not yet given back, and two thirds are the budget.
 pub(crate) struct Storage {
     budget: usize,
     reserved: AtomicUsize,
@@ -59,7 +60,7 @@ impl Storage {
         let lanes = comparisons.max(1) + spare_lanes;
         let lane_bytes = (memory / 2 / lanes).min(LARGEST_LANE);
         Storage {
-            budget: memory - lanes * lane_bytes,
+            budget: (memory - lanes * lane_bytes) / 3 * 2,
             reserved: AtomicUsize::new(0),
             spare_lanes: AtomicUsize::new(spare_lanes),
             lane_bytes,
