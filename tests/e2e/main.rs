@@ -2,11 +2,12 @@
 
 mod access;
 mod command_line;
+mod disk;
 mod durability;
 mod jobs;
 mod openapi;
 mod proxy;
 mod rows;
-
 mod server;
+mod stored;
 mod stores;

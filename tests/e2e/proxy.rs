@@ -1,5 +1,7 @@
 //! A loopback proxy before a store, so that a test can act in the middle of a job.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -20,6 +22,7 @@ struct Rules {
     released: watch::Sender<bool>,
     /// Each is the whole answer to one request, after which the connection is dropped.
     faults: Mutex<Vec<&'static str>>,
+    answered_bytes: AtomicUsize,
 }
 
 impl Proxy {
@@ -39,6 +42,7 @@ impl Proxy {
             on_hold,
             released: watch::Sender::new(false),
             faults: Mutex::default(),
+            answered_bytes: AtomicUsize::new(0),
         });
         let proxy = Proxy { endpoint, held, rules: rules.clone() };
         tokio::spawn(async move {
@@ -59,6 +63,11 @@ impl Proxy {
 
     pub fn faults_left(&self) -> usize {
         self.rules.faults.lock().unwrap().len()
+    }
+
+    /// Since the last call.
+    pub fn take_answered_bytes(&self) -> usize {
+        self.rules.answered_bytes.swap(0, Relaxed)
     }
 
     pub async fn wait_for_a_request(&mut self) {
@@ -86,7 +95,9 @@ async fn relay(mut client: TcpStream, rules: Arc<Rules>) -> Option<()> {
         let length = tokio::select! {
             read = client.read(&mut request) => read.ok().filter(|&length| length > 0)?,
             Some(read) = async { Some(store.as_mut()?.read(&mut answer).await) } => {
-                client.write_all(&answer[..read.ok().filter(|&length| length > 0)?]).await.ok()?;
+                let length = read.ok().filter(|&length| length > 0)?;
+                rules.answered_bytes.fetch_add(length, Relaxed);
+                client.write_all(&answer[..length]).await.ok()?;
                 continue;
             }
         };

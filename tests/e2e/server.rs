@@ -19,7 +19,11 @@ pub struct Server {
 }
 
 /// The working folder, and so the root, with the data folder inside it as by default.
-pub struct Home(TempDir);
+pub struct Home {
+    dir: TempDir,
+    /// Arguments for the shell's `ulimit`.
+    limit: Option<&'static str>,
+}
 
 pub struct Answer {
     pub status: u16,
@@ -31,15 +35,19 @@ pub struct Answer {
 
 impl Home {
     pub fn new() -> Home {
-        let home = Home(tempfile::tempdir().unwrap());
+        let home = Home { dir: tempfile::tempdir().unwrap(), limit: None };
         home.write("monday.csv", include_str!("../../docs/samples/orders_monday.csv"));
         home.write("tuesday.csv", include_str!("../../docs/samples/orders_tuesday.csv"));
         home.write("diffgate.toml", "");
         home
     }
 
+    pub fn limited(limit: &'static str) -> Home {
+        Home { limit: Some(limit), ..Home::new() }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.dir.path().join(name)
     }
 
     pub fn write(&self, name: &str, text: &str) {
@@ -47,8 +55,14 @@ impl Home {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_diffgate"));
-        command.args(arguments).current_dir(self.0.path()).env_clear();
+        let limit = self.limit.map(|it| format!("trap '' XFSZ; ulimit {it};")).unwrap_or_default();
+        let mut command = Command::new("/bin/sh");
+        command.args([
+            "-c",
+            &format!("{limit} exec \"$0\" \"$@\""),
+            env!("CARGO_BIN_EXE_diffgate"),
+        ]);
+        command.args(arguments).current_dir(self.dir.path()).env_clear();
         command
     }
 
@@ -87,6 +101,13 @@ impl Server {
 
     pub fn home(&self) -> &Home {
         &self.home
+    }
+
+    /// What each of its file descriptors leads to.
+    #[cfg(target_os = "linux")]
+    pub fn open_files(&self) -> Vec<PathBuf> {
+        let descriptors = std::fs::read_dir(format!("/proc/{}/fd", self.process.id())).unwrap();
+        descriptors.filter_map(|it| it.ok()?.path().read_link().ok()).collect()
     }
 
     pub fn first_line_of_output(&mut self) -> String {

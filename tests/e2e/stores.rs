@@ -116,7 +116,8 @@ impl Lake {
 }
 
 async fn csv_and_parquet_are_read_in_ranges(lake: Lake) {
-    let server = Server::configured(&lake.config(&lake.endpoint));
+    let proxy = Proxy::failing(vec![], lake.endpoint.clone()).await;
+    let server = Server::configured(&lake.config(&proxy.endpoint));
     let noise =
         |id: u64| format!("{:x}", u128::from(id).wrapping_mul(u128::MAX / 7919 * 31)).repeat(9);
     let rows: String = (0..40_000).map(|id| format!("{id},\"{}\n\"\n", noise(id))).collect();
@@ -125,7 +126,8 @@ async fn csv_and_parquet_are_read_in_ranges(lake: Lake) {
     server.home().write("none.csv", "id,v\n");
     let all = json!({"path_a": lake.url("large.csv"), "path_b": "none.csv", "limit": 0});
     let export = format!("{}/export?kind=only_in_a", server.run(&all).await);
-    lake.put("large.parquet", server.get(&export).await.bytes).await;
+    let parquet = server.get(&export).await.bytes;
+    lake.put("large.parquet", parquet.clone()).await;
     lake.put("edited.csv", format!("id,v\n{}", rows.replace("\n39000,\"", "\n39000,\"!")).into())
         .await;
 
@@ -134,6 +136,12 @@ async fn csv_and_parquet_are_read_in_ranges(lake: Lake) {
     assert_eq!(result["summary"], "+0 added, -0 removed, ~1 changed, 39999 unchanged");
     assert_eq!(result["changed_a"]["rows"], json!([["39000", noise(39_000) + "\n"]]));
     assert!(result["inputs"]["a"]["files"][0]["etag"].is_string());
+
+    proxy.take_answered_bytes();
+    let ids = with(request, json!({"path_b": lake.url("large.parquet"), "ignore_columns": ["v"]}));
+    assert_eq!(server.outcome(&ids).await["result"]["unchanged_count"], 40_000);
+    let fetched = proxy.take_answered_bytes();
+    assert!(fetched < parquet.len(), "{fetched} bytes of two files of {}", parquet.len());
 }
 
 async fn only_what_lies_under_the_store_can_be_read(lake: Lake) {

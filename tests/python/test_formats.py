@@ -117,6 +117,12 @@ def test_a_sheets_numbers_follow_no_other_sides_decimal_mark(service, tmp_path):
     assert diff(service, a, tmp_path / "b.xlsx", on=["id"])["unchanged_count"] == 1
 
 
+def test_numbers_stored_as_text_show_their_own_decimal_mark(service, tmp_path):
+    a = saved(tmp_path / "a.csv", "id,n\n1,1234.5\n2,12000\n")
+    write_xlsx(tmp_path / "b.xlsx", {"s": [["id", "n"], [1, "1.234,5"], [2, "12.000"]]})
+    assert diff(service, a, tmp_path / "b.xlsx", on=["id"])["unchanged_count"] == 2
+
+
 @pytest.mark.parametrize("kind", WRITERS)
 def test_a_stray_far_cell_is_refused(service, tmp_path, kind):
     rows, columns = (65_000, 256) if kind == "xls" else (20_000, 16_000)

@@ -59,6 +59,7 @@ pub(crate) struct Pinned {
 pub(crate) struct File {
     pub path: String,
     pub table: Arc<dyn Table>,
+    pub settles_the_decimal_mark: bool,
     detected: Detected,
     /// The same table, where it has something to tell once it has been read.
     csv: Option<Arc<CsvTable>>,
@@ -96,7 +97,7 @@ impl Pinned {
 
     pub fn open(self, options: &FileOptions) -> Result<File> {
         let Pinned { object, format, companions, mut detected } = self;
-        let (path, mut csv) = (object.path.clone(), None);
+        let (path, mut csv, mut settles_the_decimal_mark) = (object.path.clone(), None, false);
         let table: Arc<dyn Table> = match format {
             Format::Csv => {
                 let options = CsvOptions {
@@ -106,9 +107,10 @@ impl Pinned {
                 csv.insert(Arc::new(CsvTable::open(object, options)?)).clone()
             }
             Format::Xlsx | Format::Xls | Format::Ods => {
-                let (name, text, options) = sheet::as_csv(&object, format, options)?;
-                detected.table = Some(name);
-                csv.insert(Arc::new(CsvTable::open(text, options)?)).clone()
+                let sheet = sheet::as_csv(&object, format, options)?;
+                detected.table = Some(sheet.name);
+                settles_the_decimal_mark = sheet.settles_the_decimal_mark;
+                csv.insert(Arc::new(CsvTable::open(sheet.text, sheet.options)?)).clone()
             }
             Format::Sqlite => {
                 let (name, parquet) =
@@ -120,7 +122,7 @@ impl Pinned {
             Format::Parquet => Arc::new(ParquetTable::open(object)?),
             Format::Arrow => Arc::new(IpcTable::open(object)?),
         };
-        Ok(File { path, table, detected, csv })
+        Ok(File { path, table, settles_the_decimal_mark, detected, csv })
     }
 }
 

@@ -51,6 +51,10 @@ async fn see_through(jobs: &Arc<Jobs>, attempt: Attempt, watch: Arc<Watch>) -> b
     tokio::select! {
         biased;
         ending = &mut diff => {
+            if ending.is_err() {
+                // They may have filled the disk that the failure is recorded on. The sweep retries.
+                let _ = jobs.rows.remove(attempt).await;
+            }
             let was_cancelled = watch.check().is_err();
             return !was_cancelled && finish(jobs, attempt, ending.unwrap_or_else(Ending::Failed)).await;
         }

@@ -47,7 +47,7 @@ pub(crate) struct Opened {
 
 impl Source {
     pub fn pin(self, side: usize, workspace: &Arc<Workspace>) -> Result<Pinned> {
-        let Source { origin, mut shape } = self;
+        let Source { origin, shape } = self;
         let content = match origin {
             Origin::Inline(table) => Content::Inline(table),
             Origin::Files(location, options) => {
@@ -57,12 +57,7 @@ impl Source {
                     (&shape.filter, shape.dialect),
                     workspace,
                 );
-                let files = files.map_err(on(side))?;
-                if files.format.is_a_workbook() {
-                    // Its numbers are written by us, and so follow no other side's mark.
-                    shape.dialect.decimal.get_or_insert(DecimalMark::Point);
-                }
-                Content::Files(Box::new(files), options)
+                Content::Files(Box::new(files.map_err(on(side))?), options)
             }
         };
         Ok(Pinned { side, content, shape })
@@ -83,7 +78,10 @@ impl Pinned {
                 (files.table.clone(), Some(files))
             }
         };
-        let Shape { filter, select, exclude, rename, dialect } = self.shape;
+        let Shape { filter, select, exclude, rename, mut dialect } = self.shape;
+        if files.as_ref().is_some_and(Dataset::settles_the_decimal_mark) {
+            dialect.decimal.get_or_insert(DecimalMark::Point);
+        }
         Ok(Opened { side: Side { table, filter, select, exclude, rename, dialect }, files })
     }
 }

@@ -142,6 +142,12 @@ impl Dataset {
         self.files[0].detected()
     }
 
+    /// Whether these are sheets with number cells, which are given with a decimal point unless
+    /// the caller has asked for a comma.
+    pub fn settles_the_decimal_mark(&self) -> bool {
+        self.files.iter().any(|file| file.settles_the_decimal_mark)
+    }
+
     /// What was odd in the files, and in the rows that have been read so far.
     pub fn warnings(&self) -> Vec<Warning> {
         let mut sums: Vec<(crate::file::Oddity, &str, usize)> = Vec::new();

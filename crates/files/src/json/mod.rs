@@ -2,6 +2,7 @@
 //!
 //! Any record may bring a new column, so opening the file reads all of it.
 
+mod non_finite;
 mod records;
 
 #[cfg(test)]
@@ -16,7 +17,7 @@ use arrow_array::builder::{ArrayBuilder, StringViewBuilder};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use diffgate_engine::{Batches, Mark, Result, Table, batch_of};
 
-use self::records::{Record, Records};
+use self::records::{Record, Records, Stop};
 use crate::MAX_COLUMNS;
 use crate::object::Object;
 
@@ -44,7 +45,7 @@ impl JsonTable {
         // For each name, its column and the start of the last record that had it.
         let mut columns: HashMap<String, (usize, u64)> = HashMap::new();
         let mut parts: Vec<Part> = Vec::new();
-        Records::new(&object, part_bytes).for_each(|bytes, Record(members)| {
+        let stop = Records::new(&object, part_bytes).for_each(|bytes, Record(members)| {
             for (name, value) in members {
                 match columns.get_mut(&*name) {
                     Some((_, last)) if *last == bytes.start => {
@@ -63,6 +64,10 @@ impl JsonTable {
                 .then_some(())
                 .ok_or("there are more than 50,000 columns, the limit".into())
         })?;
+        if let Stop::AtANonFiniteNumber(fault) = stop {
+            let quoted = Some(non_finite::quoted(&object)?).filter(|it| it.size > object.size);
+            return JsonTable::open_in_parts_of(part_bytes, quoted.ok_or(fault)?);
+        }
 
         let mut names: Vec<_> = columns.into_iter().collect();
         names.sort_by_key(|(_, (column, _))| *column);

@@ -9,6 +9,7 @@ use diffgate_engine::Result;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::non_finite;
 use crate::MAX_RECORD_BYTES;
 use crate::csv::BYTE_ORDER_MARK;
 use crate::object::Object;
@@ -31,6 +32,12 @@ enum Next {
     Nothing,
 }
 
+pub(super) enum Stop {
+    AtTheEnd,
+    /// With the fault, in case the word is no number after all.
+    AtANonFiniteNumber(diffgate_engine::Error),
+}
+
 pub(super) struct Records<'o> {
     object: &'o Object,
     window_bytes: u64,
@@ -45,7 +52,7 @@ impl<'o> Records<'o> {
     pub fn for_each(
         self,
         mut each: impl FnMut(Range<u64>, Record) -> Result<(), String>,
-    ) -> Result<()> {
+    ) -> Result<Stop> {
         let object = self.object;
         let mut offset = if object.read_up_to(0, 3)? == BYTE_ORDER_MARK { 3 } else { 0 };
         let (mut expected, mut length) = (Next::Anything, self.window_bytes);
@@ -68,10 +75,13 @@ impl<'o> Records<'o> {
                                 .map_err(|it| fault(start, &it))?,
                             Err(_) if is_cut(object, offset, &window, start) => break,
                             Err(error) => {
-                                return Err(fault(
-                                    start + place_of(&error, &window[start..]),
-                                    &explain(&error),
-                                ));
+                                let at = start + place_of(&error, &window[start..]);
+                                let word = object.read_up_to(offset + at as u64, 9)?;
+                                let fault = fault(at, &explain(&error));
+                                return match non_finite::starts_with_one(&word) {
+                                    true => Ok(Stop::AtANonFiniteNumber(fault)),
+                                    false => Err(fault),
+                                };
                             }
                         }
                         expected = if matches!(expected, Next::Anything | Next::Line) {
@@ -100,7 +110,7 @@ impl<'o> Records<'o> {
             offset += at as u64;
         }
         match expected {
-            Next::Line | Next::Nothing => Ok(()),
+            Next::Line | Next::Nothing => Ok(Stop::AtTheEnd),
             Next::Anything => Err(object.unreadable("the file is empty")),
             _ => {
                 Err(object.fault(offset, &[], "the array is not closed, so the file was cut short"))

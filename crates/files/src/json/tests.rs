@@ -77,10 +77,22 @@ fn reads_what_serde_writes_and_refuses_what_it_refuses_however_it_is_cut() {
 }
 
 #[test]
+fn non_finite_numbers_are_read_as_their_names() {
+    for first in ["NaN", "Infinity", "-Infinity"] {
+        let text = format!(r#"{{"a": {first}, "b": [-1, -Infinity], "NaN": "\\", "c": "\"NaN"}}"#);
+        let row = json!({"a": first, "b": [-1, "-Infinity"], "NaN": "\\", "c": "\"NaN"});
+        for part_bytes in 1..20 {
+            assert_eq!(json!(read(text.as_bytes(), part_bytes).unwrap()), json!([row]));
+        }
+    }
+}
+
+#[test]
 fn faults_name_their_line() {
     let deep = format!("{{}}\n{{\"a\": {}{}}}", "[".repeat(101), "]".repeat(101));
     for (text, says) in [
-        ("{\"a\": 1}\n{\"a\": NaN}\n", "line 2: this is not JSON"),
+        ("{\"a\": NaN}\n{\"a\": NaNo}\n", "line 2: this is not JSON"),
+        ("{\"a\": NaN}\n{\"a\": \"\\NaN\"}\n", "line 2: this is not JSON"),
         ("[{\"a\": 1},\n{\"a\":\n\n2,}]", "line 4: this is not JSON"),
         ("{\"a\": 1}\n{\"a\": 2", "line 2: the file ends inside"),
         ("[{\"a\": 1},\n", "line 2: the array is not closed"),

@@ -73,3 +73,32 @@ pub(crate) fn local_error(error: &io::Error) -> Error {
         kind => ErrorKind::SourceUnreadable.error(format!("the file cannot be read ({kind})")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_written_replaced_or_removed_has_changed() {
+        let edits: [fn(&PathBuf) -> io::Result<()>; 3] = [
+            |path| fs::write(path, "other"),
+            |path| fs::rename(path.with_extension("new"), path),
+            |path| fs::remove_file(path),
+        ];
+        for edit in edits {
+            let dir = tempfile::tempdir().unwrap();
+            let (path, folder) = (dir.path().join("t.csv"), Folder::confined(dir.path()).unwrap());
+            for path in [&path, &path.with_extension("new")] {
+                fs::write(path, "first").unwrap();
+                File::open(path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+            }
+            let file = Local::new(folder.into(), "t.csv".into(), &path.metadata().unwrap());
+            let read = || file.read(0..5, &Workspace::new(Arc::default(), dir.path().into(), 0));
+            assert_eq!(read().unwrap(), "first");
+            edit(&path).unwrap();
+            assert_eq!(read().unwrap_err().kind, ErrorKind::SourceChanged);
+        }
+    }
+}

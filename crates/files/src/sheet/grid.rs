@@ -23,15 +23,38 @@ pub(super) struct Grid<'o> {
     /// The row and column of the last cell.
     last: Option<(u64, u64)>,
     pub width: usize,
+    has_a_fraction: bool,
+    has_a_comma_among_digits: bool,
 }
 
 impl<'o> Grid<'o> {
     pub fn new(workbook: &'o Object, decimal_comma: bool) -> Grid<'o> {
-        Grid { workbook, out: SpoolWriter::new(workbook), decimal_comma, last: None, width: 0 }
+        Grid {
+            workbook,
+            out: SpoolWriter::new(workbook),
+            decimal_comma,
+            last: None,
+            width: 0,
+            has_a_fraction: false,
+            has_a_comma_among_digits: false,
+        }
+    }
+
+    /// Number cells are written here, with a known mark. But a sheet whose fractions are all
+    /// stored as text must show its mark as a CSV file does.
+    pub fn settles_the_decimal_mark(&self) -> bool {
+        self.has_a_fraction || !self.has_a_comma_among_digits
     }
 
     /// Rows and columns count from 0.
     pub fn put(&mut self, row: u64, column: u64, value: &Value) -> Result<()> {
+        match value {
+            Value::Number(number) => self.has_a_fraction |= number.fract() != 0.0,
+            Value::Text(text) => {
+                self.has_a_comma_among_digits |= (text.as_bytes().windows(3))
+                    .any(|it| matches!(it, [b'0'..=b'9', b',', b'0'..=b'9']));
+            }
+        }
         let text = match value {
             Value::Text("") => return Ok(()),
             Value::Text(text) => format!("\"{}\"", text.replace('"', "\"\"")),

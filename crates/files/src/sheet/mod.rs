@@ -25,12 +25,16 @@ trait Workbook {
     fn write(&mut self, sheet: &str, grid: &mut Grid) -> Decoded<()>;
 }
 
-/// The sheet's name, its text, and how to read that. Empty sheets need no choosing from.
-pub(crate) fn as_csv(
-    object: &Object,
-    format: Format,
-    options: &FileOptions,
-) -> Result<(String, Object, CsvOptions)> {
+pub(crate) struct Sheet {
+    pub name: String,
+    pub text: Object,
+    /// How to read the text.
+    pub options: CsvOptions,
+    pub settles_the_decimal_mark: bool,
+}
+
+/// Empty sheets need no choosing from.
+pub(crate) fn as_csv(object: &Object, format: Format, options: &FileOptions) -> Result<Sheet> {
     let _turn = ONE_AT_A_TIME.lock();
     let what = format!("it as {}", format.name());
     let mut workbook: Box<dyn Workbook> = object.decode(&what, || match format {
@@ -57,5 +61,6 @@ pub(crate) fn as_csv(
     let (delimiter, quote, sheet_width) = (Some(grid::DELIMITER), Some(b'"'), Some(grid.width));
     let options =
         CsvOptions { delimiter, quote, sheet_width, is_surely_utf8: true, ..options.csv.clone() };
-    Ok((name.to_owned(), grid.finish()?, options))
+    let settles_the_decimal_mark = grid.settles_the_decimal_mark();
+    Ok(Sheet { name: name.to_owned(), text: grid.finish()?, options, settles_the_decimal_mark })
 }

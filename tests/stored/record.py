@@ -1,0 +1,56 @@
+"""Records a data folder, and its answers, that every later release must open.
+
+usage: PYTHONPATH=tests/python target/tools/venv/bin/python tests/stored/record.py BINARY FOLDER
+"""
+
+import json
+import shutil
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+from service import Service
+
+ROWS = """select id, (id * {edit} / 8)::decimal(30, 3) amount, date '2026-01-31' + id::int due,
+    interval (id) months term, [id, {edit}] list, {{'x': id::text}} struct, '\\xFF'::blob bytes
+    from range({edit}, {edit} + 3) t(id)"""
+FILES = {"path_a": "a.parquet", "path_b": "b.parquet"}
+INLINE = {side: {"columns": ["v"], "rows": [[side], [1.5], [None]]} for side in "ab"}
+REQUESTS: list[dict] = [
+    FILES | {"on": ["id"], "labels": {"dag": "orders"}},
+    FILES | {"mode": "schema"},
+    INLINE | {"mode": "ordered"},
+    FILES | {"on": ["absent"]},
+]
+
+
+def record(binary: Path, folder: Path, home: Path) -> None:
+    for edit, side in enumerate("ab", 1):
+        duckdb.sql(f"copy ({ROWS.format(edit=edit)}) to '{home / side}.parquet'")
+    (home / "diffgate.toml").write_text("retention_days = 36500")
+    answers = {}
+    with Service(binary, home, home, "--config=diffgate.toml") as service:
+        for request in REQUESTS:
+            route = f"/diffs/{service.wait(service.call('POST', '/diffs', request)[1])['id']}"
+            for tail in ["", "/result", "/rows?kind=only_in_b", "/rows?kind=changed"]:
+                status, answer = service.call("GET", route + tail)
+                if status == 200:
+                    answers[route + tail] = answer
+        answers["/diffs?label=dag:orders"] = service.call("GET", "/diffs?label=dag:orders")[1]
+    with Service(binary, home, home, "--workers=0") as service:
+        queued = service.call("POST", "/diffs", INLINE)[1]
+        answers[f"/diffs/{queued['id']}"] = {"result": {"only_in_a_count": 1, "unchanged_count": 2}}
+
+    shutil.copytree(home / "data/results", folder / "data/results")
+    with closing(sqlite3.connect(home / "data/jobs.sqlite")) as jobs:
+        jobs.execute("vacuum into ?", [str(folder / "data/jobs.sqlite")])
+    lines = [f"{json.dumps(route)}: {json.dumps(answer)}" for route, answer in answers.items()]
+    (folder / "answers.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        record(Path(sys.argv[1]), Path(sys.argv[2]), Path(scratch))
