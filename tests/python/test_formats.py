@@ -117,6 +117,19 @@ def test_a_sheets_numbers_follow_no_other_sides_decimal_mark(service, tmp_path):
     assert diff(service, a, tmp_path / "b.xlsx", on=["id"])["unchanged_count"] == 1
 
 
+def test_a_formula_that_was_never_calculated_is_its_text(service, tmp_path):
+    for name, formula in ("a.xlsx", "=1+1"), ("b.xlsx", "=100"):
+        write_xlsx(tmp_path / name, {"s": [["id", "n"], [1, formula]]})
+    result = diff(service, tmp_path / "a.xlsx", tmp_path / "b.xlsx", on=["id"])
+    assert result["changed_b"]["rows"] == [["1", "=100"]]
+
+
+def test_an_escape_after_the_first_rows_names_its_option(service, tmp_path):
+    b = saved(tmp_path / "b.csv", "id,v\n" + "1,a\n" * 200 + '2,"say \\"hi\\""\n')
+    detail = diff(service, b, b)["detail"]
+    assert "line 202" in detail and "read.escape" in detail
+
+
 def test_numbers_stored_as_text_show_their_own_decimal_mark(service, tmp_path):
     a = saved(tmp_path / "a.csv", "id,n\n1,1234.5\n2,12000\n")
     write_xlsx(tmp_path / "b.xlsx", {"s": [["id", "n"], [1, "1.234,5"], [2, "12.000"]]})

@@ -10,7 +10,9 @@ use crate::context::Context;
 use crate::shape::check_comparable;
 use crate::storage::Storage;
 use crate::value::{Cell, Form, Lens, Shown, Value};
-use crate::{Condition, Dialect, ErrorKind, Mark, Operator, Result, Side, Type, Watch, names};
+use crate::{
+    Condition, Declared, Dialect, ErrorKind, Mark, Operator, Result, Side, Type, Watch, names,
+};
 
 pub(crate) struct Predicate {
     /// The position in the table, before `select`.
@@ -105,7 +107,10 @@ impl Predicate {
     }
 
     fn lens(&self) -> Lens<'_> {
-        Lens { dialect: self.dialect, empty_is_null: self.empty_is_null, ..Lens::new(&self.form) }
+        // To test a column against a number says that it holds numbers, `month=01` too.
+        let declared = self.values.iter().any(Value::is_numeric).then_some(Declared::Number);
+        let (dialect, empty_is_null) = (self.dialect, self.empty_is_null);
+        Lens { declared, dialect, empty_is_null, ..Lens::new(&self.form) }
     }
 
     /// A value of another kind than the column would drop every row, and two empty sides are equal.

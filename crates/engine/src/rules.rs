@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bigdecimal::{BigDecimal, Signed, Zero};
 
 use crate::Table;
-use crate::value::{Dialect, Fold, parse_json_number};
+use crate::value::{DecimalMark, Dialect, Fold, parse_json_number};
 
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
@@ -97,6 +97,8 @@ pub struct Side {
     pub rename: Vec<(String, String)>,
     /// What the caller has said about untyped cells. The rest is inferred, column by column.
     pub dialect: Dialect,
+    /// The mark that goes with the file's delimiter, for a column that has only the likes of `1.234`.
+    pub customary_mark: Option<DecimalMark>,
 }
 
 impl Side {
@@ -108,6 +110,7 @@ impl Side {
             exclude: Vec::new(),
             rename: Vec::new(),
             dialect: Dialect::default(),
+            customary_mark: None,
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::filter::Predicate;
 use crate::shape::{shape, with_unique_names};
 use crate::storage::{BUCKETS, Reservation};
-use crate::{Dialect, ErrorKind, Footprint, Result, Side, Table, Warning};
+use crate::{DecimalMark, Dialect, ErrorKind, Footprint, Result, Side, Table, Warning};
 
 pub(crate) struct View<'c> {
     context: Context<'c>,
@@ -26,6 +26,7 @@ pub(crate) struct View<'c> {
     footprints: Vec<Footprint>,
     predicates: Vec<Predicate>,
     pub dialect: Dialect,
+    pub customary_mark: Option<DecimalMark>,
     /// Rows kept in memory, by part. While there are any, only those rows are asked for.
     pub kept: HashMap<usize, Vec<Kept<'c>>>,
 }
@@ -62,7 +63,7 @@ impl<'c> View<'c> {
             .map(|it| Predicate::new(context, &side, &fields, it, empty_is_null))
             .collect::<Result<_>>()
             .map_err(|error| error.at(label))?;
-        let Side { table, dialect, .. } = side;
+        let Side { table, dialect, customary_mark, .. } = side;
         Ok(View {
             footprints: sources.iter().map(|&source| table.footprint(source)).collect(),
             context,
@@ -72,6 +73,7 @@ impl<'c> View<'c> {
             sources,
             predicates,
             dialect,
+            customary_mark,
             kept: HashMap::new(),
         })
     }

@@ -43,6 +43,7 @@ pub struct Detected {
     pub encoding: Option<&'static Encoding>,
     pub delimiter: Option<u8>,
     pub quote: Option<u8>,
+    pub escape: Option<u8>,
     pub skip_rows: Option<u64>,
     pub table: Option<String>,
 }
@@ -146,13 +147,15 @@ impl File {
 impl FileOptions {
     /// Why these options make no sense for a format, if they do not.
     pub fn misfit(&self, format: Format) -> Option<String> {
-        let CsvOptions { delimiter, quote, skip_rows, header, null_values, empty_rows, .. } =
-            &self.csv;
+        let CsvOptions {
+            delimiter, quote, escape, skip_rows, header, null_values, empty_rows, ..
+        } = &self.csv;
         let options = [
             ("table", self.table.is_some(), format.is_a_workbook() || format == Format::Sqlite),
             ("read.encoding", self.encoding.is_some(), format.is_text()),
             ("read.delimiter", delimiter.is_some(), format == Format::Csv),
             ("read.quote", quote.is_some(), format == Format::Csv),
+            ("read.escape", escape.is_some(), format == Format::Csv),
             ("read.skip_rows", skip_rows.is_some(), format.is_a_grid()),
             ("read.header", !header, format.is_a_grid()),
             ("read.null_values", !null_values.is_empty(), format.is_a_grid()),

@@ -3,7 +3,7 @@
 //! A job has one. Any number of writers append to it at once, an extent at a time.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use diffgate_engine::{Error, ErrorKind, Result};
 
-use crate::object::Object;
+use crate::object::{Object, Stream};
 
 const EXTENT_BYTES: usize = 1 << 20;
 
@@ -77,6 +77,25 @@ pub(crate) fn check_growth(object: &Object, bytes: u64) -> Result<()> {
              should be, unpack it or convert it to Parquet"
         ))),
     }
+}
+
+/// What `rewrite` appends for each byte of `object`, and then for its end.
+pub(crate) fn rewritten(
+    object: &Object,
+    mut rewrite: impl FnMut(Option<u8>, &mut Vec<u8>),
+) -> Result<Object> {
+    let (mut out, mut stream) = (SpoolWriter::new(object), Stream::new(object, 0));
+    let mut done = Vec::new();
+    while let bytes @ [_, ..] = object.decode("it", || Ok(stream.fill_buf()?))? {
+        let length = bytes.len();
+        bytes.iter().for_each(|&byte| rewrite(Some(byte), &mut done));
+        stream.consume(length);
+        out.put(&done)?;
+        done.clear();
+    }
+    rewrite(None, &mut done);
+    out.put(&done)?;
+    out.finish()
 }
 
 /// Writes another form of an object's content.

@@ -66,12 +66,16 @@ pub enum Format {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadOptions {
-    /// One ASCII character. Default: detected among comma, semicolon, tab and pipe.
+    /// One ASCII character. Default: detected among comma, semicolon, tab, pipe and U+0001.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delimiter: Option<String>,
     /// One ASCII character, or "" for none. Default: `"`, or `'` where the file shows that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quote: Option<String>,
+    /// One ASCII character, which stands before a quote inside quotes. Default: the quote itself,
+    /// or a backslash where the file shows that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escape: Option<String>,
     /// Such as `shift_jis`; for JSON too. Default: detected among UTF-8, UTF-16 and Windows-1252.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<String>,

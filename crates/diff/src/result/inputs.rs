@@ -35,6 +35,8 @@ pub struct Input {
     pub encoding: Option<String>,
     pub delimiter: Option<String>,
     pub quote: Option<String>,
+    /// Null where a quote inside quotes is doubled.
+    pub escape: Option<String>,
     pub skip_rows: Option<u64>,
     /// The columns whose text was read under a day order or a decimal mark.
     pub dialects: Vec<ColumnDialect>,
@@ -83,6 +85,7 @@ impl Input {
             encoding: detected.encoding.map(|it| it.name().to_lowercase()),
             delimiter: detected.delimiter.map(character),
             quote: detected.quote.map(character),
+            escape: detected.escape.map(character),
             skip_rows: detected.skip_rows,
             dialects: dialects.iter().map(dialect).collect(),
         }

@@ -82,7 +82,13 @@ impl Pinned {
         if files.as_ref().is_some_and(Dataset::settles_the_decimal_mark) {
             dialect.decimal.get_or_insert(DecimalMark::Point);
         }
-        Ok(Opened { side: Side { table, filter, select, exclude, rename, dialect }, files })
+        let customary_mark = match files.as_ref().and_then(|it| it.detected().delimiter) {
+            Some(b',') => Some(DecimalMark::Point),
+            Some(b';') => Some(DecimalMark::Comma),
+            _ => None,
+        };
+        let side = Side { table, filter, select, exclude, rename, dialect, customary_mark };
+        Ok(Opened { side, files })
     }
 }
 

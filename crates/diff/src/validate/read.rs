@@ -19,12 +19,16 @@ pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
             None
         }
     };
-    let (delimiter, quote) = (
+    let (delimiter, quote, escape) = (
         character("delimiter", read.delimiter.as_deref()),
         character("quote", read.quote.as_deref()),
+        character("escape", read.escape.as_deref()),
     );
     if delimiter == quote.or(Some(b'"')) {
         fault("delimiter", "cannot be the quote too");
+    }
+    if escape.is_some() && quote == Some(NO_QUOTE) {
+        fault("escape", "applies only inside quotes, so it needs a `quote`");
     }
     let encoding = read.encoding.as_deref().map(encoding_named);
     if encoding == Some(None) {
@@ -43,6 +47,7 @@ pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
         csv: CsvOptions {
             delimiter,
             quote,
+            escape,
             skip_rows: read.skip_rows,
             header: read.header.unwrap_or(true),
             null_values: read.null_values.unwrap_or_default(),

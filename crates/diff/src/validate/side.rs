@@ -1,5 +1,7 @@
 //! A request's side as a source that can be opened.
 
+use std::collections::HashSet;
+
 use diffgate_engine::{self as engine, Dialect};
 use diffgate_files::Stores;
 use serde_json::Value as Json;
@@ -71,6 +73,9 @@ fn shape(side: &Side, at: &str, faults: &mut Faults) -> Shape {
         Some(_) if !exclude.is_empty() => faults.add(at, "give `select` or `exclude`, not both"),
         Some(select) if select.is_empty() => {
             faults.add(format!("{at}/select"), "must name at least one column");
+        }
+        Some(select) if HashSet::<&String>::from_iter(select).len() < select.len() => {
+            faults.add(format!("{at}/select"), "must name each column once");
         }
         _ => {}
     }

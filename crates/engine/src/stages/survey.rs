@@ -15,15 +15,15 @@ use crate::plan::{Hashing, Pair, Plan, columns_of};
 use crate::storage::{BUCKETS, Record, Sorter, plain_record};
 use crate::value::{Form, Shown};
 use crate::view::View;
-use crate::{A, B, DecimalMark, Dialect, Result, Warning};
+use crate::{A, B, DecimalMark, Dialect, ErrorKind, Result, Warning};
 
 pub(crate) enum Finding {
     MatchesStand,
     MatchAgain,
 }
 
-/// Later surveys wait for a cell to raise the question. No cell may, if a filter hides it or the
-/// caller has set the sides' dialects apart.
+/// Later surveys wait for a cell to raise the question. No cell may, if a filter hides it, if the
+/// caller has set the sides' dialects apart, or if `1.234` passes for a plain number.
 pub(crate) fn before_matching(
     context: Context,
     views: &[View; 2],
@@ -32,8 +32,16 @@ pub(crate) fn before_matching(
 ) -> Result<()> {
     let filtered = views.iter().any(View::is_filtered);
     let set_apart = views[A].dialect != views[B].dialect || views[A].dialect.decimal.is_some();
-    let doubtful =
-        plan.positions(|it| it.awaits_survey() && (filtered || set_apart && it.is_spelled()));
+    let may_group_with_points =
+        views.iter().any(|view| view.customary_mark == Some(DecimalMark::Comma));
+    let doubtful = plan.positions(|pair| {
+        let is_doubtful = match pair.form {
+            Form::Spelled { .. } => set_apart,
+            Form::Exact { .. } | Form::Float(_) => may_group_with_points,
+            _ => false,
+        };
+        pair.awaits_survey() && (filtered || is_doubtful)
+    });
     learn_dialects(context, views, plan, &doubtful)?;
     let keys = plan.positions(|pair| pair.is_key && pair.hashing == Hashing::TextAndValue);
     learn_spellings(context, views, plan, &keys, warnings)
@@ -116,8 +124,26 @@ fn learn_dialects(
     let shown = examine(context, views, plan, pairs, Scope::Unfiltered)?;
     for (&at, shown) in pairs.iter().zip(shown) {
         let pair = &mut plan.pairs[at];
+        let is_against_a_type = !pair.is_spelled();
         let [Some(a), Some(b)] = &mut pair.columns else { continue };
-        let own = [a.dialect.or(shown[A].dialect()), b.dialect.or(shown[B].dialect())];
+        let mut own = [a.dialect.or(shown[A].dialect()), b.dialect.or(shown[B].dialect())];
+        for (side, column) in [(A, &*a), (B, &*b)] {
+            if own[side].decimal.is_some() || !shown[side].has_only_likely_points() {
+                continue;
+            }
+            match views[side].customary_mark {
+                Some(DecimalMark::Point) => own[side].decimal = Some(DecimalMark::Point),
+                Some(DecimalMark::Comma) if is_against_a_type => {
+                    let detail = format!(
+                        "column {:?} has numbers like 1.234 and none that shows the decimal mark. \
+                         Set `read.decimal`",
+                        column.field.name()
+                    );
+                    return Err(ErrorKind::AmbiguousInput.error(detail).at(views[side].label));
+                }
+                _ => {}
+            }
+        }
         // A column that shows nothing follows its partner. A typed partner has nothing to show.
         (a.dialect, b.dialect) = (own[A].or(own[B]), own[B].or(own[A]));
         // A JSON number has a decimal point, whatever the strings beside it have.

@@ -68,6 +68,10 @@ impl Shown {
         }
     }
 
+    pub fn has_only_likely_points(self) -> bool {
+        self.any(Shown::LIKELY_POINT) && !self.any(Shown::POINT | Shown::COMMA | Shown::EITHER_MARK)
+    }
+
     /// Whether the rest of the column could change how these cells, or others, are read.
     pub fn hints_at_a_dialect(self) -> bool {
         self.0 & !(Shown::POINT | Shown::VARIED_SPELLING).0 != 0

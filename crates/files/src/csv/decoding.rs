@@ -38,7 +38,7 @@ impl Decoding {
         let as_it_is = Text::new(bytes.clone());
         let has_utf8 = match as_it_is {
             Ok(_) => !bytes.is_ascii(),
-            Err(_) => bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii()),
+            Err(_) => bytes.utf8_chunks().any(|chunk| is_plainly_utf8(chunk.valid())),
         };
         let mut seen = self.0.lock();
         seen.utf8 |= has_utf8;
@@ -60,4 +60,19 @@ impl Decoding {
             }
         })
     }
+}
+
+/// In Windows-1252, a word's accented last letter and the punctuation after it can be valid UTF-8
+/// by chance, as in `„Gruß“`. That shows nothing beside bytes that are not.
+fn is_plainly_utf8(text: &str) -> bool {
+    let is_punctuation =
+        |byte: &u8| matches!(byte, 0x85 | 0x91..=0x97 | 0x99 | 0xa0 | 0xab | 0xae | 0xbb);
+    text.char_indices().filter(|(_, it)| !it.is_ascii()).any(|(at, character)| {
+        let (before, bytes) = text.as_bytes()[..at + character.len_utf8()].split_at(at);
+        let is_by_chance = before.last().is_none_or(u8::is_ascii_alphabetic)
+            // `Â`, `Ã` and `â` end few words, and start UTF-8's commonest characters.
+            && !matches!(bytes[0], 0xc2 | 0xc3 | 0xe2)
+            && bytes[1..].iter().all(is_punctuation);
+        !is_by_chance
+    })
 }

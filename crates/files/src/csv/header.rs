@@ -5,13 +5,11 @@ use bytes::Bytes;
 use diffgate_engine::Result;
 
 use super::decoding::Decoding;
-use super::layout::{self, Layout};
+use super::layout::{self, Layout, SAMPLE_BYTES};
 use super::parts::{Records, through};
 use super::tokenizer::{Syntax, Tokenizer};
 use super::{BYTE_ORDER_MARK, CsvOptions};
 use crate::object::Object;
-
-const SAMPLE_BYTES: u64 = 128 << 10;
 
 pub(super) struct Header {
     pub syntax: Syntax,

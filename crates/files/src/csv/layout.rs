@@ -2,15 +2,14 @@
 //!
 //! A later row cannot contradict this in silence: it is then too long, or padded with a warning.
 
-use std::collections::HashSet;
-
-use super::CsvOptions;
-use super::tokenizer::{Syntax, Tokenizer, between_quotes};
+use super::tokenizer::{ESCAPED_QUOTE, Syntax, Tokenizer, between_quotes};
+use super::{CsvOptions, titles};
 
 /// Of equals, the last wins.
-const DELIMITERS: [u8; 4] = [b'|', b'\t', b';', b','];
+const DELIMITERS: [u8; 5] = [HIVE_DELIMITER, b'|', b'\t', b';', b','];
+const HIVE_DELIMITER: u8 = 1;
+pub(super) const SAMPLE_BYTES: u64 = 128 << 10;
 const SAMPLE_ROWS: usize = 120;
-const MOST_TITLE_ROWS: usize = 20;
 
 pub(super) struct Layout {
     pub syntax: Syntax,
@@ -20,11 +19,13 @@ pub(super) struct Layout {
     pub titles: u64,
 }
 
-struct Row<'t> {
+pub(super) struct Row<'t> {
     offset: usize,
-    width: usize,
+    pub width: usize,
     /// The cells that are not blank, less their quotes.
-    filled: Vec<&'t [u8]>,
+    pub filled: Vec<&'t [u8]>,
+    /// Split only where a space follows the delimiter, as in `May 1, 2026`.
+    pub is_prose: bool,
     is_all_quoted: bool,
 }
 
@@ -50,7 +51,8 @@ pub(super) fn detect(sample: &[u8], options: &CsvOptions) -> Layout {
             .or(rows.iter().position(|row| row.width > 1 || !row.filled.is_empty()))
             .unwrap_or(0);
         let may_have_titles = options.header && options.skip_rows.is_none();
-        let header = may_have_titles.then(|| below_titles(&rows, first)).flatten().unwrap_or(first);
+        let header =
+            may_have_titles.then(|| titles::header_below(&rows, first)).flatten().unwrap_or(first);
         let titles = rows[first..header].iter().filter(|row| !row.filled.is_empty()).count() as u64;
 
         let (width, offset, is_quoted) =
@@ -59,7 +61,8 @@ pub(super) fn detect(sample: &[u8], options: &CsvOptions) -> Layout {
         let agreement: i64 = with_cells.map(|row| if row.width == width { 1 } else { -1 }).sum();
         // In a file of one column, a character that most rows hold is no delimiter.
         let agreement = if width > 1 { agreement } else { agreement.min(0) };
-        let score = (width > 1, agreement, titles == 0, width, is_quoted);
+        let likelihood = (width > 1).then(|| likelihood(sample, syntax));
+        let score = (width > 1, agreement, titles == 0, likelihood, width, is_quoted);
         (score, Layout { syntax, header: (header as u64, offset), titles })
     });
     let plain = Layout {
@@ -68,6 +71,32 @@ pub(super) fn detect(sample: &[u8], options: &CsvOptions) -> Layout {
         titles: 0,
     };
     scored.max_by_key(|(score, _)| *score).map_or(plain, |(_, layout)| layout)
+}
+
+/// Between delimiters that both give even rows. A comma may be part of a sentence or of a number,
+/// and a control character is part of neither.
+fn likelihood(sample: &[u8], syntax: Syntax) -> u8 {
+    let is_incidental = |at: usize| {
+        matches!(
+            sample[at.saturating_sub(1)..],
+            [_, b',', b' ', ..] | [b'0'..=b'9', b',', b'0'..=b'9', ..]
+        )
+    };
+    match syntax.delimiter {
+        b',' if memchr::memchr_iter(b',', sample).all(is_incidental) => 0,
+        b'\t' | HIVE_DELIMITER => 2,
+        _ => 1,
+    }
+}
+
+/// Whether a quote in the first rows is escaped with a backslash.
+pub(super) fn shows_backslashes(sample: &[u8], options: &CsvOptions) -> bool {
+    memchr::memchr(b'\\', sample).is_some() && {
+        let mut tokenizer = Tokenizer::new(sample, 0, detect(sample, options).syntax);
+        let record = || (!tokenizer.is_at_end()).then(|| tokenizer.record(&mut Vec::new()));
+        let fault = std::iter::from_fn(record).take(SAMPLE_ROWS).find_map(Result::err);
+        fault.is_some_and(|it| it.detail == ESCAPED_QUOTE)
+    }
 }
 
 fn rows(sample: &[u8], syntax: Syntax, width: Option<usize>) -> Vec<Row<'_>> {
@@ -84,55 +113,10 @@ fn rows(sample: &[u8], syntax: Syntax, width: Option<usize>) -> Vec<Row<'_>> {
             offset,
             width: width.unwrap_or(cells.len()),
             filled: unquoted.filter(|text| !text.is_empty()).collect(),
+            is_prose: cells.len() > 1
+                && texts.clone().skip(1).all(|text| matches!(text, [] | [b' ', ..])),
             is_all_quoted: { texts }.all(|text| between_quotes(text, syntax.quote).is_some()),
         })
     };
     std::iter::from_fn(row).take(SAMPLE_ROWS).collect()
-}
-
-/// The header, if the rows from `first` up to it are plainly a title.
-///
-/// A header with blank names looks much like a title, so it takes more than sparseness to be one.
-fn below_titles(rows: &[Row], first: usize) -> Option<usize> {
-    let fullest = rows.iter().map(|row| row.filled.len()).max()?;
-    let is_full = |row: &Row| row.filled.len() >= 2 && row.filled.len() + 1 >= fullest;
-    (first + 1..rows.len().min(first + MOST_TITLE_ROWS)).filter(|&at| is_full(&rows[at])).find(
-        |&at| {
-            let (above, header, below) = (&rows[first..at], &rows[at], &rows[at + 1..]);
-            let (names, numbers) = (header.filled.len(), header.numbers());
-            let is_set_apart = rows[at - 1].filled.is_empty();
-            let is_sparse = |row: &Row| match is_set_apart {
-                true => {
-                    row.filled.len() < names
-                        && (row.width < header.width || row.filled.len() * 2 <= names)
-                }
-                false => row.filled.len() * 2 <= names,
-            };
-            let is_a_phrase =
-                above[0].filled.iter().any(|text| text.contains(&b' ') || text.contains(&b':'));
-            let heads_numbers = below
-                .iter()
-                .find(|row| !row.filled.is_empty())
-                .is_some_and(|row| row.numbers() > 0);
-            let stands_out = match numbers {
-                0 => is_set_apart || heads_numbers || (is_a_phrase && names >= 3),
-                // Years can be names.
-                _ => is_set_apart && is_a_phrase && numbers < names,
-            };
-            stands_out
-                && above.iter().all(is_sparse)
-                && header.filled.iter().collect::<HashSet<_>>().len() * 2 > names
-        },
-    )
-}
-
-impl Row<'_> {
-    /// Dates and times count too.
-    fn numbers(&self) -> usize {
-        let is_a_number = |text: &[u8]| {
-            text.iter().any(u8::is_ascii_digit)
-                && text.iter().all(|it| it.is_ascii_digit() || b"+-.,/: TZ".contains(it))
-        };
-        self.filled.iter().filter(|text| is_a_number(text)).count()
-    }
 }

@@ -2,12 +2,14 @@
 
 mod columns;
 mod decoding;
+mod escapes;
 mod header;
 mod index;
 mod layout;
 mod marks;
 mod parts;
 mod rows;
+mod titles;
 mod tokenizer;
 
 #[cfg(test)]
@@ -42,6 +44,8 @@ pub struct CsvOptions {
     pub delimiter: Option<u8>,
     /// Likewise, or [`NO_QUOTE`].
     pub quote: Option<u8>,
+    /// Inside quotes, what stands before a quote or itself. By default, a quote is doubled.
+    pub escape: Option<u8>,
     pub skip_rows: Option<u64>,
     pub header: bool,
     pub null_values: Vec<String>,
@@ -60,6 +64,7 @@ impl Default for CsvOptions {
         CsvOptions {
             delimiter: None,
             quote: None,
+            escape: None,
             skip_rows: None,
             header: true,
             null_values: Vec::new(),
@@ -101,6 +106,8 @@ pub(crate) fn untyped_field(name: impl Into<String>) -> Field {
 
 impl CsvTable {
     pub fn open(object: Object, options: CsvOptions) -> Result<CsvTable> {
+        let (object, escape) = escapes::undone(object, &options)?;
+        let options = CsvOptions { escape, ..options };
         let part_bytes = object.remote().map_or(LOCAL_PART_BYTES, |_| REMOTE_PART_BYTES);
         CsvTable::open_in_parts_of(part_bytes, object, options)
     }
@@ -169,6 +176,7 @@ impl CsvTable {
     pub fn describe(&self, detected: &mut Detected) {
         detected.skip_rows = Some(self.skipped_rows);
         if self.options.sheet_width.is_none() {
+            detected.escape = self.options.escape;
             detected.encoding = detected.encoding.or(Some(self.decoding.encoding()));
             (detected.delimiter, detected.quote) =
                 (Some(self.parts.syntax.delimiter), Some(self.parts.syntax.quote));

@@ -118,8 +118,8 @@ impl<'a> PartReader<'a> {
                 &[first, second] if [first, second] == [quote; 2] => {
                     table.options.empty_is_null && width > 1
                 }
-                // A line of spaces is as blank as an empty one.
-                cell => found == 1 && width > 1 && cell.trim_ascii().is_empty(),
+                // A line of spaces is as blank as an empty one, and so is the end mark of DOS.
+                cell => found == 1 && width > 1 && matches!(cell.trim_ascii(), [] | [0x1a]),
             };
             if cells[first..].iter().all(is_empty) {
                 let is_a_null = start < self.nulls_end;

@@ -33,7 +33,9 @@ pub(super) struct BadRecord {
     pub detail: &'static str,
 }
 
-const UNCLOSED_QUOTE: &str = "a quote opens a cell here and is not closed. Close it, double it inside quotes, or set `read.quote`";
+const UNCLOSED_QUOTE: &str =
+    "a quote opens a cell here and is not closed. Close it, or set `read.quote` or `read.escape`";
+pub(super) const ESCAPED_QUOTE: &str = "a quote in this cell follows a backslash. If that is how the file escapes quotes, set `read.escape`";
 const TOO_MANY_CELLS: &str = "the row has more than 50,000 cells, the limit";
 
 /// Splits text that holds whole records.
@@ -121,7 +123,11 @@ impl<'a> Tokenizer<'a> {
         self.delimiters.take_before(closing, 0, |_| {});
         // `"5" pipe` is a cell as it stands. Over several lines, it is two cells' quotes mixed up.
         let ends_the_cell = |next: &u8| [self.syntax.delimiter, b'\n', b'\r'].contains(next);
-        if has_lines && !self.text.get(closing + 1).is_none_or(ends_the_cell) {
+        if self.text.get(closing + 1).is_none_or(ends_the_cell) {
+            Ok(())
+        } else if self.text[closing - 1] == b'\\' {
+            Err(BadRecord { offset: opening, detail: ESCAPED_QUOTE })
+        } else if has_lines {
             unclosed
         } else {
             Ok(())

@@ -1,6 +1,13 @@
 //! One type for a column whose files disagree.
 
-use arrow_schema::{DataType, Field};
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{ArrayRef, LargeListArray, StructArray, new_null_array};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{DataType, Field, FieldRef, Fields};
 use diffgate_engine::{Mark, Type};
 
 /// A field to which the values of both can be cast without loss, if there is one.
@@ -9,10 +16,14 @@ use diffgate_engine::{Mark, Type};
 pub(super) fn wide_enough(a: &Field, b: &Field) -> Option<Field> {
     use DataType::*;
     let data_type = match (a.data_type(), b.data_type()) {
-        (_, Null) => return Some(a.clone()),
-        (Null, _) => return Some(b.clone().with_name(a.name())),
+        (x, Null) => x.clone(),
+        (Null, _) => return Some(b.clone().with_name(a.name()).with_nullable(true)),
         _ if Mark::of(a) != Mark::of(b) => return None,
-        (x, y) if x == y || differ_only_in_item_names(x, y) => x.clone(),
+        (x, y) if x == y => x.clone(),
+        (List(x) | LargeList(x), List(y) | LargeList(y)) => LargeList(wide_enough(x, y)?.into()),
+        (Struct(x), Struct(y)) => Struct(all_fields(x, y)?),
+        // pandas writes integers as floats wherever one is missing.
+        (Float64, other) | (other, Float64) if other.is_integer() => Float64,
         (Timestamp(x, zone), Timestamp(y, _)) if Type::of(a) == Type::of(b) => {
             Timestamp(*x.max(y), zone.clone())
         }
@@ -36,20 +47,52 @@ pub(super) fn wide_enough(a: &Field, b: &Field) -> Option<Field> {
             }
         }
     };
-    Some(a.clone().with_data_type(data_type))
+    Some(a.clone().with_data_type(data_type).with_nullable(true))
 }
 
-/// Writers call a list's item `item` or `element`.
-fn differ_only_in_item_names(x: &DataType, y: &DataType) -> bool {
-    match (x, y) {
-        (DataType::List(x), DataType::List(y) | DataType::LargeList(y)) => {
-            (x.is_nullable() || !y.is_nullable())
-                && Mark::of(x) == Mark::of(y)
-                && (x.data_type() == y.data_type()
-                    || differ_only_in_item_names(x.data_type(), y.data_type()))
+/// `array` as the type that [`wide_enough`] gave. `None` if a value does not fit.
+pub(super) fn widened(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
+    use DataType::*;
+    let exactly = CastOptions { safe: false, ..CastOptions::default() };
+    let cast = |array: &ArrayRef, to: &DataType| cast_with_options(array, to, &exactly).ok();
+    match (array.data_type(), to) {
+        (from, _) if from == to => Some(array.clone()),
+        (Null, _) => Some(new_null_array(to, array.len())),
+        (List(item) | LargeList(item), LargeList(wide)) => {
+            let list = cast(array, &LargeList(item.clone()))?;
+            let (_, offsets, items, nulls) = list.as_list::<i64>().clone().into_parts();
+            let items = widened(&items, wide.data_type())?;
+            Some(Arc::new(LargeListArray::try_new(wide.clone(), offsets, items, nulls).ok()?))
         }
-        _ => false,
+        (Struct(_), Struct(fields)) => {
+            let column = |field: &FieldRef| match array.as_struct().column_by_name(field.name()) {
+                Some(own) => widened(own, field.data_type()),
+                None => Some(new_null_array(field.data_type(), array.len())),
+            };
+            let columns = fields.iter().map(column).collect::<Option<_>>()?;
+            Some(Arc::new(
+                StructArray::try_new(fields.clone(), columns, array.nulls().cloned()).ok()?,
+            ))
+        }
+        (from, Float64) if from.is_integer() => {
+            let floats = cast(array, to)?;
+            // Up to there, every integer is a float, and no other integer rounds to it.
+            let is_exact = |float: f64| float.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
+            floats.as_primitive::<Float64Type>().iter().flatten().all(is_exact).then_some(floats)
+        }
+        _ => cast(array, to),
     }
+}
+
+/// Those of either struct, joined by name as columns are.
+fn all_fields(x: &Fields, y: &Fields) -> Option<Fields> {
+    let has_unique_names = |fields: &Fields| {
+        fields.iter().map(|it| it.name()).collect::<HashSet<_>>().len() == fields.len()
+    };
+    let joined = x.iter().map(|x| wide_enough(x, y.find(x.name()).map_or(x, |(_, y)| y)));
+    let added = y.iter().filter(|y| x.find(y.name()).is_none()).map(|y| wide_enough(y, y));
+    let all = joined.chain(added).collect::<Option<_>>();
+    all.filter(|_| has_unique_names(x) && has_unique_names(y))
 }
 
 /// Before and after the point.

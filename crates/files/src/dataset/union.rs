@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringViewArray, new_null_array};
-use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{Field, Schema, SchemaRef};
 use diffgate_engine::{Batches, ErrorKind, Footprint, Result, Table, Warning, loosely_equal};
 
 use super::naming;
 use super::partitions::Partitions;
-use super::types::wide_enough;
+use super::types::{wide_enough, widened};
 use crate::MAX_COLUMNS;
 use crate::csv::untyped_field;
 use crate::file::File;
@@ -118,8 +117,7 @@ impl Union {
         if member.table.schema().field(at).data_type() == field.data_type() {
             return Ok(array.clone());
         }
-        let exactly = CastOptions { safe: false, ..CastOptions::default() };
-        cast_with_options(array, field.data_type(), &exactly).map_err(|_| {
+        widened(array, field.data_type()).ok_or_else(|| {
             let detail = format!(
                 "a value of {:?} does not fit {}, which other files need",
                 field.name(),
@@ -205,7 +203,7 @@ impl<'f> Fields<'f> {
 
         for column in (0..known).filter(|column| columns.contains_key(column)) {
             let ((field, first), own) = (&mut self.all[column], schema.field(columns[&column]));
-            *field = wide_enough(field, own).map(|it| it.with_nullable(true)).ok_or_else(|| {
+            *field = wide_enough(field, own).ok_or_else(|| {
                 ErrorKind::AmbiguousInput.error(format!(
                     "the column {:?} is {} in {first}, but {} in {path}. Write the files with one type, \
                      or compare them apart",

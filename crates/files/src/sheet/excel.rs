@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use calamine::{Data, ExcelDateTime, Reader, SheetType, Xls, Xlsx};
+use calamine::{Data, ExcelDateTime, Reader, SheetType, Xls, Xlsx, XlsxFormulaMetadata as Formula};
 
 use super::Workbook;
 use super::archive::{check_sizes, too_large};
@@ -60,9 +60,17 @@ impl Workbook for Xlsx<Stream<'_>> {
 
     fn write(&mut self, sheet: &str, grid: &mut Grid) -> Decoded<()> {
         let mut cells = self.worksheet_cells_reader(sheet)?;
-        while let Some(cell) = cells.next_cell()? {
-            let (row, column) = cell.get_position();
-            put(grid, row.into(), column.into(), &cell.get_value().clone().into())?;
+        while let Some(cell) = cells.next_cell_with_formula_metadata()? {
+            // Libraries save formulas without calculating them, and those must not pass for NULL.
+            let data = match (cell.value.into(), cell.formula) {
+                (
+                    Data::Empty,
+                    Some(Formula::Normal { formula } | Formula::Shared { formula, .. }),
+                ) => Data::String(format!("={formula}")),
+                (Data::Empty, Some(_)) => Data::String("=".into()),
+                (data, _) => data,
+            };
+            put(grid, cell.pos.0.into(), cell.pos.1.into(), &data)?;
         }
         Ok(())
     }
