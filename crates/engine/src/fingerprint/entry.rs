@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::hash::Term;
+use super::sort::sort_by_hash;
 use crate::storage::{BUCKETS, Record, plain_record};
 use crate::view::RowId;
 
@@ -51,7 +52,7 @@ pub(crate) struct SingleChange {
     pub was_null: bool,
 }
 
-const BUCKET_BITS: u32 = BUCKETS.ilog2();
+pub(super) const BUCKET_BITS: u32 = BUCKETS.ilog2();
 
 impl Entry {
     #[inline]
@@ -112,44 +113,4 @@ impl Record for KeyPrint {
     fn sort(blocks: &[&[u8]]) -> Vec<KeyPrint> {
         sort_by_hash(blocks, |key: &KeyPrint| key.high)
     }
-}
-
-/// Hashes are evenly spread, so counting on their next bits puts nearly every record in place.
-fn sort_by_hash<T: Pod + Ord>(blocks: &[&[u8]], hash: impl Fn(&T) -> u64) -> Vec<T> {
-    let records = || {
-        let bytes = blocks.iter().flat_map(|block| block.chunks_exact(size_of::<T>()));
-        bytes.map(bytemuck::pod_read_unaligned::<T>)
-    };
-    let count = blocks.iter().map(|block| block.len() / size_of::<T>()).sum::<usize>();
-    let bits = (count * 4 + 2).ilog2();
-    let slot = |record: &T| (hash(record) << BUCKET_BITS >> (64 - bits)) as usize;
-
-    let mut starts = vec![0_u32; 1 << bits];
-    records().for_each(|record| starts[slot(&record)] += 1);
-    let (mut total, mut fullest) = (0, 0);
-    for start in &mut starts {
-        fullest = fullest.max(*start);
-        total += std::mem::replace(start, total);
-    }
-    let mut sorted = bytemuck::zeroed_vec(count);
-    records().for_each(|record| {
-        let start = &mut starts[slot(&record)];
-        sorted[*start as usize] = record;
-        *start += 1;
-    });
-
-    if fullest > 16 {
-        sorted.chunk_by_mut(|a, b| slot(a) == slot(b)).for_each(<[T]>::sort_unstable);
-        return sorted;
-    }
-    for next in 1..count {
-        if hash(&sorted[next - 1]) >= hash(&sorted[next]) {
-            let mut at = next;
-            while at > 0 && sorted[at - 1] > sorted[at] {
-                sorted.swap(at - 1, at);
-                at -= 1;
-            }
-        }
-    }
-    sorted
 }

@@ -4,6 +4,7 @@ mod entry;
 mod hash;
 mod kernels;
 mod prints;
+mod sort;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{AnyDictionaryArray, Array, ArrayRef, downcast_dictionary_array};

@@ -6,7 +6,7 @@ use std::mem;
 use parking_lot::Mutex;
 
 use super::merge::{Runs, Sorted};
-use super::spill::{LINK_BYTES, Link, SpillFile};
+use super::spill::{LINK_BYTES, Link, Outbox, SpillFile};
 use super::{Record, Reservation, Storage};
 use crate::Result;
 use crate::context::Context;
@@ -51,7 +51,7 @@ impl<'s, T: Record> Sorter<'s, T> {
     }
 
     pub fn writer(&self) -> Writer<'_, 's, T> {
-        Writer { sorter: self, open: vec![Vec::new(); BUCKETS] }
+        Writer { sorter: self, open: vec![Vec::new(); BUCKETS], outbox: Outbox::default() }
     }
 
     /// The buckets that hold something in any of `sorters`, ascending.
@@ -104,17 +104,16 @@ impl<'s, T: Record> Sorter<'s, T> {
     }
 
     /// Keeps `block` in memory if the budget allows, or else on disk, and leaves it empty.
-    fn keep(&self, bucket: usize, block: &mut Vec<u8>) -> Result<()> {
-        let mut bucket = self.buckets[bucket].lock();
+    fn keep(&self, index: usize, block: &mut Vec<u8>, outbox: &mut Outbox) -> Result<()> {
+        let mut bucket = self.buckets[index].lock();
         bucket.bytes += block.len();
         if bucket.reservation.try_grow(block.capacity()) {
             bucket.resident.push(mem::take(block));
             return Ok(());
         }
-        let place = self.file.allot(block.len());
-        let next = mem::replace(&mut bucket.spilled, place);
         drop(bucket);
-        self.file.write(place, block, next)
+        let link = |place| mem::replace(&mut self.buckets[index].lock().spilled, place);
+        self.file.post(outbox, block, link)
     }
 }
 
@@ -122,6 +121,7 @@ impl<'s, T: Record> Sorter<'s, T> {
 pub(crate) struct Writer<'w, 's, T> {
     sorter: &'w Sorter<'s, T>,
     open: Vec<Vec<u8>>,
+    outbox: Outbox,
 }
 
 impl<T: Record> Writer<'_, '_, T> {
@@ -144,24 +144,24 @@ impl<T: Record> Writer<'_, '_, T> {
         let block = &mut self.open[bucket];
         let size = if block.capacity() == 0 { full / 32 } else { full };
         if block.len() + needed > full && !block.is_empty() {
-            self.sorter.keep(bucket, block)?;
+            self.sorter.keep(bucket, block, &mut self.outbox)?;
         }
         block.reserve_exact(needed.max(size.saturating_sub(block.len())));
         record.encode(block);
         if needed > full {
             // Open blocks are outside the budget, so an outsized one must not stay open.
-            self.sorter.keep(bucket, &mut mem::take(block))?;
+            self.sorter.keep(bucket, &mut mem::take(block), &mut self.outbox)?;
         }
         Ok(())
     }
 
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
         let open = self.open.into_iter().enumerate().filter(|(_, block)| !block.is_empty());
         for (bucket, mut block) in open {
             block.shrink_to_fit();
-            self.sorter.keep(bucket, &mut block)?;
+            self.sorter.keep(bucket, &mut block, &mut self.outbox)?;
         }
-        Ok(())
+        self.sorter.file.flush(&mut self.outbox)
     }
 }
 

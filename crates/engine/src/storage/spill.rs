@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
@@ -29,6 +30,20 @@ pub(super) struct Link {
 
 pub(super) const LINK_BYTES: usize = size_of::<Link>();
 
+/// One thread's blocks on their way to the file. A few large writes cost the kernel much less
+/// than many small ones, and threads seldom wait for the file's lock.
+#[derive(Default)]
+pub(super) struct Outbox {
+    /// The stretch of the file that it fills.
+    place: Range<u64>,
+    bytes: Vec<u8>,
+}
+
+const BLOCKS_TO_A_WRITE: usize = 16;
+
+/// The kernel takes seconds to free gigabytes, which the comparison need not wait for.
+const SLOW_TO_CLOSE_BYTES: u64 = 64 << 20;
+
 impl<'s> SpillFile<'s> {
     /// The file itself is made at the first write.
     pub fn new(storage: &'s Storage) -> SpillFile<'s> {
@@ -44,10 +59,37 @@ impl<'s> SpillFile<'s> {
     /// Writes `block` at its allotted place, and leaves it empty.
     pub fn write(&self, at: Link, block: &mut Vec<u8>, next: Link) -> Result<()> {
         block.extend_from_slice(bytemuck::bytes_of(&next));
-        self.file()?.write_all_at(block, at.offset).map_err(|error| self.failure(&error))?;
-        self.storage.spilled.fetch_add(at.length, Relaxed);
-        block.clear();
+        self.write_at(at.offset, block)
+    }
+
+    /// Moves `block` into `outbox`. `link` is told its place, and gives the next to be read.
+    pub fn post(
+        &self,
+        outbox: &mut Outbox,
+        block: &mut Vec<u8>,
+        link: impl FnOnce(Link) -> Link,
+    ) -> Result<()> {
+        let length = (block.len() + LINK_BYTES) as u64;
+        let room = (self.storage.block_bytes * BLOCKS_TO_A_WRITE).next_power_of_two() as u64;
+        if length > room {
+            let place = self.allot(block.len());
+            return self.write(place, block, link(place));
+        } else if outbox.place.start + outbox.bytes.len() as u64 + length > outbox.place.end {
+            self.flush(outbox)?;
+            let start = self.end.fetch_add(room, Relaxed);
+            outbox.place = start..start + room;
+            outbox.bytes.reserve_exact(room as usize);
+        }
+        let next = link(Link { offset: outbox.place.start + outbox.bytes.len() as u64, length });
+        outbox.bytes.append(block);
+        outbox.bytes.extend_from_slice(bytemuck::bytes_of(&next));
         Ok(())
+    }
+
+    /// Only after this can the outbox's blocks be read.
+    pub fn flush(&self, outbox: &mut Outbox) -> Result<()> {
+        let offset = std::mem::take(&mut outbox.place).start;
+        if outbox.bytes.is_empty() { Ok(()) } else { self.write_at(offset, &mut outbox.bytes) }
     }
 
     /// Appends the first block of `list` to `bytes` and moves `list` on. False at its end.
@@ -65,6 +107,13 @@ impl<'s> SpillFile<'s> {
         Ok(true)
     }
 
+    fn write_at(&self, offset: u64, bytes: &mut Vec<u8>) -> Result<()> {
+        self.file()?.write_all_at(bytes, offset).map_err(|error| self.failure(&error))?;
+        self.storage.spilled.fetch_add(bytes.len() as u64, Relaxed);
+        bytes.clear();
+        Ok(())
+    }
+
     fn file(&self) -> Result<&File> {
         let file = self.file.get_or_init(|| tempfile::tempfile_in(&self.storage.spill_dir));
         file.as_ref().map_err(|error| self.failure(error))
@@ -76,5 +125,15 @@ impl<'s> SpillFile<'s> {
              space, or raise `--memory`",
             error.kind()
         ))
+    }
+}
+
+impl Drop for SpillFile<'_> {
+    fn drop(&mut self) {
+        if *self.end.get_mut() >= SLOW_TO_CLOSE_BYTES {
+            let file = self.file.take();
+            // If the system has no thread to give, the file is closed here.
+            drop(std::thread::Builder::new().spawn(|| drop(file)));
+        }
     }
 }
