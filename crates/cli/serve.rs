@@ -119,12 +119,7 @@ async fn open_jobs(config: &Config) -> Result<Arc<Jobs>> {
     let differ = config.differ(stores, &spill_dir)?;
     let jobs = Jobs::open(data_dir, differ, results, config.jobs.clone()).await;
     let jobs = jobs.map_err(Error::msg).with_context(in_data_dir)?;
-    // Only the copy of a SQLite source has a name, and so can outlive a crash.
-    for left in spill_dir.read_dir().with_context(in_data_dir)? {
-        let left = left?;
-        if left.file_name().as_encoded_bytes().starts_with(b"sqlite") {
-            std::fs::remove_dir_all(left.path()).with_context(in_data_dir)?;
-        }
-    }
+    // Only now is it sure that no other server is using them.
+    diffgate_files::remove_sqlite_copies(&spill_dir).with_context(in_data_dir)?;
     Ok(jobs)
 }

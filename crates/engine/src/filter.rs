@@ -22,6 +22,7 @@ pub(crate) struct Predicate {
     /// Sorted.
     values: Vec<Value<'static>>,
     form: Form,
+    declared: Option<Declared>,
     dialect: Dialect,
     empty_is_null: bool,
 }
@@ -67,6 +68,7 @@ impl Predicate {
             field,
             operator: condition.operator,
             values: Vec::new(),
+            declared: None,
             dialect: side.dialect,
             empty_is_null,
         };
@@ -74,6 +76,9 @@ impl Predicate {
             predicate.values.push(predicate.operand(json)?);
         }
         predicate.values.sort();
+        // To test a column against a number says that it holds numbers, `month=01` too.
+        predicate.declared =
+            predicate.values.iter().any(Value::is_numeric).then_some(Declared::Number);
         if matches!(predicate.form, Form::Spelled { .. }) {
             predicate.learn_dialect(context, side)?;
         }
@@ -107,9 +112,7 @@ impl Predicate {
     }
 
     fn lens(&self) -> Lens<'_> {
-        // To test a column against a number says that it holds numbers, `month=01` too.
-        let declared = self.values.iter().any(Value::is_numeric).then_some(Declared::Number);
-        let (dialect, empty_is_null) = (self.dialect, self.empty_is_null);
+        let Predicate { declared, dialect, empty_is_null, .. } = *self;
         Lens { declared, dialect, empty_is_null, ..Lens::new(&self.form) }
     }
 

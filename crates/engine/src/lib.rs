@@ -33,7 +33,7 @@ use std::path::PathBuf;
 
 pub use error::{Error, ErrorKind, Result};
 pub use filter::rows_that_pass;
-pub use names::loosely_equal;
+pub use names::{loosely_equal, position_of};
 pub use report::*;
 pub use rules::*;
 pub use table::{Batches, Footprint, MemoryTable, Table, batch_of};

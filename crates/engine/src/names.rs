@@ -11,22 +11,29 @@ pub(crate) fn loose(name: &str) -> String {
     caseless::default_case_fold_str(name.trim())
 }
 
-/// The column called `wanted`: exactly, or else loosely if only one is.
+/// The position of the name `wanted`: exactly, or else loosely if only one is.
 ///
-/// `columns` gives positions with their names, and may give a position more than once.
+/// `named` gives positions with their names, and may give a position more than once.
+pub fn position_of<'a>(
+    wanted: &str,
+    named: impl Iterator<Item = (usize, &'a str)> + Clone,
+) -> Option<usize> {
+    if let Some((position, _)) = named.clone().find(|(_, name)| *name == wanted) {
+        return Some(position);
+    }
+    let mut similar = named.filter(|(_, name)| loosely_equal(name, wanted));
+    let (position, _) = similar.next()?;
+    similar.all(|(other, _)| other == position).then_some(position)
+}
+
+/// The column that the request's `field` calls `wanted`.
 pub(crate) fn find<'a>(
     wanted: &str,
     field: &str,
     columns: impl Iterator<Item = (usize, &'a str)> + Clone,
 ) -> Result<usize> {
-    if let Some((position, _)) = columns.clone().find(|(_, name)| *name == wanted) {
-        return Ok(position);
-    }
-    let mut similar = columns.clone().filter(|(_, name)| loosely_equal(name, wanted));
-    match similar.next() {
-        Some((position, _)) if similar.all(|(other, _)| other == position) => Ok(position),
-        _ => Err(not_found(wanted, field, columns.map(|(_, name)| name))),
-    }
+    position_of(wanted, columns.clone())
+        .ok_or_else(|| not_found(wanted, field, columns.map(|(_, name)| name)))
 }
 
 pub(crate) fn not_found<'a>(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use diffgate_engine::{ErrorKind, Result, Table, loosely_equal};
+use diffgate_engine::{ErrorKind, Result, Table, position_of};
 use encoding_rs::Encoding;
 
 use crate::csv::CsvTable;
@@ -172,24 +172,19 @@ pub(crate) fn choose<'n>(
     wanted: Option<&str>,
     names: &'n [String],
 ) -> Result<&'n str> {
-    let find = |wanted: &str| {
-        let mut similar = names.iter().filter(|name| loosely_equal(name, wanted));
-        names
-            .iter()
-            .find(|name| *name == wanted)
-            .or(similar.next().filter(|_| similar.next().is_none()))
-    };
     let listed = &names[..names.len().min(100)];
     let error = match (wanted, names) {
         (None, [only]) => return Ok(only),
         (None, []) => ErrorKind::SourceUnreadable.error("the file holds no table"),
         (None, _) => ErrorKind::AmbiguousInput
             .error(format!("the file holds several tables: {listed:?}. Name one with `table`")),
-        (Some(wanted), _) => match find(wanted) {
-            Some(name) => return Ok(name),
-            None => ErrorKind::SourceNotFound
-                .error(format!("`table` is {wanted:?}, but the file holds {listed:?}")),
-        },
+        (Some(wanted), _) => {
+            match position_of(wanted, names.iter().map(String::as_str).enumerate()) {
+                Some(at) => return Ok(&names[at]),
+                None => ErrorKind::SourceNotFound
+                    .error(format!("`table` is {wanted:?}, but the file holds {listed:?}")),
+            }
+        }
     };
     Err(error.at(&object.path))
 }

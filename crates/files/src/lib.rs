@@ -22,7 +22,8 @@ mod unpack;
 mod workspace;
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{Field, Schema};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{ArrowError, DataType, Field, Schema};
 
 pub use self::csv::{CsvOptions, EmptyRows, NO_QUOTE};
 pub use self::parquet::ParquetWriter;
@@ -30,6 +31,7 @@ pub use dataset::{Dataset, PinnedFiles};
 pub use file::{Detected, FileOptions, Version, table_in_memory};
 pub use format::Format;
 pub use object::root_cause;
+pub use sqlite::remove_sqlite_copies;
 pub use stores::{Location, StoreConfig, StoreSummary, Stores};
 pub use unpack::encoding_named;
 pub use workspace::Workspace;
@@ -45,6 +47,11 @@ pub fn install_tls() {
         reason = "the other provider is a long C build, for post-quantum key exchange"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// Arrow's plain cast would turn a value that does not fit into NULL.
+fn cast_exactly(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
 }
 
 /// A table's read need not name its columns.

@@ -11,7 +11,7 @@ use super::schedule::all_parts;
 use crate::batch::Batch;
 use crate::context::Context;
 use crate::fingerprint::Hasher;
-use crate::plan::{Hashing, Pair, Plan, columns_of};
+use crate::plan::{Column, Hashing, Pair, Plan, columns_of};
 use crate::storage::{BUCKETS, Record, Sorter, plain_record};
 use crate::value::{Form, Shown};
 use crate::view::View;
@@ -126,24 +126,10 @@ fn learn_dialects(
         let pair = &mut plan.pairs[at];
         let is_against_a_type = !pair.is_spelled();
         let [Some(a), Some(b)] = &mut pair.columns else { continue };
-        let mut own = [a.dialect.or(shown[A].dialect()), b.dialect.or(shown[B].dialect())];
-        for (side, column) in [(A, &*a), (B, &*b)] {
-            if own[side].decimal.is_some() || !shown[side].has_only_likely_points() {
-                continue;
-            }
-            match views[side].customary_mark {
-                Some(DecimalMark::Point) => own[side].decimal = Some(DecimalMark::Point),
-                Some(DecimalMark::Comma) if is_against_a_type => {
-                    let detail = format!(
-                        "column {:?} has numbers like 1.234 and none that shows the decimal mark. \
-                         Set `read.decimal`",
-                        column.field.name()
-                    );
-                    return Err(ErrorKind::AmbiguousInput.error(detail).at(views[side].label));
-                }
-                _ => {}
-            }
-        }
+        let own = [
+            own_dialect(&views[A], a, shown[A], is_against_a_type)?,
+            own_dialect(&views[B], b, shown[B], is_against_a_type)?,
+        ];
         // A column that shows nothing follows its partner. A typed partner has nothing to show.
         (a.dialect, b.dialect) = (own[A].or(own[B]), own[B].or(own[A]));
         // A JSON number has a decimal point, whatever the strings beside it have.
@@ -155,6 +141,29 @@ fn learn_dialects(
         pair.surveyed = true;
     }
     Ok(())
+}
+
+/// What the caller has said, or else what the cells show, or else what goes with the delimiter.
+fn own_dialect(
+    view: &View,
+    column: &Column,
+    shown: Shown,
+    is_against_a_type: bool,
+) -> Result<Dialect> {
+    let dialect = column.dialect.or(shown.dialect());
+    let is_open = dialect.decimal.is_none() && shown.has_only_likely_points();
+    match view.customary_mark.filter(|_| is_open) {
+        decimal @ Some(DecimalMark::Point) => Ok(Dialect { decimal, ..dialect }),
+        Some(DecimalMark::Comma) if is_against_a_type => {
+            let detail = format!(
+                "column {:?} has numbers like 1.234 and none that shows the decimal mark. Set \
+                 `read.decimal`",
+                column.field.name()
+            );
+            Err(ErrorKind::AmbiguousInput.error(detail).at(view.label))
+        }
+        _ => Ok(dialect),
+    }
 }
 
 /// Switches keys over to matching by value, unless that would merge two keys of one side.

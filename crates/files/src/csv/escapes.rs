@@ -8,29 +8,27 @@ use super::{CsvOptions, layout};
 use crate::object::Object;
 use crate::spool::rewritten;
 
-/// The text with its quotes doubled, and the escape that it had.
-pub(super) fn undone(object: Object, options: &CsvOptions) -> Result<(Object, Option<u8>)> {
+/// The one that the caller has named or that the file's `start` shows. `None` if quotes are doubled.
+pub(super) fn find(start: &[u8], options: &CsvOptions) -> Option<u8> {
+    let sample = &start[..start.len().min(layout::SAMPLE_BYTES as usize)];
     let escape = match options.escape {
         _ if options.sheet_width.is_some() => None,
-        None => {
-            let sample = object.read_up_to(0, layout::SAMPLE_BYTES)?;
-            layout::shows_backslashes(&sample, options).then_some(b'\\')
-        }
+        None => layout::shows_backslashes(sample, options).then_some(b'\\'),
         given => given,
     };
-    let quote = options.quote.unwrap_or(b'"');
-    let Some(escape) = escape.filter(|&it| it != quote) else { return Ok((object, None)) };
+    escape.filter(|&it| it != options.quote.unwrap_or(b'"'))
+}
 
+/// The text with its quotes doubled.
+pub(super) fn undone(object: &Object, escape: u8, quote: u8) -> Result<Object> {
     let (mut is_quoted, mut follows_escape) = (false, false);
-    let doubled =
-        rewritten(&object, |byte, out| match (std::mem::take(&mut follows_escape), byte) {
-            (true, Some(byte)) if byte == quote => out.extend([quote, quote]),
-            (true, _) => out.extend([escape].into_iter().chain(byte.filter(|&it| it != escape))),
-            (false, Some(byte)) if is_quoted && byte == escape => follows_escape = true,
-            (false, _) => {
-                is_quoted ^= byte == Some(quote);
-                out.extend(byte);
-            }
-        })?;
-    Ok((doubled, Some(escape)))
+    rewritten(object, |byte, out| match (std::mem::take(&mut follows_escape), byte) {
+        (true, Some(byte)) if byte == quote => out.extend([quote, quote]),
+        (true, _) => out.extend([escape].into_iter().chain(byte.filter(|&it| it != escape))),
+        (false, Some(byte)) if is_quoted && byte == escape => follows_escape = true,
+        (false, _) => {
+            is_quoted ^= byte == Some(quote);
+            out.extend(byte);
+        }
+    })
 }

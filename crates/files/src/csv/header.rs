@@ -11,6 +11,8 @@ use super::tokenizer::{Syntax, Tokenizer};
 use super::{BYTE_ORDER_MARK, CsvOptions};
 use crate::object::Object;
 
+const PREAMBLE_BYTES: usize = 16;
+
 pub(super) struct Header {
     pub syntax: Syntax,
     /// `None` for a blank one.
@@ -22,8 +24,18 @@ pub(super) struct Header {
     pub titles: u64,
 }
 
-pub(super) fn read(object: &Object, options: &CsvOptions, decoding: &Decoding) -> Result<Header> {
-    let (mut offset, announced) = preamble(&object.read_up_to(0, 16)?);
+/// Enough for a preamble and the sample after it, so that a store is asked once.
+pub(super) fn start_of(object: &Object) -> Result<Bytes> {
+    object.read_up_to(0, PREAMBLE_BYTES as u64 + SAMPLE_BYTES)
+}
+
+pub(super) fn read(
+    object: &Object,
+    start: &Bytes,
+    options: &CsvOptions,
+    decoding: &Decoding,
+) -> Result<Header> {
+    let (mut offset, announced) = preamble(&start[..start.len().min(PREAMBLE_BYTES)]);
     let options = &CsvOptions { delimiter: options.delimiter.or(announced), ..options.clone() };
     let record_at =
         |offset, syntax, bytes| through(object, syntax, Records { offset, bytes }, offset + 1);
@@ -35,7 +47,10 @@ pub(super) fn read(object: &Object, options: &CsvOptions, decoding: &Decoding) -
         offset += record_at(offset, syntax, Bytes::new())?.len() as u64;
     }
 
-    let sample = object.read_up_to(offset, SAMPLE_BYTES)?;
+    let sample = match object.size.min(offset + SAMPLE_BYTES) as usize {
+        end if end <= start.len() => start.slice(offset as usize..end),
+        _ => object.read_up_to(offset, SAMPLE_BYTES)?,
+    };
     if sample.iter().all(|byte| matches!(byte, b'\n' | b'\r')) {
         let what = if options.skip_rows > Some(0) {
             "nothing is left after `skip_rows`"
@@ -44,9 +59,9 @@ pub(super) fn read(object: &Object, options: &CsvOptions, decoding: &Decoding) -
         };
         return Err(object.unreadable(format!("{what}, where a table has at least a header")));
     }
-    let Layout { syntax, header: (above, start), titles } = layout::detect(&sample, options);
-    let offset = offset + start as u64;
-    let line = record_at(offset, syntax, sample.slice(start..))?;
+    let Layout { syntax, header: (above, at), titles } = layout::detect(&sample, options);
+    let offset = offset + at as u64;
+    let line = record_at(offset, syntax, sample.slice(at..))?;
     if line.contains(&0) {
         return Err(object.fault(
             offset,

@@ -53,12 +53,12 @@ pub(super) fn detect(sample: &[u8], options: &CsvOptions) -> Layout {
         let may_have_titles = options.header && options.skip_rows.is_none();
         let header =
             may_have_titles.then(|| titles::header_below(&rows, first)).flatten().unwrap_or(first);
-        let titles = rows[first..header].iter().filter(|row| !row.filled.is_empty()).count() as u64;
+        let titles = with_cells(&rows[first..header]).count() as u64;
 
         let (width, offset, is_quoted) =
             rows.get(header).map_or((0, 0, false), |it| (it.width, it.offset, it.is_all_quoted));
-        let with_cells = rows[header..].iter().filter(|row| !row.filled.is_empty());
-        let agreement: i64 = with_cells.map(|row| if row.width == width { 1 } else { -1 }).sum();
+        let agreement: i64 =
+            with_cells(&rows[header..]).map(|row| if row.width == width { 1 } else { -1 }).sum();
         // In a file of one column, a character that most rows hold is no delimiter.
         let agreement = if width > 1 { agreement } else { agreement.min(0) };
         let likelihood = (width > 1).then(|| likelihood(sample, syntax));
@@ -97,6 +97,10 @@ pub(super) fn shows_backslashes(sample: &[u8], options: &CsvOptions) -> bool {
         let fault = std::iter::from_fn(record).take(SAMPLE_ROWS).find_map(Result::err);
         fault.is_some_and(|it| it.detail == ESCAPED_QUOTE)
     }
+}
+
+pub(super) fn with_cells<'r, 't>(rows: &'r [Row<'t>]) -> impl Iterator<Item = &'r Row<'t>> {
+    rows.iter().filter(|row| !row.filled.is_empty())
 }
 
 fn rows(sample: &[u8], syntax: Syntax, width: Option<usize>) -> Vec<Row<'_>> {

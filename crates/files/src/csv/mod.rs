@@ -18,6 +18,7 @@ mod tests;
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use bytes::Bytes;
 use diffgate_engine::{Batches, Mark, Result, Table};
 
 use self::decoding::Decoding;
@@ -105,14 +106,23 @@ pub(crate) fn untyped_field(name: impl Into<String>) -> Field {
 }
 
 impl CsvTable {
-    pub fn open(object: Object, options: CsvOptions) -> Result<CsvTable> {
-        let (object, escape) = escapes::undone(object, &options)?;
-        let options = CsvOptions { escape, ..options };
+    pub fn open(mut object: Object, mut options: CsvOptions) -> Result<CsvTable> {
+        let mut start = header::start_of(&object)?;
+        options.escape = escapes::find(&start, &options);
+        if let Some(escape) = options.escape {
+            object = escapes::undone(&object, escape, options.quote.unwrap_or(b'"'))?;
+            start = header::start_of(&object)?;
+        }
         let part_bytes = object.remote().map_or(LOCAL_PART_BYTES, |_| REMOTE_PART_BYTES);
-        CsvTable::open_in_parts_of(part_bytes, object, options)
+        CsvTable::open_in_parts_of(part_bytes, object, &start, options)
     }
 
-    fn open_in_parts_of(part_bytes: u64, object: Object, options: CsvOptions) -> Result<CsvTable> {
+    fn open_in_parts_of(
+        part_bytes: u64,
+        object: Object,
+        start: &Bytes,
+        options: CsvOptions,
+    ) -> Result<CsvTable> {
         assert!(
             options
                 .delimiter
@@ -122,7 +132,7 @@ impl CsvTable {
         );
         let decoding = Decoding::new(options.is_surely_utf8);
         let Header { syntax, names, end, skipped, titles } =
-            header::read(&object, &options, &decoding)?;
+            header::read(&object, start, &options, &decoding)?;
         let blank = (0..names.len()).filter(|&at| options.header && names[at].is_none()).collect();
         let named = |(at, name): (usize, &Option<String>)| {
             name.clone().unwrap_or_else(|| format!("column_{}", at + 1))

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::layout::Row;
+use super::layout::{Row, with_cells};
 
 const MOST_ROWS: usize = 20;
 /// More lines than this are a title only above a table that is longer still.
@@ -54,14 +54,10 @@ fn is_a_table(above: &[Row], below: &[Row]) -> bool {
     let of_several_cells = || with_cells(above).filter(|row| row.filled.len() > 1 && !row.is_prose);
     let starts_with_a_number = |row: &&Row| is_a_number(row.filled[0]);
     let (lines, rows) = (with_cells(above).count(), with_cells(below).count());
-    of_several_cells().filter(starts_with_a_number).count() > 0
+    of_several_cells().any(|row| starts_with_a_number(&row))
         || with_cells(above).filter(starts_with_a_number).count() > 1
         || of_several_cells().count() > rows.max(1)
         || lines > rows.max(USUAL_LINES)
-}
-
-fn with_cells<'r, 't>(rows: &'r [Row<'t>]) -> impl Iterator<Item = &'r Row<'t>> {
-    rows.iter().filter(|row| !row.filled.is_empty())
 }
 
 impl Row<'_> {

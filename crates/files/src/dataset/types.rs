@@ -6,9 +6,10 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{ArrayRef, LargeListArray, StructArray, new_null_array};
-use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 use diffgate_engine::{Mark, Type};
+
+use crate::cast_exactly;
 
 /// A field to which the values of both can be cast without loss, if there is one.
 ///
@@ -34,9 +35,7 @@ pub(super) fn wide_enough(a: &Field, b: &Field) -> Option<Field> {
         (Date32 | Date64, Date32 | Date64) => Date64,
         (x, y) if x.is_integer() && y.is_integer() && ![x, y].contains(&&UInt64) => Int64,
         (x, y) if x.is_string() && y.is_string() => Utf8View,
-        (x, y) if Type::of(a) == Some(Type::Binary) && Type::of(b) == Type::of(a) && x != y => {
-            BinaryView
-        }
+        _ if Type::of(a) == Some(Type::Binary) && Type::of(b) == Type::of(a) => BinaryView,
         (x, y) => {
             let ((whole_x, scale_x), (whole_y, scale_y)) = (digits(x)?, digits(y)?);
             let scale = scale_x.max(scale_y);
@@ -53,13 +52,11 @@ pub(super) fn wide_enough(a: &Field, b: &Field) -> Option<Field> {
 /// `array` as the type that [`wide_enough`] gave. `None` if a value does not fit.
 pub(super) fn widened(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
     use DataType::*;
-    let exactly = CastOptions { safe: false, ..CastOptions::default() };
-    let cast = |array: &ArrayRef, to: &DataType| cast_with_options(array, to, &exactly).ok();
     match (array.data_type(), to) {
         (from, _) if from == to => Some(array.clone()),
         (Null, _) => Some(new_null_array(to, array.len())),
         (List(item) | LargeList(item), LargeList(wide)) => {
-            let list = cast(array, &LargeList(item.clone()))?;
+            let list = cast_exactly(array, &LargeList(item.clone())).ok()?;
             let (_, offsets, items, nulls) = list.as_list::<i64>().clone().into_parts();
             let items = widened(&items, wide.data_type())?;
             Some(Arc::new(LargeListArray::try_new(wide.clone(), offsets, items, nulls).ok()?))
@@ -75,12 +72,12 @@ pub(super) fn widened(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
             ))
         }
         (from, Float64) if from.is_integer() => {
-            let floats = cast(array, to)?;
+            let floats = cast_exactly(array, to).ok()?;
             // Up to there, every integer is a float, and no other integer rounds to it.
             let is_exact = |float: f64| float.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
             floats.as_primitive::<Float64Type>().iter().flatten().all(is_exact).then_some(floats)
         }
-        _ => cast(array, to),
+        _ => cast_exactly(array, to).ok(),
     }
 }
 

@@ -102,8 +102,8 @@ impl Table for IpcTable {
 
     /// A batch is read whole, whichever columns are wanted, so the first column answers for all.
     fn footprint(&self, column: usize) -> Footprint {
-        let held = self.parts.iter().map(|part| part.message.unpacked_bytes).max().unwrap_or(0);
-        Footprint { held: if column == 0 { held } else { 0 }, per_row: 0 }
+        let largest = || self.parts.iter().map(|part| part.message.unpacked_bytes).max();
+        Footprint { held: (column == 0).then(largest).flatten().unwrap_or(0), per_row: 0 }
     }
 
     fn read<'a>(

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::IntervalMonthDayNanoType;
 use arrow_array::{Array, ArrayRef, FixedSizeBinaryArray};
-use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, IntervalUnit};
 use diffgate_engine::Mark;
+
+use crate::cast_exactly;
 
 const INTERVAL_BYTES: i32 = 16;
 
@@ -47,12 +48,10 @@ fn plain(data_type: &DataType, at_top: bool) -> DataType {
 }
 
 pub(super) fn stored_as(array: &ArrayRef, field: &Field) -> Result<ArrayRef, ArrowError> {
-    let exactly = CastOptions { safe: false, ..CastOptions::default() };
     if !matches!(array.data_type(), DataType::Interval(_)) || Mark::of(field).is_none() {
-        return cast_with_options(array, field.data_type(), &exactly);
+        return cast_exactly(array, field.data_type());
     }
-    let intervals =
-        cast_with_options(array, &DataType::Interval(IntervalUnit::MonthDayNano), &exactly)?;
+    let intervals = cast_exactly(array, &DataType::Interval(IntervalUnit::MonthDayNano))?;
     let intervals = intervals.as_primitive::<IntervalMonthDayNanoType>();
     let bytes = intervals.values().inner().clone();
     Ok(Arc::new(FixedSizeBinaryArray::try_new(INTERVAL_BYTES, bytes, intervals.nulls().cloned())?))

@@ -17,7 +17,7 @@ use arrow_array::builder::{ArrayBuilder, StringViewBuilder};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use diffgate_engine::{Batches, Mark, Result, Table, batch_of};
 
-use self::records::{Record, Records, Stop};
+use self::records::{Record, Stop};
 use crate::MAX_COLUMNS;
 use crate::object::Object;
 
@@ -45,7 +45,7 @@ impl JsonTable {
         // For each name, its column and the start of the last record that had it.
         let mut columns: HashMap<String, (usize, u64)> = HashMap::new();
         let mut parts: Vec<Part> = Vec::new();
-        let stop = Records::new(&object, part_bytes).for_each(|bytes, Record(members)| {
+        let stop = records::for_each(&object, part_bytes, |bytes, Record(members)| {
             for (name, value) in members {
                 match columns.get_mut(&*name) {
                     Some((_, last)) if *last == bytes.start => {

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use bytes::Bytes;
 use diffgate_engine::Result;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -38,95 +37,78 @@ pub(super) enum Stop {
     AtANonFiniteNumber(diffgate_engine::Error),
 }
 
-pub(super) struct Records<'o> {
-    object: &'o Object,
+/// Gives `each` every record and its place. Its complaint fails the file at that line.
+pub(super) fn for_each(
+    object: &Object,
     window_bytes: u64,
-}
-
-impl<'o> Records<'o> {
-    pub fn new(object: &'o Object, window_bytes: u64) -> Records<'o> {
-        Records { object, window_bytes }
-    }
-
-    /// Gives `each` every record and its place. Its complaint fails the file at that line.
-    pub fn for_each(
-        self,
-        mut each: impl FnMut(Range<u64>, Record) -> Result<(), String>,
-    ) -> Result<Stop> {
-        let object = self.object;
-        let mut offset = if object.read_up_to(0, 3)? == BYTE_ORDER_MARK { 3 } else { 0 };
-        let (mut expected, mut length) = (Next::Anything, self.window_bytes);
-        while offset < object.size {
-            object.workspace.watch.check()?;
-            let (window, mut at) = (object.read_up_to(offset, length)?, 0);
-            let fault = |at: usize, detail: &str| {
-                object.fault(offset, &window[..at.min(window.len())], detail)
-            };
-            while let Some(&byte) = window.get(at) {
-                expected = match (expected, byte) {
-                    (_, b' ' | b'\t' | b'\n' | b'\r') => expected,
-                    (Next::Anything, b'[') => Next::FirstItem,
-                    (Next::FirstItem | Next::CommaOrEnd, b']') => Next::Nothing,
-                    (Next::CommaOrEnd, b',') => Next::Item,
-                    (Next::Anything | Next::Line | Next::FirstItem | Next::Item, b'{') => {
-                        let start = at;
-                        match next(&window, &mut at) {
-                            Ok(record) => each(offset + start as u64..offset + at as u64, record)
-                                .map_err(|it| fault(start, &it))?,
-                            Err(_) if is_cut(object, offset, &window, start) => break,
-                            Err(error) => {
-                                let at = start + place_of(&error, &window[start..]);
-                                let word = object.read_up_to(offset + at as u64, 9)?;
-                                let fault = fault(at, &explain(&error));
-                                return match non_finite::starts_with_one(&word) {
-                                    true => Ok(Stop::AtANonFiniteNumber(fault)),
-                                    false => Err(fault),
-                                };
-                            }
+    mut each: impl FnMut(Range<u64>, Record) -> Result<(), String>,
+) -> Result<Stop> {
+    let mut offset = if object.read_up_to(0, 3)? == BYTE_ORDER_MARK { 3 } else { 0 };
+    let (mut expected, mut length) = (Next::Anything, window_bytes);
+    while offset < object.size {
+        object.workspace.watch.check()?;
+        let (window, mut at) = (object.read_up_to(offset, length)?, 0);
+        let more_follows = offset + (window.len() as u64) < object.size;
+        let fault =
+            |at: usize, detail: &str| object.fault(offset, &window[..at.min(window.len())], detail);
+        while let Some(&byte) = window.get(at) {
+            expected = match (expected, byte) {
+                (_, b' ' | b'\t' | b'\n' | b'\r') => expected,
+                (Next::Anything, b'[') => Next::FirstItem,
+                (Next::FirstItem | Next::CommaOrEnd, b']') => Next::Nothing,
+                (Next::CommaOrEnd, b',') => Next::Item,
+                (Next::Anything | Next::Line | Next::FirstItem | Next::Item, b'{') => {
+                    let start = at;
+                    match next(&window, &mut at) {
+                        Ok(record) => each(offset + start as u64..offset + at as u64, record)
+                            .map_err(|it| fault(start, &it))?,
+                        Err(error) if more_follows && runs_out(&error, &window[start..]) => break,
+                        Err(error) => {
+                            let at = start + place_of(&error, &window[start..]);
+                            let word = object.read_up_to(offset + at as u64, 9)?;
+                            let fault = fault(at, &explain(&error));
+                            return match non_finite::starts_with_one(&word) {
+                                true => Ok(Stop::AtANonFiniteNumber(fault)),
+                                false => Err(fault),
+                            };
                         }
-                        expected = if matches!(expected, Next::Anything | Next::Line) {
-                            Next::Line
-                        } else {
-                            Next::CommaOrEnd
-                        };
-                        continue;
                     }
-                    _ => {
-                        return Err(fault(
-                            at,
-                            "the file must hold JSON objects: one after another, or in one array",
-                        ));
-                    }
-                };
-                at += 1;
-            }
-            if at == 0 && length >= MAX_RECORD_BYTES {
-                return Err(fault(
-                    0,
-                    "a record is over 32 MiB, the limit. Write one object for each row",
-                ));
-            }
-            length = if at == 0 { MAX_RECORD_BYTES.min(length * 2) } else { self.window_bytes };
-            offset += at as u64;
+                    expected = if matches!(expected, Next::Anything | Next::Line) {
+                        Next::Line
+                    } else {
+                        Next::CommaOrEnd
+                    };
+                    continue;
+                }
+                _ => {
+                    return Err(fault(
+                        at,
+                        "the file must hold JSON objects: one after another, or in one array",
+                    ));
+                }
+            };
+            at += 1;
         }
-        match expected {
-            Next::Line | Next::Nothing => Ok(Stop::AtTheEnd),
-            Next::Anything => Err(object.unreadable("the file is empty")),
-            _ => {
-                Err(object.fault(offset, &[], "the array is not closed, so the file was cut short"))
-            }
+        if at == 0 && length >= MAX_RECORD_BYTES {
+            return Err(fault(
+                0,
+                "a record is over 32 MiB, the limit. Write one object for each row",
+            ));
         }
+        length = if at == 0 { MAX_RECORD_BYTES.min(length * 2) } else { window_bytes };
+        offset += at as u64;
+    }
+    match expected {
+        Next::Line | Next::Nothing => Ok(Stop::AtTheEnd),
+        Next::Anything => Err(object.unreadable("the file is empty")),
+        _ => Err(object.fault(offset, &[], "the array is not closed, so the file was cut short")),
     }
 }
 
-/// Whether the record at `start` is at fault only for running past the window, and not the file.
-fn is_cut(object: &Object, offset: u64, window: &Bytes, mut start: usize) -> bool {
-    // A number that ends with the window is called invalid, and not cut.
-    let runs_out = |error: serde_json::Error, start| {
-        error.is_eof() || start + place_of(&error, &window[start..]) + 1 >= window.len()
-    };
-    offset + (window.len() as u64) < object.size
-        && next(window, &mut start).err().is_some_and(|it| runs_out(it, start))
+/// Whether `error` comes only of a record's running past `text`, which starts with it.
+fn runs_out(error: &serde_json::Error, text: &[u8]) -> bool {
+    // A number that ends with the text is called invalid, and not cut.
+    error.is_eof() || place_of(error, text) + 1 >= text.len()
 }
 
 /// The next record from `position`, which moves to its end.

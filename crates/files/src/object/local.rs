@@ -47,12 +47,12 @@ impl Local {
 
     fn file(&self, workspace: &Workspace) -> Result<Arc<File>> {
         let mut known = self.file.lock();
-        let file = match known.upgrade().ok_or_else(|| self.folder.open(&self.relative)) {
-            Ok(file) => return Ok(file),
-            Err(Err(error)) if error.kind == ErrorKind::SourceNotFound => {
-                return Err(super::changed());
-            }
-            Err(opened) => workspace.hold_open(opened?),
+        if let Some(file) = known.upgrade() {
+            return Ok(file);
+        }
+        let file = match self.folder.open(&self.relative) {
+            Err(error) if error.kind == ErrorKind::SourceNotFound => return Err(super::changed()),
+            opened => workspace.hold_open(opened?),
         };
         *known = Arc::downgrade(&file);
         Ok(file)

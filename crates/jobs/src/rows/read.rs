@@ -2,7 +2,7 @@
 
 use diffgate_diff::result::{Listing, RowItem};
 use diffgate_diff::{Code, DiffResult, Layout, Problem};
-use diffgate_engine::{Kind, Result, Rows, loosely_equal};
+use diffgate_engine::{Kind, Result, Rows, position_of};
 
 use super::{Folder, Manifest, Segment, segment};
 
@@ -33,11 +33,9 @@ impl StoredRows {
     /// The position of a column among the compared ones.
     pub fn compared_column(&self, name: &str) -> Result<u32, Problem> {
         let names = &self.layout().compared;
-        let loose: Vec<_> =
-            (0..names.len()).filter(|&at| loosely_equal(&names[at], name)).collect();
-        match (loose.iter().find(|&&at| names[at] == name), &loose[..]) {
-            (Some(&at), _) | (None, &[at]) => Ok(at as u32),
-            _ => Err(Code::ColumnNotFound
+        match position_of(name, names.iter().map(String::as_str).enumerate()) {
+            Some(at) => Ok(at as u32),
+            None => Err(Code::ColumnNotFound
                 .problem(format!("`column` is {name:?}, but the compared columns are {names:?}"))),
         }
     }
