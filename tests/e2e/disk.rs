@@ -54,6 +54,16 @@ async fn spill_files_have_no_name_and_go_with_their_job() {
     }
 }
 
+#[test]
+fn the_copy_of_a_database_that_a_crash_left_goes_at_the_next_start() {
+    let mut server = Home::new().serve(&[]);
+    let left = server.home().path(".diffgate/spill/sqliteAb12Cd");
+    std::fs::create_dir(&left).unwrap();
+    std::fs::write(left.join("db"), "rows").unwrap();
+    server.restart("KILL", &[]);
+    assert!(!left.exists());
+}
+
 #[tokio::test]
 async fn a_side_may_have_more_files_than_can_be_open() {
     let server = Home::limited("-n 128").serve(&[]);
