@@ -1,6 +1,8 @@
 # An API, two workers, PostgreSQL and MinIO. It needs three secrets, of letters and digits:
 #   for name in ADMIN_TOKEN LAKE_SECRET DATABASE_PASSWORD; do echo "$name=$(openssl rand -hex 24)"; done > deploy/.env
 #   docker compose --file deploy/compose.yaml up --build
+# The API is then at localhost:8080, with ADMIN_TOKEN as its key. It sees no file of the host's: put
+# files in the bucket `lake` at localhost:9000, as the user diffgate with LAKE_SECRET.
 name: diffgate
 
 x-diffgate: &diffgate

@@ -9,7 +9,7 @@ image:
 # ConfigMap, so write secrets as ${NAME}. Start from deploy/diffgate.toml.
 config: ""
 
-# The name of a Secret whose entries become environment variables.
+# The name of a Secret whose entries become environment variables: one for each ${NAME} in `config`.
 existingSecret: ""
 # Or else the entries of one that the chart makes.
 secrets: {}
