@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::hash::Term;
+use super::hash::{Slot, Term};
 use super::sort::sort_by_hash;
 use crate::storage::{BUCKETS, Record, plain_record};
 use crate::view::RowId;
@@ -10,17 +10,17 @@ use crate::view::RowId;
 /// The running sums of a row's terms.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Sums {
-    cells: Term,
+    pub terms: Term,
     /// The sum of the running sums, as in Fletcher's checksum. So it holds the last column's term
     /// once, the one before it twice, and so on.
     locator: u64,
 }
 
-impl Sums {
-    #[inline]
-    pub fn add(&mut self, term: Term) {
-        self.cells = self.cells.plus(term);
-        self.locator = self.locator.wrapping_add(self.cells.high);
+impl Slot for Sums {
+    #[inline(always)]
+    fn put(&mut self, term: Term) {
+        self.terms = self.terms.plus(term);
+        self.locator = self.locator.wrapping_add(self.terms.high);
     }
 }
 
@@ -61,8 +61,8 @@ impl Entry {
             // One-to-one, and spreads even consecutive keys evenly over the top bits.
             key_high: (key.high ^ key.high >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15),
             key_low: (key.low >> 32) as u32,
-            cells_low: (sums.cells.low >> 32) as u32 & !3 | sums.cells.low as u32 & 3,
-            cells_high: sums.cells.high,
+            cells_low: (sums.terms.low >> 32) as u32 & !3 | sums.terms.low as u32 & 3,
+            cells_high: sums.terms.high,
             locator: sums.locator,
             row,
         }

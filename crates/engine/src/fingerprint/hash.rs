@@ -30,6 +30,19 @@ impl Term {
     }
 }
 
+/// Where a kernel leaves the term of a row's cell.
+pub(crate) trait Slot: Copy {
+    fn put(&mut self, term: Term);
+}
+
+/// The term itself, in place of what was there.
+impl Slot for Term {
+    #[inline(always)]
+    fn put(&mut self, term: Term) {
+        *self = term;
+    }
+}
+
 /// Says what the other bytes of a block are. Short text has its length here instead, and so is
 /// hashed as the very 16 bytes of its Arrow view.
 #[derive(Clone, Copy)]
@@ -45,6 +58,7 @@ enum Tag {
 }
 
 pub(crate) const LONGEST_INLINE: usize = 12;
+const ROUND_BYTES: usize = 48;
 
 pub(crate) const POWERS_OF_TEN: [i64; 19] = {
     let mut powers = [1; 19];
@@ -179,20 +193,29 @@ impl Key {
                 .inline_text(u128::from_le_bytes(block) | u128::from(tag | bytes.len() as u64));
         }
         let header = bytes.len() as u64 | tag << 48;
-        let mut state =
-            [header.wrapping_mul(self.lengths[0] | 1), header.wrapping_mul(self.lengths[1] | 1)];
-        // Past the end, the last word is read again, which is safe because the length is hashed.
-        // So text of any usual length takes one round, and no branch that depends on it.
+        let state = self.lengths.map(|key| header.wrapping_mul(key | 1));
+        let state = self.round(state, bytes, 0);
+        finish(if bytes.len() > ROUND_BYTES { self.later_rounds(state, bytes) } else { state })
+    }
+
+    #[inline(never)]
+    fn later_rounds(&self, state: [u64; 2], bytes: &[u8]) -> [u64; 2] {
+        let starts = (ROUND_BYTES..bytes.len()).step_by(ROUND_BYTES);
+        starts.fold(state, |state, start| self.round(state, bytes, start))
+    }
+
+    /// Past the end, the last word is read again, which is safe because the length is hashed.
+    /// So text of any usual length takes one round, and no branch that depends on it.
+    #[inline(always)]
+    fn round(&self, mut state: [u64; 2], bytes: &[u8], start: usize) -> [u64; 2] {
         let word = |at: usize| {
             let word = bytes[at.min(bytes.len() - 8)..].first_chunk().expect("8 bytes are left");
             u128::from(u64::from_le_bytes(*word))
         };
-        for round in (0..bytes.len()).step_by(48) {
-            for block in [round, round + 16, round + 32] {
-                state = self.absorb(state, word(block) | word(block + 8) << 64);
-            }
+        for block in [start, start + 16, start + 32] {
+            state = self.absorb(state, word(block) | word(block + 8) << 64);
         }
-        finish(state)
+        state
     }
 
     #[inline(always)]

@@ -9,43 +9,56 @@ use arrow_array::{Array, ArrayAccessor, ArrowPrimitiveType, StringViewArray};
 use arrow_buffer::Buffer;
 use arrow_schema::{DataType, Field, TimeUnit};
 
-use super::hash::{Key, LONGEST_INLINE, POWERS_OF_TEN, Term};
+use super::hash::{Key, LONGEST_INLINE, POWERS_OF_TEN, Slot, Term};
 use crate::types::scale_of;
 use crate::value::*;
 use crate::{Declared, Mark, Type};
 
-/// Fills `terms`, one for each cell of `array`, which is no dictionary.
+/// Puts a term in each of `slots`, one for each cell of `array`, which is no dictionary.
 pub(super) fn hash_column(
     array: &dyn Array,
     field: &Field,
     lens: Lens,
     key: Key,
-    terms: &mut [Term],
+    slots: &mut [impl Slot],
 ) -> Shown {
-    let mut kernel = Kernel { array, field, lens, key, terms, shown: Shown::default() };
-    kernel.run();
-    let Kernel { terms, shown, .. } = kernel;
-    mark_nulls(array, key, terms);
-    shown
+    around_nulls(array, key, slots, |slots| {
+        let mut kernel = Kernel { array, field, lens, key, slots, shown: Shown::default() };
+        kernel.run();
+        kernel.shown
+    })
 }
 
-pub(super) fn mark_nulls(array: &dyn Array, key: Key, terms: &mut [Term]) {
+/// Lets `fill` pay no heed to NULLs: what it puts in their slots is taken back.
+pub(super) fn around_nulls<S: Slot, R>(
+    array: &dyn Array,
+    key: Key,
+    slots: &mut [S],
+    fill: impl FnOnce(&mut [S]) -> R,
+) -> R {
+    let mut of_nulls = Vec::new();
     if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        let null = key.null();
-        (!nulls.inner()).set_indices().for_each(|row| terms[row] = null);
+        of_nulls.reserve(nulls.null_count());
+        of_nulls.extend((!nulls.inner()).set_indices().map(|row| (row, slots[row])));
     }
+    let (filled, null) = (fill(slots), key.null());
+    for (row, mut slot) in of_nulls {
+        slot.put(null);
+        slots[row] = slot;
+    }
+    filled
 }
 
-struct Kernel<'a> {
+struct Kernel<'a, S> {
     array: &'a dyn Array,
     field: &'a Field,
     lens: Lens<'a>,
     key: Key,
-    terms: &'a mut [Term],
+    slots: &'a mut [S],
     shown: Shown,
 }
 
-impl Kernel<'_> {
+impl<S: Slot> Kernel<'_, S> {
     fn run(&mut self) {
         use DataType::*;
         let (array, key) = (self.array, self.key);
@@ -64,15 +77,14 @@ impl Kernel<'_> {
             (Decimal64(..), _) => self.exact::<Decimal64Type>(),
             (Decimal128(..), _) => self.exact::<Decimal128Type>(),
             (Float32, Form::Float(Width::Single)) => {
-                self.primitives::<Float32Type>(|float| Some(key.float(float.into())))
+                self.primitives::<Float32Type>(move |float| Some(key.float(float.into())))
             }
             (Float64, Form::Float(Width::Double)) => {
-                self.primitives::<Float64Type>(|float| Some(key.float(float)))
+                self.primitives::<Float64Type>(move |float| Some(key.float(float)))
             }
-            (Float64, Form::Float(Width::Single)) => {
-                self.primitives::<Float64Type>(|float| as_single(float).map(|it| key.float(it)))
-            }
-            (Date32, _) => self.primitives::<Date32Type>(|days| {
+            (Float64, Form::Float(Width::Single)) => self
+                .primitives::<Float64Type>(move |float| as_single(float).map(|it| key.float(it))),
+            (Date32, _) => self.primitives::<Date32Type>(move |days| {
                 let is_finite = endless(days.into(), i32::MAX.into()).is_none();
                 is_finite.then(|| key.instant(i64::from(days) * SECONDS_PER_DAY, 0))
             }),
@@ -98,12 +110,11 @@ impl Kernel<'_> {
     }
 
     /// The loop of every kernel. `quick` may be given the junk that lies under a NULL.
-    #[inline(always)]
     fn fill<T>(&mut self, cells: impl Iterator<Item = T>, quick: impl Fn(T) -> Option<Term>) {
-        let Kernel { array, field, lens, key, terms, shown } = self;
-        for (row, (term, cell)) in terms.iter_mut().zip(cells).enumerate() {
-            *term = quick(cell).unwrap_or_else(|| slowly(*array, field, row, lens, key, shown));
-        }
+        let Kernel { array, field, lens, key, slots, shown } = self;
+        put_all(slots, cells, move |row, cell| {
+            quick(cell).unwrap_or_else(|| slowly(*array, field, row, lens, key, shown))
+        })
     }
 
     fn by_the_lens(&mut self) {
@@ -123,13 +134,13 @@ impl Kernel<'_> {
         let common = form.scale();
         let factor = common.checked_sub(scale).and_then(|zeros| POWERS_OF_TEN.get(zeros as usize));
         match (form, factor) {
-            (&Form::Float(width), _) => self.primitives::<T>(|digits| {
+            (&Form::Float(width), _) => self.primitives::<T>(move |digits| {
                 Some(key.float(short_float(digits.try_into().ok()?, scale, width)?))
             }),
             (Form::Exact { .. }, Some(1)) => {
-                self.primitives::<T>(|digits| Some(key.exact(digits.try_into().ok()?, common)))
+                self.primitives::<T>(move |digits| Some(key.exact(digits.try_into().ok()?, common)))
             }
-            (Form::Exact { .. }, Some(&factor)) => self.primitives::<T>(|digits| {
+            (Form::Exact { .. }, Some(&factor)) => self.primitives::<T>(move |digits| {
                 Some(key.exact(factor.checked_mul(digits.try_into().ok()?)?, common))
             }),
             _ => self.by_the_lens(),
@@ -138,7 +149,7 @@ impl Kernel<'_> {
 
     fn timestamps<T: ArrowTimestampType>(&mut self) {
         let key = self.key;
-        self.primitives::<T>(|count| {
+        self.primitives::<T>(move |count| {
             let (nanos, per_second) = (nanos_per(T::UNIT), NANOS_PER_SECOND / nanos_per(T::UNIT));
             endless(count, i64::MAX).is_none().then(|| {
                 let fraction = count.rem_euclid(per_second) * nanos;
@@ -215,14 +226,15 @@ impl Kernel<'_> {
     fn views(&mut self, array: &StringViewArray) {
         let key = self.key;
         let empty = if self.lens.empty_is_null { key.null() } else { key.inline_text(0) };
-        let buffers = array.data_buffers();
-        for (term, view) in self.terms.iter_mut().zip(array.views().iter()) {
-            *term = match *view as u32 as usize {
-                0 => empty,
-                1..=LONGEST_INLINE => key.inline_text(*view),
-                _ => key.text(viewed(view, buffers)),
-            };
+        let short = move |view: u128| if view as u32 == 0 { empty } else { key.inline_text(view) };
+        let (views, buffers) = (array.views().iter(), array.data_buffers());
+        if buffers.is_empty() || views.clone().all(|&it| it as u32 as usize <= LONGEST_INLINE) {
+            return put_all(self.slots, views, move |_, &view| short(view));
         }
+        put_all(self.slots, views, move |_, view| match *view as u32 as usize {
+            ..=LONGEST_INLINE => short(*view),
+            _ => key.text(viewed(view, buffers)),
+        })
     }
 
     fn strings<'s>(&mut self, cells: impl Iterator<Item = &'s [u8]>) {
@@ -247,6 +259,18 @@ impl Kernel<'_> {
             }),
             _ => self.by_the_lens(),
         }
+    }
+}
+
+/// Inlined among all the others, a loop would lose its registers to them.
+#[inline(never)]
+fn put_all<T>(
+    slots: &mut [impl Slot],
+    cells: impl Iterator<Item = T>,
+    mut term: impl FnMut(usize, T) -> Term,
+) {
+    for (row, (slot, cell)) in slots.iter_mut().zip(cells).enumerate() {
+        slot.put(term(row, cell));
     }
 }
 

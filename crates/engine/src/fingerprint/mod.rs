@@ -15,6 +15,7 @@ pub(crate) use entry::{Entry, KeyPrint, Sums};
 pub(crate) use hash::{Key, Term};
 pub(crate) use prints::Prints;
 
+use self::hash::Slot;
 use crate::Result;
 use crate::batch::Batch;
 use crate::plan::{Hashing, Pair};
@@ -53,20 +54,24 @@ impl<'p> Hasher<'p> {
 
     pub fn hash_as(&mut self, hashing: Hashing, side: usize, batch: &Batch, terms: &mut Vec<Term>) {
         terms.resize(batch.rows, Term::default());
+        self.put(hashing, side, batch, terms)
+    }
+
+    fn put(&mut self, hashing: Hashing, side: usize, batch: &Batch, slots: &mut [impl Slot]) {
         let Some(column) = &self.pair.columns[side] else {
-            return terms.fill(self.by_value.key.absent());
+            let absent = self.by_value.key.absent();
+            return slots.iter_mut().for_each(|slot| slot.put(absent));
         };
         let (array, field) = (batch.column(column.index), &column.field);
         self.shown[side] |= match hashing {
-            Hashing::Value => self.by_value.hash(array, field, self.pair.lens(side), terms),
-            Hashing::Text => self.by_text.hash(array, field, self.pair.text_lens(side), terms),
+            Hashing::Value => self.by_value.hash(array, field, self.pair.lens(side), slots),
+            Hashing::Text => self.by_text.hash(array, field, self.pair.text_lens(side), slots),
             Hashing::TextAndValue => {
-                let mut values = vec![Term::default(); batch.rows];
-                self.by_text.hash(array, field, self.pair.text_lens(side), terms);
+                let [mut texts, mut values] = [(); 2].map(|()| vec![Term::default(); batch.rows]);
+                self.by_text.hash(array, field, self.pair.text_lens(side), &mut texts);
                 let shown = self.by_value.hash(array, field, self.pair.lens(side), &mut values);
-                for (text, value) in terms.iter_mut().zip(values).filter(|(_, it)| it.nulls() == 0)
-                {
-                    *text = text.plus(value);
+                for (slot, (text, value)) in slots.iter_mut().zip(texts.into_iter().zip(values)) {
+                    slot.put(if value.nulls() == 0 { text.plus(value) } else { text });
                 }
                 shown
             }
@@ -90,10 +95,16 @@ struct Lane {
 }
 
 impl Lane {
-    fn hash(&mut self, array: &dyn Array, field: &Field, lens: Lens, terms: &mut [Term]) -> Shown {
+    fn hash(
+        &mut self,
+        array: &dyn Array,
+        field: &Field,
+        lens: Lens,
+        slots: &mut [impl Slot],
+    ) -> Shown {
         match array.as_any_dictionary_opt() {
-            Some(array) => self.hash_dictionary(array, field, lens, terms),
-            None => kernels::hash_column(array, field, lens, self.key, terms),
+            Some(array) => self.hash_dictionary(array, field, lens, slots),
+            None => kernels::hash_column(array, field, lens, self.key, slots),
         }
     }
 
@@ -102,7 +113,7 @@ impl Lane {
         array: &dyn AnyDictionaryArray,
         field: &Field,
         lens: Lens,
-        terms: &mut [Term],
+        slots: &mut [impl Slot],
     ) -> Shown {
         let (values, mut shown) = (array.values(), Shown::default());
         if !self.dictionary.as_ref().is_some_and(|last| last.to_data().ptr_eq(&values.to_data())) {
@@ -111,14 +122,16 @@ impl Lane {
             shown = kernels::hash_column(values, field, lens, self.key, &mut self.dictionary_terms);
         }
         let array: &dyn Array = array;
-        downcast_dictionary_array!(
-            array => for (term, index) in terms.iter_mut().zip(array.keys().values()) {
-                // The index under a NULL may be anything.
-                *term = self.dictionary_terms.get(index.as_usize()).copied().unwrap_or_default();
-            },
-            _ => unreachable!("the array is a dictionary")
-        );
-        kernels::mark_nulls(array, self.key, terms);
+        let terms = self.dictionary_terms.as_slice();
+        kernels::around_nulls(array, self.key, slots, |slots| {
+            downcast_dictionary_array!(
+                array => for (slot, index) in slots.iter_mut().zip(array.keys().values()) {
+                    // The index under a NULL may be anything.
+                    slot.put(terms.get(index.as_usize()).copied().unwrap_or_default());
+                },
+                _ => unreachable!("the array is a dictionary")
+            )
+        });
         shown
     }
 }

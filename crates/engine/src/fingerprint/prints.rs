@@ -1,44 +1,32 @@
 //! The fingerprints of some rows, while their columns are added one by one.
 
-use super::{Hasher, Sums, Term};
+use super::{Hasher, Sums};
 use crate::batch::Batch;
 
 #[derive(Default)]
 pub(crate) struct Prints {
-    keys: Vec<Term>,
-    sums: Vec<Sums>,
-    terms: Vec<Term>,
+    keys: Vec<Sums>,
+    cells: Vec<Sums>,
 }
 
 impl Prints {
     /// Keeps the rows before `start`, and begins `rows` new ones there.
     pub fn start_from(&mut self, start: usize, rows: usize) {
-        self.keys.truncate(start);
-        self.sums.truncate(start);
-        self.keys.resize(start + rows, Term::default());
-        self.sums.resize(start + rows, Sums::default());
+        for sums in [&mut self.keys, &mut self.cells] {
+            sums.truncate(start);
+            sums.resize(start + rows, Sums::default());
+        }
     }
 
     /// Adds the batch's cells to the rows from `start` on. Columns must come in the plan's order.
     pub fn add(&mut self, start: usize, side: usize, batch: &Batch, hashers: &mut [Hasher]) {
         for hasher in hashers {
-            hasher.hash(side, batch, &mut self.terms);
-            match hasher.pair.is_key {
-                true => add_to_keys(&mut self.keys[start..], &self.terms),
-                false => add_to_sums(&mut self.sums[start..], &self.terms),
-            }
+            let sums = if hasher.pair.is_key { &mut self.keys } else { &mut self.cells };
+            hasher.put(hasher.pair.hashing, side, batch, &mut sums[start..start + batch.rows]);
         }
     }
 
-    pub fn of(&mut self, start: usize, rows: usize) -> (&mut [Term], &[Sums]) {
-        (&mut self.keys[start..start + rows], &self.sums[start..start + rows])
+    pub fn of(&mut self, start: usize, rows: usize) -> (&mut [Sums], &[Sums]) {
+        (&mut self.keys[start..start + rows], &self.cells[start..start + rows])
     }
-}
-
-fn add_to_keys(keys: &mut [Term], terms: &[Term]) {
-    keys.iter_mut().zip(terms).for_each(|(key, &term)| *key = key.plus(term));
-}
-
-fn add_to_sums(sums: &mut [Sums], terms: &[Term]) {
-    sums.iter_mut().zip(terms).for_each(|(sums, &term)| sums.add(term));
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use super::cancel::Entries;
 use super::schedule::{Part, Schedule, all_parts};
 use crate::context::Context;
-use crate::fingerprint::{Entry, Hasher, Prints, Sums, Term};
+use crate::fingerprint::{Entry, Hasher, Prints, Sums};
 use crate::plan::{Plan, columns_of};
 use crate::storage::{Sorter, Writer};
 use crate::value::Shown;
@@ -160,19 +160,19 @@ impl Scan<'_> {
         &self,
         side: usize,
         first: RowId,
-        (keys, sums): (&mut [Term], &[Sums]),
+        (keys, sums): (&mut [Sums], &[Sums]),
         out: &mut Writer<Entry>,
     ) -> Result<()> {
         if let Some(positions) = &self.positions {
             keys.iter_mut()
                 .zip(positions.number(side, first)..)
-                .for_each(|(key, at)| key.high = at);
+                .for_each(|(key, at)| key.terms.high = at);
         }
         self.null_keys[side]
-            .fetch_add(keys.iter().filter(|key| key.nulls() > 0).count() as u64, Relaxed);
+            .fetch_add(keys.iter().filter(|key| key.terms.nulls() > 0).count() as u64, Relaxed);
         // Copying an entry right after its fields were stored would stall on every one.
         let entries: Vec<_> = (keys.iter().zip(sums).zip(first..))
-            .map(|((&key, &sums), row)| Entry::new(key, sums, row))
+            .map(|((key, &sums), row)| Entry::new(key.terms, sums, row))
             .collect();
         entries.iter().try_for_each(|entry| out.push(entry.bucket(), entry))
     }
