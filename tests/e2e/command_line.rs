@@ -58,6 +58,19 @@ fn json_is_the_result_or_the_problem() {
 }
 
 #[test]
+fn a_side_that_needs_a_configuration_or_a_server_says_so() {
+    let home = Home::new();
+    for (side, says) in [
+        ("s3://lake/orders.csv", "--config"),
+        ("--diff-db=warehouse:orders", "--config"),
+        (r#"--request={"b": {"track": "orders", "run": 1}}"#, "kept by a server"),
+    ] {
+        let (status, _, error) = run(&mut home.command(&["diff", "monday.csv", side]));
+        assert!(status == 2 && error.contains(says), "{error}");
+    }
+}
+
+#[test]
 fn cells_cannot_steer_the_terminal_or_hide_how_they_differ() {
     let home = Home::new();
     let start = "x".repeat(100);

@@ -54,7 +54,7 @@ impl Doors {
     }
 
     fn add(&mut self, name: &str, key: &KeyConfig, sources: &[String]) -> Result<(), String> {
-        let digest = match (&key.token, &key.token_sha256) {
+        let digest: [u8; 32] = match (&key.token, &key.token_sha256) {
             (Some(token), None)
                 if !token.is_empty() && token.bytes().all(|it| it.is_ascii_graphic()) =>
             {
@@ -63,7 +63,9 @@ impl Doors {
             (Some(_), None) => {
                 return Err("`token` is empty, or has a space or a line end in it".into());
             }
-            (None, Some(hex)) => from_hex(hex).ok_or("`token_sha256` must be 64 hex digits")?,
+            (None, Some(digits)) => {
+                hex::FromHex::from_hex(digits).or(Err("`token_sha256` must be 64 hex digits"))?
+            }
             _ => return Err("give either `token` or `token_sha256`".into()),
         };
         if name.is_empty() || digest[..] == Sha256::digest("")[..] {
@@ -179,11 +181,4 @@ fn origin(text: &str, has_keys: bool) -> Result<HeaderValue, String> {
         _ if text == "*" => Err("with no keys, `*` would open the server to every web page".into()),
         _ => Err(format!("{text:?} is not like https://dashboards.example.com, with no path")),
     }
-}
-
-fn from_hex(text: &str) -> Option<[u8; 32]> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let (pairs, []) = text.as_bytes().as_chunks() else { return None };
-    let bytes = pairs.iter().map(|&[high, low]| Some((digit(high)? * 16 + digit(low)?) as u8));
-    bytes.collect::<Option<Vec<_>>>()?.try_into().ok()
 }

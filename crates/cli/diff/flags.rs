@@ -92,7 +92,7 @@ impl Flags {
             let side = side.filter(|side| !side.contains_key("path"));
             let side = side
                 .with_context(|| format!("--request: `{name}` must be an object with no `path`"))?;
-            match (database, side.contains_key("connection")) {
+            match (database, side.contains_key("connection") || side.contains_key("track")) {
                 (Some(_), true) => bail!("--diff-db and --request both give side B. Keep one"),
                 (Some((connection, table)), false) => {
                     side.extend([

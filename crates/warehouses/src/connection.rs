@@ -57,7 +57,7 @@ impl Connections {
     pub fn get(&self, name: &str) -> Result<&Arc<Connection>, String> {
         // Their names are not for every caller.
         self.0.get(name).ok_or_else(|| match self.0.is_empty() {
-            true => "no connection is configured. Add one under `[connections]`".into(),
+            true => "no connection is configured. Add one under `[connections]`, in the file given to `--config`".into(),
             false => {
                 "there is no such connection. `GET /connections` lists those under `[connections]`"
                     .into()

@@ -24,7 +24,7 @@ mod sql;
 mod template;
 
 pub use connection::{Connection, Connections};
-pub use kinds::SNOWFLAKE_SWITCH;
+pub use kinds::{POSTGRES_PARAMETERS, SNOWFLAKE_SWITCH};
 pub use pushdown::{Leftovers, Pushdown};
 pub use relation::{Job, Relation, Source};
 pub use settings::ConnectionConfig;

@@ -179,3 +179,8 @@ def test_check_tries_all_that_is_configured(cluster, minio):
     status, output = check()
     assert status == 2
     assert '"lak" is no store' in output
+
+    if cluster.database_url:
+        cluster.database_url += "_gone"
+        cluster.configure()
+        assert '_gone" does not exist\n' in check()[1]

@@ -85,13 +85,10 @@ impl Pattern {
         matches!(self, Garbled | LostZeros | Truncated | LostTime(_) | Rounded(_))
     }
 
-    pub fn has_a_constant(self) -> bool {
-        matches!(self, Pattern::Truncated | Pattern::TimeShift | Pattern::Offset | Pattern::Factor)
-    }
-
     /// Whether one change or two can fit it by chance.
     pub fn needs_several(self) -> bool {
-        self.has_a_constant() || matches!(self, Pattern::LostTime(_) | Pattern::Rounded(_))
+        use Pattern::*;
+        matches!(self, Truncated | TimeShift | Offset | Factor | LostTime(_) | Rounded(_))
     }
 
     /// The two values differ.

@@ -208,7 +208,7 @@ impl<'f> Lens<'f> {
             Form::Time => read_time(text).map(Cell::Time),
             Form::Interval { .. } => read_interval(text).map(Cell::Interval),
             Form::Binary => {
-                let escaped = text.strip_prefix("\\x").and_then(from_hex);
+                let escaped = text.strip_prefix("\\x").and_then(|it| hex::decode(it).ok());
                 Some(Cell::Binary(escaped.unwrap_or_else(|| text.into()).into()))
             }
             Form::Uuid => uuid(text).map(Cell::Uuid),
@@ -275,11 +275,5 @@ fn boolean(text: &str) -> Option<bool> {
 
 fn uuid(text: &str) -> Option<[u8; 16]> {
     let grouped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    from_hex(&if grouped { text.replace('-', "") } else { text.to_owned() })?.try_into().ok()
-}
-
-fn from_hex(text: &str) -> Option<Vec<u8>> {
-    let (pairs, []) = text.as_bytes().as_chunks() else { return None };
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    pairs.iter().map(|&[high, low]| Some((digit(high)? * 16 + digit(low)?) as u8)).collect()
+    hex::FromHex::from_hex(if grouped { text.replace('-', "") } else { text.to_owned() }).ok()
 }

@@ -210,6 +210,7 @@ impl Stores {
 fn not_allowed() -> Error {
     ErrorKind::SourceNotAllowed.error(
         "only files under the root or under a configured store can be read, and of those neither \
-         dot-files nor the service's own. `GET /stores` lists the stores",
+         dot-files nor the service's own. A store is added under `[stores]`, in the file given to \
+         `--config`, and `GET /stores` lists them",
     )
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use diffgate_warehouses::POSTGRES_PARAMETERS;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::migrate::MigrateError;
@@ -159,8 +160,6 @@ pub async fn check_database(postgres_url: &str) -> Result<(), String> {
 
 fn options(data_dir: &Path, postgres_url: Option<&str>) -> Result<AnyConnectOptions, String> {
     const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
-    const PARAMETERS: [&str; 7] =
-        ["sslmode", "sslrootcert", "sslcert", "sslkey", "host", "options", "application_name"];
     sqlx::any::install_default_drivers();
     let url = match postgres_url {
         Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
@@ -178,13 +177,13 @@ fn options(data_dir: &Path, postgres_url: Option<&str>) -> Result<AnyConnectOpti
     let options: AnyConnectOptions = url.parse().map_err(|_| {
         "`database_url` must be like postgres://user:password@host:5432/database, with the password percent-encoded"
     })?;
-    // The driver would skip a misspelled `sslmode`.
-    let is_known = |name: &str| postgres_url.is_none() || PARAMETERS.contains(&name);
+    let is_known = |name: &str| postgres_url.is_none() || POSTGRES_PARAMETERS.contains(&name);
     match options.database_url.query_pairs().all(|(name, _)| is_known(&name)) {
         true => Ok(options.disable_statement_logging()),
-        false => {
-            Err(format!("`database_url` can have only the parameters {}", PARAMETERS.join(", ")))
-        }
+        false => Err(format!(
+            "`database_url` can have only the parameters {}",
+            POSTGRES_PARAMETERS.join(", ")
+        )),
     }
 }
 
@@ -193,6 +192,12 @@ async fn connect(options: &AnyConnectOptions) -> Result<AnyConnection, String> {
     link.map_err(|_| unusable("it does not answer"))?.map_err(unusable)
 }
 
-fn unusable(why: impl std::fmt::Display) -> String {
+fn unusable(why: impl ToString) -> String {
+    // The driver ends PostgreSQL's words with their line in its source code.
+    let why = why.to_string();
+    let why = match why.rsplit_once(" at line ") {
+        Some((words, line)) if line.parse::<u32>().is_ok() => words,
+        _ => &why,
+    };
     format!("the job database cannot be used: {why}")
 }

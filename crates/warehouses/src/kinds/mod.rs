@@ -10,6 +10,7 @@ mod trino;
 
 use std::path::Path;
 
+pub use postgres::POSTGRES_PARAMETERS;
 pub use snowflake::SNOWFLAKE_SWITCH;
 
 use crate::session::Connector;

@@ -47,10 +47,12 @@ const PRIMARY_KEY: &str = "select array_agg(attname::text) from pg_catalog.pg_co
     where conrelid = to_regclass($1) and contype = 'p' and (relkind = 'p' or not relhassubclass) \
     group by pg_constraint.oid";
 
+/// Those that a URL may have. The driver would skip a misspelled `sslmode`.
+pub const POSTGRES_PARAMETERS: [&str; 7] =
+    ["sslmode", "sslrootcert", "sslcert", "sslkey", "host", "options", "application_name"];
+
 fn configure(settings: &mut Settings) -> Configured {
-    let parameters =
-        ["sslmode", "sslrootcert", "sslcert", "sslkey", "host", "options", "application_name"];
-    let url = settings.database_url(&["postgres", "postgresql"], &parameters)?;
+    let url = settings.database_url(&["postgres", "postgresql"], &POSTGRES_PARAMETERS)?;
     let mut options =
         PgConnectOptions::from_url(&url).map_err(|error| format!("`url`: {error}"))?;
     if options.get_application_name().is_none() {
