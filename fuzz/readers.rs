@@ -80,7 +80,7 @@ fn equals_itself(table: Arc<dyn Table>) {
     let rules = Rules { mode: Mode::Ordered, types, ..Rules::default() };
     let engine = Engine::new(NonZeroUsize::MIN, 1, 64 << 20, std::env::temp_dir());
     let sides = [table.clone(), table].map(Side::whole);
-    if let Ok(report) = engine.compare(sides, &rules, &Watch::default(), &mut Vec::new()) {
+    if let Ok(report) = engine.compare(sides, None, &rules, &Watch::default(), &mut Vec::new()) {
         assert!(report.counts.is_none_or(|counts| counts.unchanged == counts.rows[0]));
     }
 }

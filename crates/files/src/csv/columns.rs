@@ -1,7 +1,10 @@
 //! Cells as Arrow string views, which point into the text that they were read from.
 
 use arrow_array::StringViewArray;
+use arrow_array::builder::make_view;
 use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
+use bytemuck::{cast, cast_slice_mut};
+use wide::u8x16;
 
 use super::CsvOptions;
 use super::tokenizer::{Span, between_quotes, unescape};
@@ -38,34 +41,25 @@ impl Text {
         options: &CsvOptions,
     ) -> StringViewArray {
         let (text, rows) = (self.bytes(), cells.len());
-        let mut any_unusual = !options.null_values.is_empty();
         let mut views = vec![0; rows];
-        for (slot, span) in views.iter_mut().zip(cells.clone()) {
-            let length = (span.end - span.start) as usize;
-            *slot = view(text, 0, span.start as usize, length);
-            any_unusual |= is_unusual(*slot, quote);
-        }
-        let (mut unescaped, mut null_rows) = (Vec::new(), Vec::new());
-        for (row, (slot, span)) in
-            views.iter_mut().zip(cells).enumerate().take_while(|_| any_unusual)
-        {
-            if is_unusual(*slot, quote) || !options.null_values.is_empty() {
-                *slot =
-                    unusual_view(text, span, quote, options, &mut unescaped).unwrap_or_else(|| {
-                        null_rows.push(row);
-                        0
-                    });
-            }
-        }
+        let are_all_short = options.null_values.is_empty()
+            && short_views(text, cells.clone(), quote, cast_slice_mut(&mut views));
+        let (unescaped, null_rows) = match are_all_short {
+            true => Default::default(),
+            false => other_views(text, cells, quote, options, &mut views),
+        };
         let nulls = (!null_rows.is_empty()).then(|| {
             let mut valid = BooleanBufferBuilder::new(rows);
             valid.append_n(rows, true);
             null_rows.into_iter().for_each(|row| valid.set_bit(row, false));
             NullBuffer::new(valid.finish())
         });
-        let buffers = [self.0.clone(), Buffer::from_vec(unescaped)].into();
-        // SAFETY: `view` takes each string from its buffer with a checked slice. Cells are cut from
-        // UTF-8 at ASCII bytes, and unescaping drops only ASCII bytes, so they are UTF-8 too.
+        let buffers = match are_all_short {
+            true => [].into(),
+            false => [self.0.clone(), Buffer::from_vec(unescaped)].into(),
+        };
+        // SAFETY: every view takes its string from its buffer with a checked slice. Cells are cut
+        // from UTF-8 at ASCII bytes, and unescaping drops only ASCII bytes, so they are UTF-8 too.
         #[expect(
             unsafe_code,
             reason = "validating every cell again would double the cost of reading"
@@ -76,14 +70,65 @@ impl Text {
     }
 }
 
-/// Empty, or quoted.
-#[inline(always)]
-fn is_unusual(view: u128, quote: u8) -> bool {
-    (view as u32 == 0) | ((view >> 32) as u8 == quote)
+/// Takes the cells that fit in their views as they stand, and leaves zero for the others.
+///
+/// True if that is all there is to do: no cell is long, empty or quoted.
+#[inline(never)]
+fn short_views(
+    text: &[u8],
+    cells: impl Iterator<Item = Span>,
+    quote: u8,
+    views: &mut [[u8; 16]],
+) -> bool {
+    /// A view holds the length in four bytes, and then the cell. By length, what is kept and set.
+    static MASKS: [[u8x16; 2]; LONGEST_INLINE + 2] = {
+        let (mut masks, mut length) = ([[u8x16::from_array([0; 16]); 2]; _], 1);
+        while length <= LONGEST_INLINE {
+            let kept = ((1_u128 << (8 * length)) - 1) << 32;
+            masks[length][0] = u8x16::from_array(kept.to_le_bytes());
+            masks[length][1] = u8x16::from_array((length as u128).to_le_bytes());
+            length += 1;
+        }
+        masks
+    };
+    let unusual = u8x16::from_array((u128::from(quote) << 32).to_le_bytes());
+    let mut matches = u8x16::splat(0);
+    for (view, Span { start, end }) in views.iter_mut().zip(cells) {
+        let from = start.wrapping_sub(4) as usize;
+        let block = text.get(from..from + 16).and_then(<[u8]>::first_chunk);
+        let [kept, set] = MASKS[((end - start) as usize).min(LONGEST_INLINE + 1)];
+        let found = block.map_or(u8x16::splat(0), |&block| u8x16::from_array(block) & kept | set);
+        matches |= found.simd_eq(unusual);
+        *view = found.to_array();
+    }
+    // Those of the length, and of the cell's first byte.
+    matches.to_bitmask() & 0b1_0001 == 0
 }
 
-/// A cell that is empty, is quoted or may stand for NULL. `None` is NULL.
-fn unusual_view(
+/// Takes the cells that are left. Gives the text that had to be unescaped, and the rows that are NULL.
+#[inline(never)]
+fn other_views(
+    text: &[u8],
+    cells: impl Iterator<Item = Span>,
+    quote: u8,
+    options: &CsvOptions,
+    views: &mut [u128],
+) -> (Vec<u8>, Vec<usize>) {
+    let (mut unescaped, mut null_rows) = (Vec::new(), Vec::new());
+    for (row, (view, span)) in views.iter_mut().zip(cells).enumerate() {
+        if *view as u32 == 0 || (*view >> 32) as u8 == quote {
+            *view = any_view(text, span, quote, options, &mut unescaped).unwrap_or_else(|| {
+                null_rows.push(row);
+                0
+            });
+        }
+    }
+    (unescaped, null_rows)
+}
+
+/// `None` is NULL.
+#[inline(always)]
+fn any_view(
     text: &[u8],
     span: Span,
     quote: u8,
@@ -95,43 +140,20 @@ fn unusual_view(
         None if cell.is_empty() => return None,
         Some([]) if options.empty_is_null => return None,
         None => (text, 0, start, cell.len()),
-        Some(inner) if !inner.contains(&quote) => (text, 0, start + 1, inner.len()),
+        Some(inner) if memchr::memchr(quote, inner).is_none() => (text, 0, start + 1, inner.len()),
         Some(inner) => {
             let start = unescaped.len();
             unescape(inner, quote, unescaped);
             (unescaped.as_slice(), 1, start, unescaped.len() - start)
         }
     };
-    let is_null =
-        options.null_values.iter().any(|null| null.as_bytes() == &buffer[start..start + length]);
-    (!is_null).then(|| view(buffer, index, start, length))
-}
-
-/// Arrow's layout: the length, then the bytes if they fit, or else the first four and their place.
-#[inline(always)]
-fn view(buffer: &[u8], index: u32, start: usize, length: usize) -> u128 {
-    const MASKS: [u128; LONGEST_INLINE + 1] = {
-        let mut masks = [0; LONGEST_INLINE + 1];
-        let mut length = 1;
-        while length <= LONGEST_INLINE {
-            masks[length] = masks[length - 1] << 8 | 0xff << 32;
-            length += 1;
+    let cell = &buffer[start..start + length];
+    let is_null = options.null_values.iter().any(|null| null.as_bytes() == cell);
+    (!is_null).then(|| match cell.first_chunk() {
+        // Arrow's own function is not inlined.
+        Some(&prefix) if length > LONGEST_INLINE => {
+            cast([length as u32, u32::from_le_bytes(prefix), index, start as u32])
         }
-        masks
-    };
-    let Some(&block) = buffer[start..].first_chunk().filter(|_| start + length <= buffer.len())
-    else {
-        return view_near_the_end(buffer, index, start, length);
-    };
-    let bytes = u128::from_le_bytes(block) << 32;
-    length as u128
-        | match MASKS.get(length) {
-            Some(mask) => bytes & mask,
-            None => bytes & MASKS[4] | u128::from(index) << 64 | (start as u128) << 96,
-        }
-}
-
-#[cold]
-fn view_near_the_end(buffer: &[u8], index: u32, start: usize, length: usize) -> u128 {
-    arrow_array::builder::make_view(&buffer[start..start + length], index, start as u32)
+        _ => make_view(cell, index, start as u32),
+    })
 }

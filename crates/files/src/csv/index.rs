@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 /// Noted during a read of the whole part.
-#[derive(Default)]
 pub(super) struct Index {
     /// Ascending. The first is the part's first row, and the last is its end.
     milestones: Vec<Milestone>,
+    stride: usize,
+    next_offset: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -22,12 +23,21 @@ impl Index {
         (file_bytes >> 19).max(2 << 10) as usize
     }
 
+    pub fn new(stride: usize) -> Index {
+        Index { milestones: Vec::new(), stride, next_offset: 0 }
+    }
+
+    /// Keeps the row's place, if the last that it kept is far enough behind.
+    #[inline]
     pub fn note(&mut self, row: u32, offset: usize) {
-        self.milestones.push(Milestone { row, offset: offset as u32 });
+        if offset >= self.next_offset {
+            self.milestones.push(Milestone { row, offset: offset as u32 });
+            self.next_offset = offset + self.stride;
+        }
     }
 
     pub fn finish(mut self, rows: u32, length: usize) -> Index {
-        self.note(rows, length);
+        self.milestones.push(Milestone { row: rows, offset: length as u32 });
         self.milestones.shrink_to_fit();
         self
     }

@@ -8,6 +8,7 @@ mod index;
 mod layout;
 mod marks;
 mod parts;
+mod regular;
 mod rows;
 mod titles;
 mod tokenizer;

@@ -1,6 +1,7 @@
 //! One part's records as batches, with the rules for rows that are empty, short or long.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
@@ -10,6 +11,7 @@ use diffgate_engine::{Result, batch_of};
 use super::columns::Text;
 use super::index::Index;
 use super::parts::Records;
+use super::regular::Regular;
 use super::tokenizer::{Span, Tokenizer};
 use super::{CsvTable, EmptyRows};
 
@@ -33,11 +35,12 @@ pub(super) struct PartReader<'a> {
     columns: Vec<usize>,
     schema: SchemaRef,
     wanted: Option<VecDeque<u32>>,
+    /// Once the text has not been regular, it is likely not to be again.
+    tries_regular: bool,
     /// In a file of one column, a blank line before this position is a NULL.
     nulls_end: usize,
     position: usize,
     next_row: u32,
-    next_milestone: usize,
     /// Of the batch at hand, row by row.
     cells: Vec<Span>,
     notes: Notes,
@@ -64,14 +67,14 @@ impl<'a> PartReader<'a> {
             text,
             columns: columns.iter().map(|&column| table.cells[column]).collect(),
             schema: Arc::new(table.schema.project(columns)?),
+            tries_regular: wanted.is_none(),
             wanted: wanted.map(VecDeque::from),
             position: 0,
             next_row: 0,
-            next_milestone: 0,
             cells: Vec::new(),
             notes: Notes {
                 offset,
-                index: is_as_in_the_file.then(Index::default),
+                index: is_as_in_the_file.then(|| Index::new(table.stride)),
                 ..Notes::default()
             },
         })
@@ -79,7 +82,11 @@ impl<'a> PartReader<'a> {
 
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         let width = self.table.width;
-        self.split_rows(width)?;
+        let most_cells = BATCH_CELLS.max(width * LEAST_BATCH_ROWS);
+        if let Some(regular) = self.regular_rows(width, most_cells) {
+            return self.batch(regular.rows(), |column| regular.column(column)).map(Some);
+        }
+        self.split_rows(width, most_cells)?;
         if self.cells.is_empty() {
             if self.wanted.is_none() {
                 let notes = std::mem::take(&mut self.notes);
@@ -88,24 +95,51 @@ impl<'a> PartReader<'a> {
             }
             return Ok(None);
         }
-        let array = |&column: &usize| {
-            let cells = self.cells.chunks_exact(width).map(move |row| row[column]);
-            Arc::new(self.text.column(cells, self.table.parts.syntax.quote, &self.table.options))
-                as ArrayRef
-        };
-        let arrays = self.columns.iter().map(array).collect();
-        batch_of(self.schema.clone(), arrays, self.cells.len() / width).map(Some)
+        let rows = self.cells.chunks_exact(width);
+        self.batch(rows.len(), |column| rows.clone().map(move |row| row[column])).map(Some)
+    }
+
+    fn batch<C>(&self, rows: usize, cells_of: impl Fn(usize) -> C) -> Result<RecordBatch>
+    where
+        C: ExactSizeIterator<Item = Span> + Clone,
+    {
+        let (quote, options) = (self.table.parts.syntax.quote, &self.table.options);
+        let array =
+            |&column| Arc::new(self.text.column(cells_of(column), quote, options)) as ArrayRef;
+        batch_of(self.schema.clone(), self.columns.iter().map(array).collect(), rows)
+    }
+
+    /// The next rows, if none of the rules of `split_rows` applies to any of them.
+    fn regular_rows(&mut self, width: usize, most_cells: usize) -> Option<Regular> {
+        if !std::mem::take(&mut self.tries_regular) {
+            return None;
+        }
+        let (text, syntax) = (self.text.bytes(), self.table.parts.syntax);
+        let regular = Regular::split(text, self.position, syntax, width, most_cells)?;
+        let lines = (0..regular.rows()).map(|row| regular.start_of(row)..regular.start_of(row + 1));
+        let is_syntax =
+            |&it: &u8| it == syntax.delimiter || it == syntax.quote || b"\r\n".contains(&it);
+        let may_be_empty = |line: Range<usize>| text[line].iter().all(is_syntax);
+        if lines.clone().any(may_be_empty) {
+            return None;
+        }
+        if let Some(index) = &mut self.notes.index {
+            (self.next_row..).zip(lines).for_each(|(row, line)| index.note(row, line.start));
+        }
+        self.next_row += regular.rows() as u32;
+        (self.position, self.tries_regular) = (regular.start_of(regular.rows()), true);
+        Some(regular)
     }
 
     /// Sets `cells` to those of the next wanted rows, `width` to a row.
-    fn split_rows(&mut self, width: usize) -> Result<()> {
+    fn split_rows(&mut self, width: usize, most_cells: usize) -> Result<()> {
         let (table, text, offset) = (self.table, self.text.bytes(), self.notes.offset);
         let at = |at: usize, detail: &str| table.parts.object.fault(offset, &text[..at], detail);
         let quote = table.parts.syntax.quote;
         let mut tokenizer = Tokenizer::new(text, self.position, table.parts.syntax);
         let cells = &mut self.cells;
         cells.clear();
-        while cells.len() < BATCH_CELLS.max(width * LEAST_BATCH_ROWS)
+        while cells.len() < most_cells
             && !tokenizer.is_at_end()
             && !self.wanted.as_ref().is_some_and(VecDeque::is_empty)
         {
@@ -143,9 +177,8 @@ impl<'a> PartReader<'a> {
             }
 
             // Before a blank line, a cut could join a CR and an LF into one line end.
-            if start >= self.next_milestone && (self.next_row == 0 || text[start] != b'\n') {
+            if self.next_row == 0 || text[start] != b'\n' {
                 self.notes.index.iter_mut().for_each(|index| index.note(self.next_row, start));
-                self.next_milestone = start + table.stride;
             }
             let is_wanted = (self.wanted.as_mut())
                 .is_none_or(|wanted| wanted.pop_front_if(|row| *row == self.next_row).is_some());

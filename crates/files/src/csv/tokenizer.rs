@@ -3,7 +3,7 @@
 //! A quote opens only at the start of a cell, and anywhere else is an ordinary character. A record
 //! ends at LF, CRLF or CR. A quote that is never closed is an error, and never swallows the rest.
 
-use super::marks::{Listed, Marks};
+use super::marks::Marks;
 use crate::MAX_COLUMNS;
 
 #[derive(Debug, Clone, Copy)]
@@ -39,28 +39,17 @@ pub(super) const ESCAPED_QUOTE: &str = "a quote in this cell follows a backslash
 const TOO_MANY_CELLS: &str = "the row has more than 50,000 cells, the limit";
 
 /// Splits text that holds whole records.
-///
-/// Between one quote or line end and the next, every delimiter ends a cell, so those come in bulk.
 pub(super) struct Tokenizer<'a> {
     text: &'a [u8],
     syntax: Syntax,
-    delimiters: Listed<'a>,
-    stops: Marks<'a, 3>,
-    /// Those of the last record.
-    delimiter_count: usize,
+    stops: Marks<'a, 4>,
     pub offset: usize,
 }
 
 impl<'a> Tokenizer<'a> {
     pub fn new(text: &'a [u8], offset: usize, syntax: Syntax) -> Tokenizer<'a> {
-        Tokenizer {
-            text,
-            syntax,
-            delimiters: Listed::new(text, syntax.delimiter, offset),
-            stops: Marks::new(text, [syntax.quote, b'\n', b'\r'], offset),
-            delimiter_count: 0,
-            offset,
-        }
+        let stops = Marks::new(text, [syntax.delimiter, syntax.quote, b'\n', b'\r'], offset);
+        Tokenizer { text, syntax, stops, offset }
     }
 
     pub fn is_at_end(&self) -> bool {
@@ -73,31 +62,20 @@ impl<'a> Tokenizer<'a> {
         let (text, first, mut start) = (self.text, cells.len(), self.offset as u32);
         loop {
             let stop = self.stops.next();
-            let expected = self.delimiter_count.saturating_sub(cells.len() - first);
-            self.delimiters.take_before(stop, expected, |ends| {
-                if let [end, ..] = *ends
-                    && cells.len() - first <= MAX_COLUMNS
-                {
-                    cells.push(Span { start, end });
-                    cells.extend(
-                        ends.iter()
-                            .zip(&ends[1..])
-                            .map(|(before, &end)| Span { start: before + 1, end }),
-                    );
-                    start = ends[ends.len() - 1] + 1;
-                }
-            });
-            if cells.len() - first >= MAX_COLUMNS {
-                return Err(BadRecord { offset: self.offset, detail: TOO_MANY_CELLS });
-            }
             match text.get(stop) {
+                Some(&delimiter) if delimiter == self.syntax.delimiter => {
+                    cells.push(Span { start, end: stop as u32 });
+                    start = stop as u32 + 1;
+                    if cells.len() - first >= MAX_COLUMNS {
+                        return Err(BadRecord { offset: self.offset, detail: TOO_MANY_CELLS });
+                    }
+                }
                 Some(&quote) if quote == self.syntax.quote => {
                     if stop == start as usize {
                         self.skip_quoted(stop)?;
                     }
                 }
                 ending => {
-                    self.delimiter_count = cells.len() - first;
                     cells.push(Span { start, end: stop as u32 });
                     let is_crlf = ending == Some(&b'\r') && text.get(stop + 1) == Some(&b'\n');
                     let last = if is_crlf { self.stops.next() } else { stop };
@@ -116,11 +94,11 @@ impl<'a> Tokenizer<'a> {
             match self.text[stop..] {
                 [] => return unclosed,
                 [b'\n' | b'\r', ..] => has_lines = true,
+                [other, ..] if other != self.syntax.quote => {}
                 [quote, next, ..] if next == quote => drop(self.stops.next()),
                 _ => break stop,
             }
         };
-        self.delimiters.take_before(closing, 0, |_| {});
         // `"5" pipe` is a cell as it stands. Over several lines, it is two cells' quotes mixed up.
         let ends_the_cell = |next: &u8| [self.syntax.delimiter, b'\n', b'\r'].contains(next);
         if self.text.get(closing + 1).is_none_or(ends_the_cell) {

@@ -3,7 +3,7 @@
 use std::fs::{File, Metadata};
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::SystemTime;
@@ -11,6 +11,8 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use diffgate_engine::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
+use rustix::buffer::spare_capacity;
+use rustix::io::{pread, retry_on_intr};
 
 use crate::Workspace;
 use crate::stores::Folder;
@@ -36,13 +38,12 @@ impl Local {
     }
 
     pub fn read(&self, range: Range<u64>, workspace: &Workspace) -> Result<Bytes> {
-        let (file, mut bytes) =
-            (self.file(workspace)?, vec![0; (range.end - range.start) as usize]);
-        let read = file.read_exact_at(&mut bytes, range.start);
+        let file = self.file(workspace)?;
+        let read = read_range(&file, range);
         if Stamp::of(&file.metadata().map_err(|error| local_error(&error))?) != self.stamp {
             return Err(super::changed());
         }
-        read.map(|()| bytes.into()).map_err(|error| local_error(&error))
+        read.map(Bytes::from).map_err(|error| local_error(&error))
     }
 
     fn file(&self, workspace: &Workspace) -> Result<Arc<File>> {
@@ -57,6 +58,20 @@ impl Local {
         *known = Arc::downgrade(&file);
         Ok(file)
     }
+}
+
+/// The standard library would need the bytes cleared first.
+fn read_range(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
+    let length = (range.end - range.start) as usize;
+    let mut bytes = Vec::with_capacity(length);
+    while bytes.len() < length {
+        let offset = range.start + bytes.len() as u64;
+        if retry_on_intr(|| pread(file, spare_capacity(&mut bytes), offset))? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+    }
+    bytes.truncate(length);
+    Ok(bytes)
 }
 
 impl Stamp {
