@@ -11,7 +11,7 @@ use crate::server::Home;
 async fn every_stored_format_opens_whole() {
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored");
     let versions = stored.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let versions = Vec::from_iter(versions.filter(|it| it.join("answers.json").exists()));
+    let versions = Vec::from_iter(versions.filter(|it| it.join("data/jobs.sqlite").exists()));
     assert!(!versions.is_empty());
     for version in versions {
         let (home, data) = (Home::new(), version.join("data"));

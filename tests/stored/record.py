@@ -1,11 +1,14 @@
 """Records a data folder, and its answers, that every later release must open.
 
-usage: PYTHONPATH=tests/python target/tools/venv/bin/python tests/stored/record.py BINARY FOLDER
+usage: PYTHONPATH=tests/python python tests/stored/record.py BINARY FOLDER [URL]
+
+With the URL of an empty PostgreSQL database, it records that in place of the SQLite file.
 """
 
 import json
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
 from contextlib import closing
@@ -27,10 +30,14 @@ REQUESTS: list[dict] = [
 ]
 
 
-def record(binary: Path, folder: Path, home: Path) -> None:
+def record(binary: Path, folder: Path, home: Path, database_url: str = "") -> None:
     for edit, side in enumerate("ab", 1):
         duckdb.sql(f"copy ({ROWS.format(edit=edit)}) to '{home / side}.parquet'")
-    (home / "diffgate.toml").write_text("retention_days = 36500")
+    config, results = "retention_days = 36500\n", home / "data/results"
+    if database_url:
+        results = home / "results"
+        config += f'database_url = "{database_url}"\nresults_url = "{results.as_uri()}"'
+    (home / "diffgate.toml").write_text(config)
     answers = {}
     with Service(binary, home, home, "--config=diffgate.toml") as service:
         for request in REQUESTS:
@@ -44,20 +51,30 @@ def record(binary: Path, folder: Path, home: Path) -> None:
             service.diff(run, "/tracks/t/runs")
         answers["/tracks/t"] = service.call("GET", "/tracks/t")[1]
         answers["/diffs?label=dag:orders"] = service.call("GET", "/diffs?label=dag:orders")[1]
-    with Service(binary, home, home, "--workers=0") as service:
+    with Service(binary, home, home, "--config=diffgate.toml", "--workers=0") as service:
         queued = service.call("POST", "/diffs", INLINE)[1]
         answers[f"/diffs/{queued['id']}"] = {"result": {"only_in_a_count": 1, "unchanged_count": 2}}
         runs = {side: {"track": "t", "run": run} for run, side in enumerate("ab", 1)}
         queued = service.call("POST", "/diffs", runs | {"on": ["id"]})[1]
         answers[f"/diffs/{queued['id']}"] = {"result": {"only_in_a_count": 1, "changed_count": 2}}
 
-    shutil.copytree(home / "data/results", folder / "data/results")
-    with closing(sqlite3.connect(home / "data/jobs.sqlite")) as jobs:
-        jobs.execute("vacuum into ?", [str(folder / "data/jobs.sqlite")])
+    shutil.copytree(results, folder / "data/results")
+    if database_url:
+        (folder / "jobs.sql").write_text(dump(database_url))
+    else:
+        with closing(sqlite3.connect(home / "data/jobs.sqlite")) as jobs:
+            jobs.execute("vacuum into ?", [str(folder / "data/jobs.sqlite")])
     lines = [f"{json.dumps(route)}: {json.dumps(answer)}" for route, answer in answers.items()]
     (folder / "answers.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
+def dump(database_url: str) -> str:
+    """Plain statements, with none of the settings and commands that only some versions know."""
+    text = subprocess.check_output(["pg_dump", "--inserts", "--no-owner", database_url], text=True)
+    lines = text.splitlines(keepends=True)
+    return "".join(it for it in lines if not it.startswith(("--", "SET ", "\\", "\n")))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        record(Path(sys.argv[1]), Path(sys.argv[2]), Path(scratch))
+        record(Path(sys.argv[1]), Path(sys.argv[2]), Path(scratch), *sys.argv[3:])
