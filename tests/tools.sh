@@ -1,6 +1,8 @@
 # Sets up the tools that tests need, under target/. Sourced from the root of the repository.
 
 export DO_NOT_TRACK=1 AWS_EC2_METADATA_DISABLED=true
+# Without cached bytecode, each Python process would compile its imports afresh.
+unset PYTHONDONTWRITEBYTECODE
 target=${CARGO_TARGET_DIR:-$PWD/target}
 tools=$target/tools
 mkdir -p "$tools"
@@ -16,13 +18,22 @@ free_port() {
     python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
 }
 
+# uv installs in a fraction of pip's time.
+uv() {
+    local own=$tools/uv/bin
+    [[ -x $own/uv ]] || {
+        python3 -m venv "$tools/uv" && "$own/pip" install --quiet --disable-pip-version-check uv==0.13.15
+    } || return
+    UV_PYTHON_DOWNLOADS=never "$own/uv" --quiet "$@"
+}
+
 # Sets $python to a virtual environment that holds the requirements in file $1, and is named $2.
 install_python() {
     local venv=$tools/${2:-venv}
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || return
     python=$venv/bin/python
-    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" || return
-    "$python" -m pip install --quiet --disable-pip-version-check --requirement "$1"
+    [[ -x $python ]] || uv venv --python "$(command -v python3)" "$venv" || return
+    uv pip install --python "$python" --requirement "$1"
 }
 
 # Installs conda-forge's package $2 as $tools/$1, unless it is there.
