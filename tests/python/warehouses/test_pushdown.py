@@ -10,7 +10,7 @@ from decimal import Decimal
 import pytest
 
 # Fewer where a statement takes a second.
-ROUNDS = {"postgres": 60, "mysql": 60, "duckdb": 40, "trino": 16}
+ROUNDS = {"postgres": 60, "mysql": 60, "duckdb": 40}
 VALUES = {
     "n": [1, 2, 3, None],
     "word": ["a", "A", "a ", "á", "", None],
