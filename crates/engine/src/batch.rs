@@ -1,10 +1,12 @@
 //! Rows as the stages pass them around.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringViewArray, UInt32Array};
 use arrow_schema::{DataType, Schema};
+use arrow_select::concat::concat;
 use arrow_select::take::take;
 
 use crate::Result;
@@ -19,6 +21,20 @@ pub(crate) struct Batch {
 impl Batch {
     pub fn column(&self, index: usize) -> &ArrayRef {
         self.columns[index].as_ref().expect("a stage reads only the columns that it asked for")
+    }
+
+    pub fn if_whole(self) -> Option<Batch> {
+        self.columns.iter().all(Option::is_some).then_some(self)
+    }
+
+    /// Joins batches of the same columns, of which there is at least one.
+    pub fn concat(batches: &[Batch]) -> Result<Batch> {
+        let joined = |column: usize| {
+            let arrays = batches.iter().map(|batch| batch.columns[column].as_deref());
+            arrays.collect::<Option<Vec<_>>>().map(|arrays| concat(&arrays)).transpose()
+        };
+        let columns = (0..batches[0].columns.len()).map(joined).collect::<Result<_, _>>()?;
+        Ok(Batch { rows: batches.iter().map(|batch| batch.rows).sum(), columns })
     }
 
     pub fn map(
@@ -81,4 +97,46 @@ impl Batch {
             })
         })
     }
+}
+
+/// The memory that some batches hold between them: those of one part share pages and dictionaries.
+#[derive(Default)]
+pub(crate) struct SharedBytes {
+    /// By each allocation's address and size.
+    holders: HashMap<(usize, usize), usize>,
+    total: usize,
+}
+
+impl SharedBytes {
+    pub fn add(&mut self, batch: &Batch) {
+        for allocation in allocations(batch) {
+            let holders = self.holders.entry(allocation).or_default();
+            self.total += if *holders == 0 { allocation.1 } else { 0 };
+            *holders += 1;
+        }
+    }
+
+    pub fn remove(&mut self, batch: &Batch) {
+        for allocation in allocations(batch) {
+            match self.holders.get_mut(&allocation) {
+                Some(holders @ 2..) => *holders -= 1,
+                _ => self.total -= self.holders.remove(&allocation).map_or(0, |_| allocation.1),
+            }
+        }
+    }
+
+    pub fn total(&self) -> usize {
+        self.total
+    }
+}
+
+fn allocations(batch: &Batch) -> Vec<(usize, usize)> {
+    let mut arrays: Vec<_> = batch.columns.iter().flatten().map(Array::to_data).collect();
+    let mut found = Vec::new();
+    while let Some(array) = arrays.pop() {
+        let buffers = array.buffers().iter().chain(array.nulls().map(|nulls| nulls.buffer()));
+        found.extend(buffers.map(|it| (it.data_ptr().addr().get(), it.capacity())));
+        arrays.extend_from_slice(array.child_data());
+    }
+    found
 }

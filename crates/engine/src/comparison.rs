@@ -6,7 +6,7 @@ use crate::plan::Plan;
 use crate::redact::Redacting;
 use crate::stages::ledger::Ledger;
 use crate::stages::survey::{self, Finding};
-use crate::stages::{cancel, contest, fetch, judge, list, scan};
+use crate::stages::{cancel, contest, judge, keep, list, scan};
 use crate::view::View;
 use crate::*;
 
@@ -71,13 +71,14 @@ fn compare_rows<'c>(
             survey::against_types(context, views, plan)?;
             continue;
         };
+        scanned.keeper.hand_over(views)?;
 
         context.watch.enter(Phase::Matching);
         let ledger = Ledger::new(context, plan, rules.limit, scanned.null_keys);
         cancel::equal_rows(context, views, plan, scanned.entries, &ledger)?;
 
         context.watch.enter(Phase::Examining);
-        fetch::keep_leftovers(context, views, &ledger)?;
+        keep::leftovers(context, views, &ledger)?;
         match survey::after_matching(context, views, plan, &ledger, warnings)? {
             Finding::MatchesStand => break (scanned.numbering, ledger),
             Finding::MatchAgain => views.iter_mut().for_each(|view| view.kept.clear()),

@@ -1,10 +1,13 @@
 //! What every stage of a comparison works with: threads, storage and the caller's watch.
 
 use std::cell::RefCell;
+use std::iter::Enumerate;
 use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
+
+use parking_lot::Mutex;
 
 use crate::storage::Storage;
 use crate::{Error, ErrorKind, Result, Watch};
@@ -29,15 +32,16 @@ impl Context<'_> {
     /// Runs `worker` on this thread and on all that are spare, each drawing from the same `tasks`.
     ///
     /// Of several failures, that of the earliest task is given, so that it is always the same one.
-    pub fn spread<T: Sync, R: Send>(
+    pub fn spread<I: ExactSizeIterator + Send, R: Send>(
         self,
-        tasks: &[T],
-        worker: impl Fn(&mut Tasks<T>) -> Result<R> + Sync,
+        tasks: impl IntoIterator<IntoIter = I>,
+        worker: impl Fn(&mut Tasks<I>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let (queue, failed) = (Mutex::new(tasks.into_iter().enumerate()), AtomicBool::new(false));
+        let waiting = || queue.lock().len();
         let work = |recruit: &dyn Fn()| {
             let mut tasks =
-                Tasks { context: self, tasks, next: &next, failed: &failed, recruit, last: 0 };
+                Tasks { context: self, queue: &queue, failed: &failed, recruit, last: 0 };
             worker(&mut tasks).map_err(|error| {
                 failed.store(true, Relaxed);
                 (tasks.last, error)
@@ -48,7 +52,7 @@ impl Context<'_> {
             let helpers = RefCell::new(Vec::new());
             let own = work(&|| {
                 let mut helpers = helpers.borrow_mut();
-                while next.load(Relaxed) + helpers.len() < tasks.len()
+                while helpers.len() < waiting()
                     && let Some(lane) = self.storage.borrow_lane()
                     && let Ok(helper) = thread::Builder::new().spawn_scoped(scope, move || {
                         let _lane = lane;
@@ -74,27 +78,28 @@ impl Context<'_> {
 }
 
 /// One thread's draw on the shared tasks. It ends early on a failure or a cancellation.
-pub(crate) struct Tasks<'a, T> {
+pub(crate) struct Tasks<'a, I> {
     context: Context<'a>,
-    tasks: &'a [T],
-    next: &'a AtomicUsize,
+    queue: &'a Mutex<Enumerate<I>>,
     failed: &'a AtomicBool,
     recruit: &'a dyn Fn(),
     last: usize,
 }
 
-impl<'a, T> Iterator for Tasks<'a, T> {
-    type Item = &'a T;
+impl<I: ExactSizeIterator> Iterator for Tasks<'_, I> {
+    type Item = I::Item;
 
-    fn next(&mut self) -> Option<&'a T> {
+    fn next(&mut self) -> Option<I::Item> {
         if self.failed.load(Relaxed) || self.context.watch.check().is_err() {
             return None;
         }
-        self.last = self.next.fetch_add(1, Relaxed);
-        let task = self.tasks.get(self.last)?;
+        let mut queue = self.queue.lock();
+        let (waiting, (nth, task)) = (queue.len(), queue.next()?);
+        drop(queue);
+        self.last = nth;
         (self.recruit)();
         if self.context.shows_progress {
-            self.context.watch.advance(self.last, self.tasks.len());
+            self.context.watch.advance(nth, nth + waiting);
         }
         Some(task)
     }

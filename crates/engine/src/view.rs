@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use arrow_array::BooleanArray;
 use arrow_schema::SchemaRef;
-use arrow_select::concat::concat;
 use arrow_select::filter::filter;
 
 use crate::batch::Batch;
@@ -35,7 +34,7 @@ pub(crate) struct View<'c> {
 pub(crate) struct Kept<'c> {
     pub rows: Vec<u32>,
     pub batch: Batch,
-    pub _reservation: Reservation<'c>,
+    pub reservation: Reservation<'c>,
 }
 
 /// A row's part and its place there, after the filter. Ids ascend in the side's order.
@@ -110,6 +109,11 @@ impl<'c> View<'c> {
     /// The most that reading any one column holds.
     pub fn heaviest_column(&self) -> usize {
         self.footprints.iter().map(|footprint| footprint.held).max().unwrap_or(0)
+    }
+
+    /// About what some columns of one row take, as far as the table knows.
+    pub fn row_bytes(&self, columns: &[usize]) -> usize {
+        columns.iter().map(|&column| self.footprints[column].per_row).sum()
     }
 
     /// Cuts a list of columns into runs that one thread can afford to read together. Never none.
@@ -189,19 +193,16 @@ impl<'c> View<'c> {
         if groups.len() == 1 || self.kept.contains_key(&part) {
             return self.fetch_together(part, columns, rows, each);
         }
-        let row_bytes: usize = columns.iter().map(|&it| self.footprints[it].per_row).sum();
-        for rows in rows.chunks((self.context.storage.read_bytes / row_bytes.max(1)).max(1)) {
+        let most_rows = self.context.storage.read_bytes / self.row_bytes(columns).max(1);
+        for rows in rows.chunks(most_rows.max(1)) {
             let mut whole = Batch { rows: rows.len(), columns: vec![None; self.sources.len()] };
             for group in groups.iter().map(|group| &columns[group.clone()]) {
                 let mut pieces = Vec::new();
                 self.fetch_together(part, group, rows, |it| {
                     it.detached().map(|it| pieces.push(it))
                 })?;
-                for &column in group {
-                    let arrays: Vec<_> =
-                        pieces.iter().map(|it| it.column(column).as_ref()).collect();
-                    whole.columns[column] = Some(concat(&arrays)?);
-                }
+                let mut joined = Batch::concat(&pieces)?.columns;
+                group.iter().for_each(|&column| whole.columns[column] = joined[column].take());
             }
             each(whole)?;
         }

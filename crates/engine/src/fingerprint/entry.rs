@@ -83,6 +83,17 @@ impl Entry {
         (self.cells_low, self.cells_high, self.locator)
     }
 
+    #[inline]
+    pub fn equals(&self, other: &Entry) -> bool {
+        self.key() == other.key() && self.cells() == other.cells()
+    }
+
+    /// The same for equal rows. Too short to show that two are.
+    #[inline]
+    pub fn digest(&self) -> u64 {
+        self.key_high ^ self.cells_high
+    }
+
     /// If one column changed, the locator has moved by that column's multiple of what the plain
     /// sum has. If several did, it matches no multiple, but for a chance of about 2⁻⁶⁴ in each.
     #[inline]

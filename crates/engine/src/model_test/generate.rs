@@ -122,11 +122,13 @@ impl Case {
         }
     }
 
-    /// Every key is there twice, far apart, and B has lost a few rows.
+    /// Every key is there twice, far apart. B has lost its first rows and a few more, has changed
+    /// a few, and goes on for longer.
     pub fn in_the_same_order(rows: i64) -> Case {
-        let row = |at| vec![Plain::Cents(at % (rows / 2)), Plain::Cents(at % 4)];
+        let row = |at, cents| vec![Plain::Cents(at % (rows / 2)), Plain::Cents(at % 4 + cents)];
+        let edited = |at| (at % 997 > 0).then(|| row(at, if at % 499 == 0 { 100 } else { 0 }));
         let rows =
-            [(0..rows).map(row).collect(), (0..rows).filter(|at| at % 997 > 0).map(row).collect()];
+            [(0..rows).map(|at| row(at, 0)).collect(), (20..rows + 20).flat_map(edited).collect()];
         Case { rows, ..Case::with_one_key(0) }
     }
 
@@ -178,7 +180,7 @@ impl Case {
     }
 }
 
-/// Under a tiny budget, its columns cannot all be read together.
+/// Under a tiny budget, its columns cannot all be read together. A read comes in two batches.
 struct Heavy(MemoryTable, Footprint);
 
 impl Table for Heavy {
@@ -200,7 +202,9 @@ impl Table for Heavy {
         columns: &[usize],
         rows: Option<&'a [u32]>,
     ) -> Result<Batches<'a>> {
-        self.0.read(part, columns, rows)
+        let batch = self.0.read(part, columns, rows)?.next().unwrap()?;
+        let (rows, cut) = (batch.num_rows(), batch.num_rows() / 3);
+        Ok(Box::new([batch.slice(0, cut), batch.slice(cut, rows - cut)].into_iter().map(Ok)))
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod generate;
 mod model;
+mod reads;
 
 use std::num::NonZeroUsize;
 
@@ -13,6 +14,8 @@ use model::Outcome;
 use crate::*;
 
 const ROOMY: usize = 256 << 20;
+/// Enough for the lockstep to begin, and then to let go of its rows or to give up.
+const TIGHT: usize = 40 << 10;
 const TINY: usize = 2 << 10;
 
 #[test]
@@ -38,7 +41,8 @@ fn tables_in_the_same_order_cancel_as_they_are_read() {
     // A budget of a third of what the entries of both sides take.
     let engine = Engine::new(NonZeroUsize::MIN, 1, 3 * 200_000, spill_dir.path().to_owned());
     engine.compare(case.sides(1), None, &case.rules(), &Watch::default(), &mut Vec::new()).unwrap();
-    assert!(engine.spilled_bytes() < 100_000, "{}", engine.spilled_bytes());
+    // At most a key for each pair, and not two entries.
+    assert!(engine.spilled_bytes() < 8000 * 16, "{}", engine.spilled_bytes());
 }
 
 fn check_seeds(seeds: std::ops::Range<u64>, most_rows: usize) {
@@ -57,7 +61,7 @@ fn check(case: &Case, name: &str) -> u64 {
     let spill_dir = tempfile::tempdir().unwrap();
     let mut spilled = 0;
     for (cut, (threads, memory)) in
-        (0..).zip([(3, ROOMY), (1, ROOMY), (4, TINY), (1, TINY), (2, TINY)])
+        (0..).zip([(3, ROOMY), (1, ROOMY), (4, TINY), (1, TINY), (2, TINY), (2, TIGHT)])
     {
         let threads = NonZeroUsize::new(threads).unwrap();
         let engine = Engine::new(threads, 1, memory, spill_dir.path().to_owned());
@@ -67,8 +71,8 @@ fn check(case: &Case, name: &str) -> u64 {
         let actual = Outcome::of(report.unwrap(), &rows);
         assert_eq!(actual, expected, "{name}, {threads} threads, {memory} bytes\n{case:?}");
 
-        assert!(memory == TINY || engine.spilled_bytes() == 0);
-        assert!(memory == ROOMY || expected.counts.rows[A] < 100 || engine.spilled_bytes() > 0);
+        assert!(memory != ROOMY || engine.spilled_bytes() == 0);
+        assert!(memory != TINY || expected.counts.rows[A] < 100 || engine.spilled_bytes() > 0);
         assert_eq!(spill_dir.path().read_dir().unwrap().count(), 0);
         spilled += engine.spilled_bytes();
     }

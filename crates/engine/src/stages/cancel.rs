@@ -6,7 +6,7 @@ use super::ledger::{Clerk, Ledger};
 use crate::context::Context;
 use crate::fingerprint::{Entry, KeyPrint};
 use crate::plan::{Pair, Plan};
-use crate::storage::{Sorted, Sorter, Writer};
+use crate::storage::{Sorted, Sorter};
 use crate::view::View;
 use crate::{A, B, Mode, Result};
 
@@ -16,47 +16,8 @@ const MOST_HELD: usize = 1024;
 /// What the scan has made of the rows.
 pub(crate) struct Entries<'c> {
     pub sides: [Sorter<'c, Entry>; 2],
-    /// One key for each pair that has left `sides` already.
-    cancelled: Sorter<'c, KeyPrint>,
-}
-
-impl<'c> Entries<'c> {
-    pub fn new(context: Context<'c>) -> Entries<'c> {
-        Entries { sides: Sorter::pair(context), cancelled: Sorter::new(context) }
-    }
-
-    /// Cancels the equal rows among those read so far, and returns the number of pairs.
-    ///
-    /// The rows so far are each side's first, so the earliest copies pair, as they would at the end.
-    pub fn cancel_early(&self, context: Context) -> Result<u64> {
-        let pairs = context.spread(&Sorter::filled(&self.sides), |buckets| {
-            let mut left = self.sides.each_ref().map(Sorter::writer);
-            let (mut cancelled, mut pairs) = (self.cancelled.writer(), 0);
-            for &bucket in buckets {
-                let mut sides = [self.sides[A].drain(bucket)?, self.sides[B].drain(bucket)?];
-                loop {
-                    let (side, entry) = match (sides[A].peek(), sides[B].peek()) {
-                        (Some(a), Some(b)) if a.key() == b.key() && a.cells() == b.cells() => {
-                            cancelled.push(bucket, &a.key())?;
-                            sides[A].pop()?;
-                            sides[B].pop()?;
-                            pairs += 1;
-                            continue;
-                        }
-                        (Some(a), Some(b)) if b < a => (B, b),
-                        (Some(a), _) => (A, a),
-                        (None, Some(b)) => (B, b),
-                        (None, None) => break,
-                    };
-                    left[side].push(bucket, entry)?;
-                    sides[side].pop()?;
-                }
-            }
-            left.into_iter().try_for_each(Writer::finish)?;
-            cancelled.finish().map(|()| pairs)
-        })?;
-        Ok(pairs.into_iter().sum())
-    }
+    /// One key for each pair that cancelled as it was read, and so is not in `sides`.
+    pub cancelled: Sorter<'c, KeyPrint>,
 }
 
 pub(crate) fn equal_rows(

@@ -13,7 +13,7 @@ use crate::view::{RowId, View};
 use crate::{A, B, ColumnCounts, Counts, Kind, Result};
 
 /// Up to this many leftovers are read once and kept in memory for all the stages that want them.
-const FEW_LEFTOVERS: u64 = 200_000;
+pub(super) const FEW_LEFTOVERS: u64 = 200_000;
 
 /// Up to this `limit`, each thread sifts out its own first rows, and the rest are never written.
 const SMALL_LIMIT: u64 = 100_000;

@@ -3,10 +3,12 @@
 //! The first changes are explained on the way. Those past the limit are read for that alone, in the
 //! columns that changed.
 
+use super::fetch::filled_buckets;
 use super::gather::Gathered;
 use super::judge::{Judge, Verdict};
+use super::keep;
 use super::ledger::{Ledger, Pick, Picks, ordering_side};
-use super::scan::Numbering;
+use super::schedule::Numbering;
 use crate::batch::Batch;
 use crate::context::Context;
 use crate::explain::{EXAMINED_ROWS, Explainer};
@@ -21,21 +23,24 @@ use crate::{A, B, Explanation, Kind, NumberedRows, Result, Rows, Sink, batch_of}
 const KIND_SHIFT: u32 = 62;
 const BUCKETS_PER_KIND: usize = BUCKETS / Kind::ALL.len();
 
-pub(crate) fn first_rows(
-    context: Context,
-    views: &[View; 2],
+pub(crate) fn first_rows<'c>(
+    context: Context<'c>,
+    views: &mut [View<'c>; 2],
     plan: &Plan,
     ledger: &Ledger,
     numbering: &Numbering,
     sink: &mut Redacting,
 ) -> Result<Vec<Explanation>> {
+    let [picks, unlisted] = pick_first(context, views, ledger)?;
+    keep_what_both_read(context, views, [&picks, &unlisted])?;
+
+    let views = &*views;
     let bucket_of = |tag: u64| {
         let (kind, row) = (Kind::ALL[(tag >> KIND_SHIFT) as usize], tag & ((1 << KIND_SHIFT) - 1));
         let within_kind = views[ordering_side(kind)].bucket_of(row) * BUCKETS_PER_KIND / BUCKETS;
         kind as usize * BUCKETS_PER_KIND + within_kind
     };
     let mut explainers = Explainers::new(plan, ledger, sink);
-    let [picks, unlisted] = pick_first(context, views, ledger)?;
     let columns = views.each_ref().map(View::all_columns);
     let gathered = Gathered::new(context, views, &picks, columns, bucket_of)?;
     let mut judge = Judge::new(plan.values())?;
@@ -101,6 +106,30 @@ fn pick_first<'c>(
     }
     writers.into_iter().flatten().try_for_each(Writer::finish)?;
     Ok(picks)
+}
+
+/// A read unpacks whole pages for a few rows. So unless rows are large, one read of all columns
+/// costs less than a second one of those that changed.
+fn keep_what_both_read<'c>(
+    context: Context<'c>,
+    views: &mut [View<'c>; 2],
+    picks: [&[Picks; 2]; 2],
+) -> Result<()> {
+    let most_row_bytes = context.storage.budget() / 8 / EXAMINED_ROWS as usize;
+    let is_narrow = views.each_ref().map(|it| it.row_bytes(&it.all_columns()) <= most_row_bytes);
+    let [mut shared, unlisted] = picks.map(filled_buckets);
+    shared.retain(|bucket @ &(side, _)| is_narrow[side] && unlisted.contains(bucket));
+
+    let both = Sorter::pair(context);
+    let mut writers = both.each_ref().map(Sorter::writer);
+    for (&(side, bucket), picks) in shared.iter().flat_map(|it| picks.map(|picks| (it, picks))) {
+        let mut picks = picks[side].sorted(bucket)?;
+        while let Some(pick) = picks.pop()? {
+            writers[side].push(bucket, &pick)?;
+        }
+    }
+    writers.into_iter().try_for_each(Writer::finish)?;
+    keep::picked(context, views, &both, &shared)
 }
 
 struct Explainers<'p> {

@@ -2,11 +2,13 @@
 
 pub mod cancel;
 pub mod contest;
-pub mod fetch;
+mod fetch;
 mod gather;
 pub mod judge;
+pub mod keep;
 pub mod ledger;
 pub mod list;
+mod lockstep;
 pub mod scan;
-mod schedule;
+pub mod schedule;
 pub mod survey;

@@ -1,67 +1,69 @@
-//! The order in which the scan reads parts: in rounds, each to about the same row of both sides.
+//! The order in which the scan reads parts: always from the side that is behind.
 //!
-//! Tables in the same order can then cancel after every round, and never be held whole.
+//! Then little of either side waits for the other in the [lockstep](super::lockstep).
 
-use crate::view::View;
+use crate::view::{RowId, View, part_of};
 use crate::{A, B};
 
 /// A side and one of its parts.
 pub(crate) type Part = (usize, usize);
 
 pub(crate) fn all_parts(views: &[View; 2]) -> Vec<Part> {
-    Schedule::new(views, 1).rest()
+    let of = |side: usize| (0..views[side].parts()).map(move |part| (side, part));
+    of(A).chain(of(B)).collect()
 }
 
-pub(crate) struct Schedule<'v> {
+/// What a part is taken to hold until one of its side has been read.
+const FIRST_GUESS: u64 = 100_000;
+
+pub(super) struct Schedule<'v> {
     views: &'v [View<'v>; 2],
-    /// Of each side in a round, so that no thread waits long for its end.
-    least_parts: usize,
-    next: [usize; 2],
+    /// The rows of each part that has been begun. They may be a guess until it ends.
+    rows: [Vec<u64>; 2],
+    totals: [u64; 2],
+    guesses: [u64; 2],
 }
 
 impl<'v> Schedule<'v> {
-    pub fn new(views: &'v [View; 2], threads: usize) -> Schedule<'v> {
-        Schedule { views, least_parts: 2 * threads, next: [0; 2] }
+    pub fn new(views: &'v [View; 2]) -> Schedule<'v> {
+        Schedule { views, rows: Default::default(), totals: [0; 2], guesses: [FIRST_GUESS; 2] }
     }
 
-    /// The parts that bring both sides about `more` rows beyond the one that has `read` the most.
-    ///
-    /// Once either side ends, so does the scan.
-    pub fn round(&mut self, read: [u64; 2], more: u64) -> Vec<Part> {
-        let guess = |side: usize| read[side].checked_div(self.next[side] as u64);
-        let reach = |side: usize, goal: u64| {
-            let (mut end, mut rows) = (self.next[side], read[side]);
-            while end < self.views[side].parts()
-                && (end < self.next[side] + self.least_parts || rows < goal)
-            {
-                // With nothing to go by, the fewest parts show how large they are.
-                rows += self.views[side].known_rows(end).or(guess(side)).unwrap_or(more);
-                end += 1;
-            }
-            (end, rows)
-        };
-        let goal = match self.next {
-            [0, 0] => 0,
-            _ => reach(A, read[A] + more).1.max(reach(B, read[B] + more).1),
-        };
-        let ends = [A, B].map(|side| reach(side, goal).0);
-        match [A, B].into_iter().any(|side| ends[side] == self.views[side].parts()) {
-            true => self.rest(),
-            false => self.up_to(ends),
+    /// To be called once for each part of both sides.
+    pub fn begin_part(&mut self) -> Part {
+        let standing =
+            |side: usize| (self.rows[side].len() == self.views[side].parts(), self.totals[side]);
+        let side = if standing(A) <= standing(B) { A } else { B };
+        let part = self.rows[side].len();
+        let rows = self.views[side].known_rows(part).unwrap_or(self.guesses[side]);
+        self.rows[side].push(rows);
+        self.totals[side] += rows;
+        (side, part)
+    }
+
+    pub fn end_part(&mut self, (side, part): Part, rows: u64) {
+        self.totals[side] -= std::mem::replace(&mut self.rows[side][part], rows);
+        self.totals[side] += rows;
+        self.guesses[side] = rows;
+    }
+
+    pub fn into_numbering(self) -> Numbering {
+        Numbering::new(self.rows)
+    }
+}
+
+/// For each side, the number of each part's first row.
+pub(crate) struct Numbering([Vec<u64>; 2]);
+
+impl Numbering {
+    pub(super) fn new(mut rows_in_parts: [Vec<u64>; 2]) -> Numbering {
+        for parts in &mut rows_in_parts {
+            parts.iter_mut().fold(0, |before, rows| before + std::mem::replace(rows, before));
         }
+        Numbering(rows_in_parts)
     }
 
-    pub fn rest(&mut self) -> Vec<Part> {
-        self.up_to(self.views.each_ref().map(View::parts))
-    }
-
-    pub fn has_ended(&self) -> bool {
-        self.next == self.views.each_ref().map(View::parts)
-    }
-
-    fn up_to(&mut self, ends: [usize; 2]) -> Vec<Part> {
-        let starts = std::mem::replace(&mut self.next, ends);
-        let of = |side: usize| (starts[side]..ends[side]).map(move |part| (side, part));
-        of(A).chain(of(B)).collect()
+    pub fn number(&self, side: usize, row: RowId) -> u64 {
+        self.0[side][part_of(row)] + u64::from(row as u32)
     }
 }

@@ -40,7 +40,7 @@ pub(crate) struct Storage {
     /// The unit in which records are kept and spilled.
     block_bytes: usize,
     /// The most that one thread sorts at a time.
-    sort_bytes: usize,
+    pub sort_bytes: usize,
     /// The most that one thread's read of a table should hold.
     pub read_bytes: usize,
 }
@@ -132,6 +132,16 @@ impl Reservation<'_> {
         let granted = self.counter.fetch_update(Relaxed, Relaxed, within_budget).is_ok();
         self.bytes += if granted { bytes } else { 0 };
         granted
+    }
+
+    /// Grows to `bytes`, unless it is that large already.
+    #[must_use]
+    pub fn try_reach(&mut self, bytes: usize) -> bool {
+        bytes <= self.bytes || self.try_grow(bytes - self.bytes)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 }
 

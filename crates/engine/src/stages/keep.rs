@@ -1,0 +1,155 @@
+//! Keeping rows in memory, so that their parts need not be read again.
+//!
+//! A part is kept with all the rows that may be asked of it, or not at all.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use parking_lot::Mutex;
+
+use super::fetch::{by_part, fetch_part, filled_buckets};
+use super::ledger::{FEW_LEFTOVERS, Ledger, Picks};
+use super::lockstep::Piece;
+use super::schedule::Part;
+use crate::Result;
+use crate::batch::Batch;
+use crate::context::Context;
+use crate::storage::Sorter;
+use crate::view::{Kept, View, part_of};
+
+/// Where more of a piece's rows are left, copying them is no bargain beside reading a few again.
+const MOST_FROM_A_PIECE: usize = 512;
+
+/// A batch costs much the same to handle however few its rows are, so small ones are joined.
+const JOINED_BYTES: usize = 1 << 20;
+
+/// About what an array takes beside its cells.
+const ARRAY_BYTES: usize = 512;
+
+/// The rows that are in memory, by part. `None` where one is missing.
+pub(crate) struct Keeper<'c> {
+    context: Context<'c>,
+    parts: Mutex<HashMap<Part, Option<Vec<Kept<'c>>>>>,
+    offered: AtomicU64,
+}
+
+impl<'c> Keeper<'c> {
+    pub(super) fn new(context: Context<'c>) -> Keeper<'c> {
+        Keeper { context, parts: Mutex::default(), offered: AtomicU64::new(0) }
+    }
+
+    /// Copies the rows that did not cancel out of the scan's own batch.
+    pub(super) fn keep_what_is_left(&self, view: &View, piece: &Piece) -> Result<()> {
+        let count = piece.left().count();
+        if count == 0 {
+            return Ok(());
+        }
+        let are_few = count <= MOST_FROM_A_PIECE
+            && self.offered.fetch_add(count as u64, Relaxed) < FEW_LEFTOVERS;
+        let kept = match piece.rows.as_ref().filter(|_| are_few) {
+            Some(batch) => {
+                let rows = piece.left().map(|at| piece.first as u32 + at).collect();
+                self.copy(rows, &batch.take(&view.schema, piece.left())?)?
+            }
+            None => None,
+        };
+        self.add((piece.side, part_of(piece.first)), kept);
+        Ok(())
+    }
+
+    pub fn hand_over(mut self, views: &mut [View<'c>; 2]) -> Result<()> {
+        let parts = std::mem::take(self.parts.get_mut()).into_iter();
+        let whole = Vec::from_iter(parts.filter_map(|(part, kept)| Some((part, kept?))));
+        let joined = Context { shows_progress: false, ..self.context }.spread(whole, |parts| {
+            parts.map(|(part, kept)| Ok((part, self.join(kept)?))).collect::<Result<Vec<_>>>()
+        })?;
+        for ((side, part), kept) in joined.into_iter().flatten() {
+            views[side].kept.extend(kept.map(|kept| (part, kept)));
+        }
+        Ok(())
+    }
+
+    fn add(&self, part: Part, kept: Option<Kept<'c>>) {
+        match (self.parts.lock().entry(part).or_insert(Some(Vec::new())), kept) {
+            (Some(all), Some(kept)) => all.push(kept),
+            (all, _) => *all = None,
+        }
+    }
+
+    /// `None` if the budget has no room for them.
+    fn copy(&self, rows: Vec<u32>, batch: &Batch) -> Result<Option<Kept<'c>>> {
+        let mut reservation = self.context.storage.reservation();
+        let bytes = batch.row_bytes().iter().sum::<usize>() + batch.columns.len() * ARRAY_BYTES;
+        if !reservation.try_grow(bytes) {
+            return Ok(None);
+        }
+        Ok(Some(Kept { rows, batch: batch.detached()?, reservation }))
+    }
+
+    fn join(&self, mut scraps: Vec<Kept<'c>>) -> Result<Option<Vec<Kept<'c>>>> {
+        scraps.sort_unstable_by_key(|scrap| scrap.rows[0]);
+        let (mut scraps, mut joined) = (scraps.into_iter().peekable(), Vec::new());
+        while let Some(first) = scraps.next() {
+            let (mut bytes, mut run) = (first.reservation.bytes(), vec![first]);
+            while let Some(next) =
+                scraps.next_if(|it| bytes + it.reservation.bytes() <= JOINED_BYTES)
+            {
+                bytes += next.reservation.bytes();
+                run.push(next);
+            }
+            if run.len() == 1 {
+                joined.push(run.pop());
+                continue;
+            }
+            let (rows, batches): (Vec<_>, Vec<_>) =
+                run.into_iter().map(|scrap| (scrap.rows, scrap.batch)).unzip();
+            joined.push(self.copy(rows.concat(), &Batch::concat(&batches)?)?);
+        }
+        Ok(joined.into_iter().collect())
+    }
+}
+
+/// Keeps the leftovers, if several stages will want them and they are few.
+pub(crate) fn leftovers<'c>(
+    context: Context<'c>,
+    views: &mut [View<'c>; 2],
+    ledger: &Ledger,
+) -> Result<()> {
+    let wanted_twice = ledger.surveys_leftovers
+        || !Sorter::filled(&ledger.unjudged).is_empty()
+        || !Sorter::filled(&ledger.contested).is_empty();
+    match wanted_twice && ledger.has_few_leftovers() {
+        true => picked(context, views, &ledger.leftovers, &filled_buckets(&ledger.leftovers)),
+        false => Ok(()),
+    }
+}
+
+/// Reads and keeps the picks in some buckets of each side, until the budget has no more room.
+pub(super) fn picked<'c>(
+    context: Context<'c>,
+    views: &mut [View<'c>; 2],
+    picks: &[Picks; 2],
+    buckets: &[(usize, usize)],
+) -> Result<()> {
+    let (keeper, out_of_room) = (Keeper::new(context), AtomicBool::new(false));
+    context.spread(buckets, |buckets| {
+        for &(side, bucket) in buckets {
+            let view = &views[side];
+            by_part(&picks[side], bucket, |part, picks| {
+                if out_of_room.load(Relaxed) || view.kept.contains_key(&part) {
+                    return Ok(());
+                }
+                fetch_part(view, part, picks, &view.all_columns(), |picks, batch| {
+                    let kept =
+                        keeper.copy(picks.iter().map(|it| it.row as u32).collect(), &batch)?;
+                    out_of_room.fetch_or(kept.is_none(), Relaxed);
+                    keeper.add((side, part), kept);
+                    Ok(())
+                })
+            })?;
+        }
+        Ok(())
+    })?;
+    keeper.hand_over(views)
+}

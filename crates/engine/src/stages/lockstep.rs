@@ -1,0 +1,241 @@
+//! Walks down both sides as they are read, and cancels the equal rows that meet.
+//!
+//! Tables in the same order leave little else, so few entries are sorted, and the rows that differ
+//! are known while they are still at hand. What it passes over is matched by key, as all rows are
+//! once it has given up. So no result depends on how far it gets.
+
+use std::collections::{BTreeMap, HashMap};
+
+use foldhash::fast::FixedState;
+use parking_lot::Mutex;
+
+use crate::batch::{Batch, SharedBytes};
+use crate::fingerprint::Entry;
+use crate::storage::{Reservation, Storage};
+use crate::view::{RowId, View, part_of, row_id};
+use crate::{A, B};
+
+/// It gives up once it has passed over this many rows, and one more for every four pairs.
+const PATIENCE: u64 = 200_000;
+
+/// Consecutive rows of a part. One with none marks the part's end.
+pub(super) struct Piece {
+    pub side: usize,
+    pub first: RowId,
+    pub entries: Vec<Entry>,
+    /// The rows themselves, if all their columns were read and there was room to wait with them.
+    pub rows: Option<Batch>,
+    walked: usize,
+    /// Those of the rows walked that did not cancel.
+    passed: Vec<u32>,
+}
+
+impl Piece {
+    pub fn new(side: usize, first: RowId, entries: Vec<Entry>, rows: Option<Batch>) -> Piece {
+        Piece { side, first, entries, rows, walked: 0, passed: Vec::new() }
+    }
+
+    pub fn end_of_part(side: usize, end: RowId) -> Piece {
+        Piece::new(side, end, Vec::new(), None)
+    }
+
+    /// The places of the rows that did not cancel, ascending.
+    pub fn left(&self) -> impl Iterator<Item = u32> {
+        self.passed.iter().copied().chain(self.walked as u32..self.entries.len() as u32)
+    }
+
+    /// The runs of entries between those.
+    pub fn cancelled(&self) -> impl Iterator<Item = &[Entry]> {
+        let starts = [0].into_iter().chain(self.passed.iter().map(|&at| at as usize + 1));
+        let ends = self.passed.iter().map(|&at| at as usize).chain([self.walked]);
+        starts.zip(ends).map(|(start, end)| &self.entries[start..end])
+    }
+
+    fn without_rows(self) -> Piece {
+        Piece { rows: None, ..self }
+    }
+}
+
+pub(super) struct Lockstep<'c>(Mutex<Option<Walk<'c>>>);
+
+impl<'c> Lockstep<'c> {
+    pub fn new(storage: &'c Storage, views: &[View; 2]) -> Lockstep<'c> {
+        Lockstep(Mutex::new(Some(Walk {
+            queues: views.each_ref().map(|view| Queue::new(view.parts())),
+            score: Score::default(),
+            own_bytes: storage.sort_bytes,
+            borrowed: storage.reservation(),
+        })))
+    }
+
+    /// Takes pieces in any order, and gives back those that it has done with.
+    ///
+    /// Once it has had every piece of both sides, it holds none.
+    pub fn exchange(&self, piece: Piece) -> Vec<Piece> {
+        let mut state = self.0.lock();
+        let Some(walk) = &mut *state else { return vec![piece.without_rows()] };
+        walk.queues[piece.side].push(piece);
+        let mut done = Vec::new();
+        while walk.score.is_promising() && walk.make_room() {
+            if !walk.step(&mut done) {
+                return done;
+            }
+        }
+        let waiting = state.take().into_iter().flat_map(|walk| walk.queues);
+        done.extend(waiting.flat_map(|it| it.pieces.into_values()).map(Piece::without_rows));
+        done
+    }
+}
+
+struct Walk<'c> {
+    queues: [Queue; 2],
+    score: Score,
+    /// A lane's room for sorting, which the scan does not use.
+    own_bytes: usize,
+    /// Never shrinks: the sorters would take what it gave back, and for good.
+    borrowed: Reservation<'c>,
+}
+
+impl Walk<'_> {
+    /// False if it must wait for another piece.
+    fn step(&mut self, done: &mut Vec<Piece>) -> bool {
+        for side in [A, B] {
+            let alone = self.queues[1 - side].has_ended();
+            if let Some(piece) =
+                self.queues[side].pop_if(|it| alone || it.walked == it.entries.len())
+            {
+                done.push(piece);
+                return true;
+            }
+        }
+        let [Some(a), Some(b)] = self.queues.each_mut().map(Queue::front) else { return false };
+        self.score.walk(a, b);
+        true
+    }
+
+    /// Lets go of the waiting rows if it must, since they can be read again.
+    fn make_room(&mut self) -> bool {
+        self.fits() || {
+            self.queues.iter_mut().for_each(Queue::drop_rows);
+            self.fits()
+        }
+    }
+
+    fn fits(&mut self) -> bool {
+        let bytes = self.score.bytes() + self.queues.iter().map(Queue::bytes).sum::<usize>();
+        self.borrowed.try_reach(bytes.saturating_sub(self.own_bytes))
+    }
+}
+
+/// The pieces of one side that wait for their turn, or for the other side.
+struct Queue {
+    pieces: BTreeMap<RowId, Piece>,
+    next: RowId,
+    parts: usize,
+    entry_bytes: usize,
+    row_bytes: SharedBytes,
+}
+
+impl Queue {
+    fn new(parts: usize) -> Queue {
+        let (pieces, row_bytes) = Default::default();
+        Queue { pieces, next: row_id(0, 0), parts, entry_bytes: 0, row_bytes }
+    }
+
+    fn push(&mut self, piece: Piece) {
+        self.entry_bytes += size_of_val(&*piece.entries);
+        piece.rows.iter().for_each(|rows| self.row_bytes.add(rows));
+        self.pieces.insert(piece.first, piece);
+    }
+
+    fn front(&mut self) -> Option<&mut Piece> {
+        self.pieces.get_mut(&self.next)
+    }
+
+    fn pop_if(&mut self, is_done: impl Fn(&Piece) -> bool) -> Option<Piece> {
+        self.front().filter(|piece| is_done(piece))?;
+        let piece = self.pieces.remove(&self.next)?;
+        self.next = match piece.entries.len() {
+            0 => row_id(part_of(self.next) + 1, 0),
+            rows => self.next + rows as u64,
+        };
+        self.entry_bytes -= size_of_val(&*piece.entries);
+        piece.rows.iter().for_each(|rows| self.row_bytes.remove(rows));
+        Some(piece)
+    }
+
+    fn has_ended(&self) -> bool {
+        part_of(self.next) == self.parts
+    }
+
+    fn drop_rows(&mut self) {
+        self.pieces.values_mut().for_each(|piece| piece.rows = None);
+        self.row_bytes = SharedBytes::default();
+    }
+
+    fn bytes(&self) -> usize {
+        self.entry_bytes + self.row_bytes.total()
+    }
+}
+
+/// What has become of the rows walked so far.
+#[derive(Default)]
+struct Score {
+    pairs: u64,
+    passed: u64,
+    /// By a row's digest: how many more copies of it were passed in A than in B. Never zero.
+    surplus: HashMap<u64, i64, FixedState>,
+}
+
+impl Score {
+    /// Walks until either piece ends.
+    fn walk(&mut self, a: &mut Piece, b: &mut Piece) {
+        loop {
+            // With a surplus, two copies are not the n-th of each side, and the earliest must pair.
+            let pairs = (a.entries[a.walked..].iter().zip(&b.entries[b.walked..]))
+                .take_while(|(x, y)| x.equals(y) && self.surplus_of(x) == 0)
+                .count();
+            (a.walked, b.walked) = (a.walked + pairs, b.walked + pairs);
+            self.pairs += pairs as u64;
+
+            let (Some(x), Some(y)) = (a.entries.get(a.walked), b.entries.get(b.walked)) else {
+                return;
+            };
+            // A side whose row the other has passed already is behind, and catches up alone.
+            match [self.surplus_of(x) < 0, self.surplus_of(y) > 0].map(|it| it && !x.equals(y)) {
+                [true, false] => self.pass(a),
+                [false, true] => self.pass(b),
+                _ => {
+                    self.pass(a);
+                    self.pass(b);
+                }
+            }
+        }
+    }
+
+    fn pass(&mut self, piece: &mut Piece) {
+        let digest = piece.entries[piece.walked].digest();
+        let surplus = self.surplus.entry(digest).or_default();
+        *surplus += if piece.side == A { 1 } else { -1 };
+        if *surplus == 0 {
+            self.surplus.remove(&digest);
+        }
+        piece.passed.push(piece.walked as u32);
+        piece.walked += 1;
+        self.passed += 1;
+    }
+
+    #[inline]
+    fn surplus_of(&self, entry: &Entry) -> i64 {
+        self.surplus.get(&entry.digest()).copied().unwrap_or(0)
+    }
+
+    fn is_promising(&self) -> bool {
+        self.passed <= PATIENCE + self.pairs / 4
+    }
+
+    /// With room to grow: for a moment, the table stands beside one of twice its size.
+    fn bytes(&self) -> usize {
+        4 * self.surplus.capacity() * size_of::<(u64, i64)>()
+    }
+}
