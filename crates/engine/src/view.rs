@@ -138,6 +138,11 @@ impl<'c> View<'c> {
         self.table.rows_in(part).filter(|_| !self.is_filtered()).map(|rows| rows as u64)
     }
 
+    /// In rows, before the filter.
+    pub fn largest_known_part(&self) -> usize {
+        (0..self.parts()).filter_map(|part| self.table.rows_in(part)).max().unwrap_or(0)
+    }
+
     pub fn count_rows(&self, part: usize) -> Result<usize> {
         if let Some(rows) = self.known_rows(part) {
             return Ok(rows as usize);

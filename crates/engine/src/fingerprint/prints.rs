@@ -10,6 +10,8 @@ pub(crate) struct Prints {
 }
 
 impl Prints {
+    pub const ROW_BYTES: usize = 2 * size_of::<Sums>();
+
     /// Keeps the rows before `start`, and begins `rows` new ones there.
     pub fn start_from(&mut self, start: usize, rows: usize) {
         for sums in [&mut self.keys, &mut self.cells] {

@@ -1,5 +1,6 @@
 //! The one pass over all rows: each becomes an [`Entry`].
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -15,7 +16,7 @@ use crate::plan::{Plan, columns_of};
 use crate::storage::{Sorter, Writer};
 use crate::value::Shown;
 use crate::view::{RowId, View, row_id};
-use crate::{A, ErrorKind, Mark, Mode, Result, Type, check_size};
+use crate::{A, B, ErrorKind, Mark, Mode, Result, Type, check_size};
 
 pub(crate) struct Scanned<'c> {
     pub entries: Entries<'c>,
@@ -44,6 +45,7 @@ pub(crate) fn fingerprint<'c>(
         null_keys: Default::default(),
     };
     let (hashers, needs_survey) = (Hasher::all(&plan.pairs)?, AtomicBool::new(false));
+    let _room = context.storage.set_aside(scan.held_prints_bytes(), context.threads);
     let schedule = Mutex::new(Schedule::new(views));
     let parts =
         (0..views.iter().map(View::parts).sum()).map(|_: usize| schedule.lock().begin_part());
@@ -80,6 +82,19 @@ struct Scan<'a, 'c> {
 }
 
 impl Scan<'_, '_> {
+    /// A side too wide to read at once is read a group of the plan's columns at a time.
+    fn groups(&self, side: usize) -> Vec<Range<usize>> {
+        let pairs = self.plan.pairs.iter();
+        self.views[side].groups(pairs.map(|pair| Some(pair.columns[side].as_ref()?.index)))
+    }
+
+    /// From one group to the next, a thread holds the prints of a whole part.
+    fn held_prints_bytes(&self) -> usize {
+        let grouped = [A, B].into_iter().filter(|&side| self.groups(side).len() > 1);
+        let rows = grouped.map(|side| self.views[side].largest_known_part()).max();
+        rows.unwrap_or(0).saturating_mul(Prints::ROW_BYTES)
+    }
+
     fn entries(&self, side: usize, first: RowId, prints: (&mut [Sums], &[Sums])) -> Vec<Entry> {
         let (keys, sums) = prints;
         if let Some(positions) = &self.positions {
@@ -111,11 +126,11 @@ impl<'a, 'c> Reader<'a, 'c> {
         Reader { scan, hashers, prints: Prints::default(), left, cancelled }
     }
 
-    /// Returns the part's number of rows. One too wide to read at once is read in groups of columns.
+    /// Returns the part's number of rows.
     fn read(&mut self, (side, part): Part) -> Result<usize> {
         let scan = self.scan;
         let (view, pairs) = (&scan.views[side], &scan.plan.pairs);
-        let groups = view.groups(pairs.iter().map(|pair| Some(pair.columns[side].as_ref()?.index)));
+        let groups = scan.groups(side);
         let mut rows = 0;
         for group in &groups {
             rows = 0;

@@ -84,7 +84,12 @@ impl Storage {
 
     /// Takes from the budget, whether or not it is there, what reads hold beyond their lanes.
     pub fn make_room_to_hold(&self, bytes: usize, threads: NonZeroUsize) -> Reservation<'_> {
-        let bytes = (bytes.saturating_sub(self.lane_bytes) * threads.get()).min(self.budget);
+        self.set_aside(bytes.saturating_sub(self.lane_bytes), threads)
+    }
+
+    /// Takes `bytes` for each thread from the budget, whether or not it is there.
+    pub fn set_aside(&self, bytes: usize, threads: NonZeroUsize) -> Reservation<'_> {
+        let bytes = bytes.saturating_mul(threads.get()).min(self.budget);
         self.reserved.fetch_add(bytes, Relaxed);
         Reservation { counter: &self.reserved, most: self.budget, bytes }
     }
