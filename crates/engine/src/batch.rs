@@ -7,9 +7,13 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringViewArray, UInt32Array};
 use arrow_schema::{DataType, Schema};
 use arrow_select::concat::concat;
+use arrow_select::dictionary::garbage_collect_any_dictionary;
 use arrow_select::take::take;
 
 use crate::Result;
+
+/// About what an array takes beside its cells.
+const ARRAY_BYTES: usize = 512;
 
 /// Some consecutive rows of a read. Only the columns that were asked for are there.
 #[derive(Clone)]
@@ -68,18 +72,25 @@ impl Batch {
         bytes
     }
 
+    /// About what it takes beside its cells, however few they are.
+    pub fn overhead_bytes(&self) -> usize {
+        self.columns.len() * ARRAY_BYTES
+    }
+
     /// The rows at `wanted`, in the very types of `schema`, and so with no dictionary.
     pub fn take(&self, schema: &Schema, wanted: impl Iterator<Item = u32>) -> Result<Batch> {
         let wanted = UInt32Array::from_iter_values(wanted);
         let taken = |column: &ArrayRef, of_type: &DataType| {
             let taken = take(column, &wanted, None)?;
             let Some(dictionary) = taken.as_any_dictionary_opt() else { return Ok(taken) };
-            match dictionary.values().as_string_opt::<i32>() {
-                Some(texts) if *of_type == DataType::Utf8View => {
-                    take(&StringViewArray::from(texts), dictionary.keys(), None)
-                }
-                _ => take(dictionary.values(), dictionary.keys(), None),
+            if *of_type != DataType::Utf8View || *dictionary.values().data_type() != DataType::Utf8
+            {
+                return take(dictionary.values(), dictionary.keys(), None);
             }
+            // Few rows are taken as a rule, and a dictionary may be long.
+            let used = garbage_collect_any_dictionary(dictionary)?;
+            let used = used.as_any_dictionary();
+            take(&StringViewArray::from(used.values().as_string::<i32>()), used.keys(), None)
         };
         let columns = (self.columns.iter().zip(schema.fields())).map(|(column, field)| {
             column.as_ref().map(|it| taken(it, field.data_type())).transpose()
@@ -109,6 +120,7 @@ pub(crate) struct SharedBytes {
 
 impl SharedBytes {
     pub fn add(&mut self, batch: &Batch) {
+        self.total += batch.overhead_bytes();
         for allocation in allocations(batch) {
             let holders = self.holders.entry(allocation).or_default();
             self.total += if *holders == 0 { allocation.1 } else { 0 };
@@ -117,6 +129,7 @@ impl SharedBytes {
     }
 
     pub fn remove(&mut self, batch: &Batch) {
+        self.total -= batch.overhead_bytes();
         for allocation in allocations(batch) {
             match self.holders.get_mut(&allocation) {
                 Some(holders @ 2..) => *holders -= 1,

@@ -234,10 +234,8 @@ impl<'c> View<'c> {
         if let Some(kept) = self.kept.get(&part) {
             for Kept { rows, batch, .. } in kept {
                 let wanted = next_through(rows[rows.len() - 1]);
-                deliver(batch.take(
-                    &self.schema,
-                    wanted.map(|row| rows.partition_point(|it| it < row) as u32),
-                )?)?;
+                let places = wanted.flat_map(|row| rows.binary_search(row)).map(|at| at as u32);
+                deliver(batch.take(&self.schema, places)?)?;
             }
         } else if self.is_filtered() {
             let mut start = 0;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::*;
-use arrow_schema::{Field, Schema};
+use arrow_schema::{Field, FieldRef, Schema};
 use fastrand::Rng;
 
 use crate::*;
@@ -180,7 +181,8 @@ impl Case {
     }
 }
 
-/// Under a tiny budget, its columns cannot all be read together. A read comes in two batches.
+/// Under a tiny budget, its columns cannot all be read together. A read comes in two batches, of
+/// which a scan's first holds dictionaries.
 struct Heavy(MemoryTable, Footprint);
 
 impl Table for Heavy {
@@ -203,9 +205,26 @@ impl Table for Heavy {
         rows: Option<&'a [u32]>,
     ) -> Result<Batches<'a>> {
         let batch = self.0.read(part, columns, rows)?.next().unwrap()?;
+        let first = if rows.is_none() { as_dictionaries(&batch) } else { batch.clone() };
         let (rows, cut) = (batch.num_rows(), batch.num_rows() / 3);
-        Ok(Box::new([batch.slice(0, cut), batch.slice(cut, rows - cut)].into_iter().map(Ok)))
+        Ok(Box::new([first.slice(0, cut), batch.slice(cut, rows - cut)].into_iter().map(Ok)))
     }
+}
+
+/// Text changes its layout, as it does in a Parquet file's dictionary.
+fn as_dictionaries(batch: &RecordBatch) -> RecordBatch {
+    let encode = |(field, column): (&FieldRef, &ArrayRef)| {
+        let keys = (0..column.len()).map(|at| column.is_valid(at).then_some(at as i32));
+        let values = match column.as_string_view_opt() {
+            Some(texts) => Arc::new(StringArray::from_iter(texts)),
+            None => column.clone(),
+        };
+        let array: ArrayRef = Arc::new(DictionaryArray::new(Int32Array::from_iter(keys), values));
+        (Field::clone(field).with_data_type(array.data_type().clone()), array)
+    };
+    let (fields, arrays): (Vec<_>, _) =
+        batch.schema().fields().iter().zip(batch.columns()).map(encode).unzip();
+    batch_of(Arc::new(Schema::new(fields)), arrays, batch.num_rows()).unwrap()
 }
 
 fn value(domain: Domain, random: &mut Rng) -> Plain {

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 
@@ -24,19 +24,18 @@ const MOST_FROM_A_PIECE: usize = 512;
 /// A batch costs much the same to handle however few its rows are, so small ones are joined.
 const JOINED_BYTES: usize = 1 << 20;
 
-/// About what an array takes beside its cells.
-const ARRAY_BYTES: usize = 512;
-
 /// The rows that are in memory, by part. `None` where one is missing.
 pub(crate) struct Keeper<'c> {
     context: Context<'c>,
     parts: Mutex<HashMap<Part, Option<Vec<Kept<'c>>>>>,
-    offered: AtomicU64,
+    rows_offered: AtomicU64,
+    bytes_copied: AtomicUsize,
 }
 
 impl<'c> Keeper<'c> {
     pub(super) fn new(context: Context<'c>) -> Keeper<'c> {
-        Keeper { context, parts: Mutex::default(), offered: AtomicU64::new(0) }
+        let (parts, rows_offered, bytes_copied) = Default::default();
+        Keeper { context, parts, rows_offered, bytes_copied }
     }
 
     /// Copies the rows that did not cancel out of the scan's own batch.
@@ -45,8 +44,10 @@ impl<'c> Keeper<'c> {
         if count == 0 {
             return Ok(());
         }
+        // They may never be asked for, so most of the budget is left to the sorters.
         let are_few = count <= MOST_FROM_A_PIECE
-            && self.offered.fetch_add(count as u64, Relaxed) < FEW_LEFTOVERS;
+            && self.rows_offered.fetch_add(count as u64, Relaxed) < FEW_LEFTOVERS
+            && self.bytes_copied.load(Relaxed) < self.context.storage.budget() / 4;
         let kept = match piece.rows.as_ref().filter(|_| are_few) {
             Some(batch) => {
                 let rows = piece.left().map(|at| piece.first as u32 + at).collect();
@@ -70,6 +71,7 @@ impl<'c> Keeper<'c> {
         Ok(())
     }
 
+    /// One `None` drops the part for good.
     fn add(&self, part: Part, kept: Option<Kept<'c>>) {
         match (self.parts.lock().entry(part).or_insert(Some(Vec::new())), kept) {
             (Some(all), Some(kept)) => all.push(kept),
@@ -80,13 +82,15 @@ impl<'c> Keeper<'c> {
     /// `None` if the budget has no room for them.
     fn copy(&self, rows: Vec<u32>, batch: &Batch) -> Result<Option<Kept<'c>>> {
         let mut reservation = self.context.storage.reservation();
-        let bytes = batch.row_bytes().iter().sum::<usize>() + batch.columns.len() * ARRAY_BYTES;
+        let bytes = batch.row_bytes().iter().sum::<usize>() + batch.overhead_bytes();
         if !reservation.try_grow(bytes) {
             return Ok(None);
         }
+        self.bytes_copied.fetch_add(bytes, Relaxed);
         Ok(Some(Kept { rows, batch: batch.detached()?, reservation }))
     }
 
+    /// `None` if a run gives back its room, and then finds none to be joined in.
     fn join(&self, mut scraps: Vec<Kept<'c>>) -> Result<Option<Vec<Kept<'c>>>> {
         scraps.sort_unstable_by_key(|scrap| scrap.rows[0]);
         let (mut scraps, mut joined) = (scraps.into_iter().peekable(), Vec::new());

@@ -117,15 +117,18 @@ fn keep_what_both_read<'c>(
 ) -> Result<()> {
     let most_row_bytes = context.storage.budget() / 8 / EXAMINED_ROWS as usize;
     let is_narrow = views.each_ref().map(|it| it.row_bytes(&it.all_columns()) <= most_row_bytes);
-    let [mut shared, unlisted] = picks.map(filled_buckets);
-    shared.retain(|bucket @ &(side, _)| is_narrow[side] && unlisted.contains(bucket));
+    let [listed, unlisted] = picks.map(filled_buckets);
+    let is_shared = |it @ &(side, _): &(usize, usize)| is_narrow[side] && unlisted.contains(it);
+    let shared = Vec::from_iter(listed.into_iter().filter(is_shared));
 
     let both = Sorter::pair(context);
     let mut writers = both.each_ref().map(Sorter::writer);
-    for (&(side, bucket), picks) in shared.iter().flat_map(|it| picks.map(|picks| (it, picks))) {
-        let mut picks = picks[side].sorted(bucket)?;
-        while let Some(pick) = picks.pop()? {
-            writers[side].push(bucket, &pick)?;
+    for &(side, bucket) in &shared {
+        for sides in picks {
+            let mut sorted = sides[side].sorted(bucket)?;
+            while let Some(pick) = sorted.pop()? {
+                writers[side].push(bucket, &pick)?;
+            }
         }
     }
     writers.into_iter().try_for_each(Writer::finish)?;

@@ -5,18 +5,22 @@
 //! once it has given up. So no result depends on how far it gets.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::ControlFlow;
 
 use foldhash::fast::FixedState;
 use parking_lot::Mutex;
 
 use crate::batch::{Batch, SharedBytes};
-use crate::fingerprint::Entry;
+use crate::fingerprint::{Entry, KeyPrint};
 use crate::storage::{Reservation, Storage};
 use crate::view::{RowId, View, part_of, row_id};
 use crate::{A, B};
 
 /// It gives up once it has passed over this many rows, and one more for every four pairs.
 const PATIENCE: u64 = 200_000;
+
+/// In bytes, half of what the pair's key takes.
+const BORROWED_FOR_A_PAIR: usize = size_of::<KeyPrint>() / 2;
 
 /// Consecutive rows of a part. One with none marks the part's end.
 pub(super) struct Piece {
@@ -65,6 +69,7 @@ impl<'c> Lockstep<'c> {
             score: Score::default(),
             own_bytes: storage.sort_bytes,
             borrowed: storage.reservation(),
+            most_borrowed: storage.budget() / 2,
         })))
     }
 
@@ -76,13 +81,10 @@ impl<'c> Lockstep<'c> {
         let Some(walk) = &mut *state else { return vec![piece.without_rows()] };
         walk.queues[piece.side].push(piece);
         let mut done = Vec::new();
-        while walk.score.is_promising() && walk.make_room() {
-            if !walk.step(&mut done) {
-                return done;
-            }
+        if walk.go_on(&mut done).is_break() {
+            let waiting = state.take().into_iter().flat_map(|walk| walk.queues);
+            done.extend(waiting.flat_map(|it| it.pieces.into_values()).map(Piece::without_rows));
         }
-        let waiting = state.take().into_iter().flat_map(|walk| walk.queues);
-        done.extend(waiting.flat_map(|it| it.pieces.into_values()).map(Piece::without_rows));
         done
     }
 }
@@ -94,9 +96,20 @@ struct Walk<'c> {
     own_bytes: usize,
     /// Never shrinks: the sorters would take what it gave back, and for good.
     borrowed: Reservation<'c>,
+    most_borrowed: usize,
 }
 
 impl Walk<'_> {
+    /// Walks as far as the pieces reach. Breaks if it gives up.
+    fn go_on(&mut self, done: &mut Vec<Piece>) -> ControlFlow<()> {
+        while self.score.is_promising() && self.make_room() {
+            if !self.step(done) {
+                return ControlFlow::Continue(());
+            }
+        }
+        ControlFlow::Break(())
+    }
+
     /// False if it must wait for another piece.
     fn step(&mut self, done: &mut Vec<Piece>) -> bool {
         for side in [A, B] {
@@ -115,15 +128,19 @@ impl Walk<'_> {
 
     /// Lets go of the waiting rows if it must, since they can be read again.
     fn make_room(&mut self) -> bool {
-        self.fits() || {
+        // On a long walk the cancelled keys fill the budget, so it takes its share while it can.
+        let share = (self.score.pairs as usize).saturating_mul(BORROWED_FOR_A_PAIR);
+        let _ = self.borrowed.try_reach(share.min(self.most_borrowed / 2));
+        self.borrow_enough() || {
             self.queues.iter_mut().for_each(Queue::drop_rows);
-            self.fits()
+            self.borrow_enough()
         }
     }
 
-    fn fits(&mut self) -> bool {
+    fn borrow_enough(&mut self) -> bool {
         let bytes = self.score.bytes() + self.queues.iter().map(Queue::bytes).sum::<usize>();
-        self.borrowed.try_reach(bytes.saturating_sub(self.own_bytes))
+        let lacking = bytes.saturating_sub(self.own_bytes);
+        lacking <= self.most_borrowed && self.borrowed.try_reach(lacking)
     }
 }
 
@@ -202,9 +219,11 @@ impl Score {
                 return;
             };
             // A side whose row the other has passed already is behind, and catches up alone.
-            match [self.surplus_of(x) < 0, self.surplus_of(y) > 0].map(|it| it && !x.equals(y)) {
-                [true, false] => self.pass(a),
-                [false, true] => self.pass(b),
+            let a_is_behind = !x.equals(y) && self.surplus_of(x) < 0;
+            let b_is_behind = !x.equals(y) && self.surplus_of(y) > 0;
+            match (a_is_behind, b_is_behind) {
+                (true, false) => self.pass(a),
+                (false, true) => self.pass(b),
                 _ => {
                     self.pass(a);
                     self.pass(b);

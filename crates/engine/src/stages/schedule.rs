@@ -1,6 +1,7 @@
 //! The order in which the scan reads parts: always from the side that is behind.
 //!
-//! Then little of either side waits for the other in the [lockstep](super::lockstep).
+//! Then little of either side waits for the other in the [lockstep](super::lockstep). The order
+//! depends on timing, and so does the side named when both are broken at about the same row.
 
 use crate::view::{RowId, View, part_of};
 use crate::{A, B};
