@@ -12,11 +12,13 @@ WIDE = ", ".join(f"hash(id, {n}) % 1000000 + {'edit' if n == 7 else 0} c{n}" for
 LONG = "(select string_agg(md5((i + id * 40000 + edit)::text), '') from range(32768) t(i)) body"
 TABLES = {
     "one-key": (6_000_000, "1 k, id * 2 + edit v, 'row ' || id note"),
+    "plain": (6_000_000, "id k, id * 2 + edit v, md5(id::text) note, hash(id)::text tag"),
     "wide": (130_000, f"id k, {WIDE}"),
     "long": (600, f"id k, {LONG}"),
 }
 GENERATED = {
     "one key on 6M rows": ("one-key", "parquet"),
+    "row groups of 1M rows": ("plain", "1M.parquet"),
     "1,000 columns, Parquet": ("wide", "parquet"),
     "1,000 columns, CSV": ("wide", "csv"),
     "1 MiB cells, Parquet from DuckDB": ("long", "parquet"),
@@ -63,6 +65,8 @@ def made(bench: Bench, case: str) -> tuple[Path, list[dict], list[int]]:
         if extension.startswith("pyarrow"):
             relation: Any = duckdb.sql(query)
             pq.write_table(relation.to_arrow_table().combine_chunks(), path)
+        elif extension.startswith("1M"):
+            duckdb.sql(f"copy ({query}) to '{path}' (row_group_size 1048576)")
         else:
             duckdb.sql(f"copy ({query}) to '{path}'")
     request = {"path_a": paths[0].name, "path_b": paths[1].name, "on": ["k"]}
