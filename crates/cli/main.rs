@@ -1,5 +1,6 @@
 //! The `diffgate` program: reads its configuration, and wires the other crates together.
 
+mod allocator;
 mod alone;
 mod check;
 mod config;
@@ -15,9 +16,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use diffgate_diff::report::printable;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Says exactly what changed between two tables.
 #[derive(Parser)]
@@ -45,6 +43,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    allocator::give_back_memory_sooner();
     run(Command::parse()).unwrap_or_else(|error| {
         let _ = writeln!(std::io::stderr(), "diffgate: {}", printable(&format!("{error:#}")));
         ExitCode::from(2)
