@@ -5,7 +5,7 @@ from typing import Any
 
 import duckdb
 import pyarrow.parquet as pq
-from harness import MEMORY_MIB, Bench, check_counts, peer, print_header, print_row, request_for
+from harness import MEMORY_MIB, Bench, Run, check_counts, peer, print_header, print_row, request_for
 
 # In side B, `edit` is 1 in every second row.
 WIDE = ", ".join(f"hash(id, {n}) % 1000000 + {'edit' if n == 7 else 0} c{n}" for n in range(999))
@@ -39,7 +39,7 @@ def within_the_budget(bench: Bench) -> None:
         if bench.only and not any(word in case for word in bench.only):
             continue
         folder, requests, counts = on_tpch(bench, case) if case in ON_TPCH else made(bench, case)
-        run = bench.diffgate(folder, *requests)
+        run = Run.median([bench.diffgate(folder, *requests) for _ in range(bench.runs)])
         check_counts(run.counts, counts)
         print_row(case, f"{run.seconds:.1f}", run.peak_mib)
         over += [case] if run.peak_mib > MEMORY_MIB else []

@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)} (default: speed)")
     parser.add_argument("--binary", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--dir", type=Path, required=True, help="where the data is kept")
-    parser.add_argument("--runs", type=int, default=3, help="each time is the median of so many")
+    parser.add_argument("--runs", type=int, default=5, help="each time is the median of so many")
     parser.add_argument("--only", default="", help="workloads or cases, with commas between")
     parser.add_argument("--chart", type=Path, help="also draw the speed table into this SVG file")
     args = parser.parse_args()
