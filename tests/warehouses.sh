@@ -15,14 +15,20 @@ make_certificate() {
         -keyout "$1/key.pem" -out "$1/cert.pem"
 } 2>/dev/null
 
-# Its arguments go to the server.
-start_postgres() {
-    local bin dir=$scratch/postgres port as=()
+install_postgres() {
+    local bin
     bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
     if [[ ! -x $bin/initdb ]]; then
         install_conda postgres postgresql || return
         bin=$tools/postgres/bin
     fi
+    export TEST_PSQL=$bin/psql
+}
+
+# Its arguments go to the server.
+start_postgres() {
+    install_postgres || return
+    local bin=${TEST_PSQL%/*} dir=$scratch/postgres port as=()
     port=$(free_port) && make_certificate "$dir" || return
     echo "$TEST_PASSWORD" >"$dir/password"
     if ((EUID == 0)); then
@@ -34,7 +40,7 @@ start_postgres() {
     serve postgres "${as[@]}" "$bin/postgres" -D "$dir/data" -h 127.0.0.1 -p "$port" -k '' -F \
         -l -c ssl_cert_file="$dir/cert.pem" -c ssl_key_file="$dir/key.pem" "$@"
     timeout 60 sh -c 'until "$0" --quiet -h 127.0.0.1 -p "$1"; do sleep 0.2; done' "$bin/pg_isready" "$port" &&
-        export TEST_POSTGRES_PORT=$port TEST_PSQL=$bin/psql
+        export TEST_POSTGRES_PORT=$port
 }
 
 start_mariadb() {

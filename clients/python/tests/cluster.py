@@ -1,4 +1,8 @@
-"""A real Airflow on loopback: an API server, a scheduler with its workers, and a triggerer."""
+"""A real Airflow on loopback: an API server, a scheduler with its workers, and a triggerer.
+
+Its database is PostgreSQL. On SQLite the API server can deadlock itself: it writes its audit log
+on the event loop, while a heartbeat holds the one write lock and needs that loop to commit.
+"""
 
 import contextlib
 import os
@@ -14,11 +18,12 @@ from support import until
 
 
 class Cluster:
-    def __init__(self, home, variables):
+    def __init__(self, home, database_url, variables):
         self.home, self.processes, port = home, {}, free_port()
         url = f"http://127.0.0.1:{port}"
         settings = {
             "API__HOST": "127.0.0.1",
+            "API__EXPOSE_STACKTRACE": "True",
             "API__PORT": str(port),
             "API__BASE_URL": url,
             "API_AUTH__JWT_SECRET": secrets.token_hex(64),
@@ -26,6 +31,7 @@ class Cluster:
             "CORE__LOAD_EXAMPLES": "false",
             "CORE__PARALLELISM": "2",
             "CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "true",
+            "DATABASE__SQL_ALCHEMY_CONN": database_url.replace("postgres", "postgresql+psycopg", 1),
             "METRICS__OTEL_ON": "false",
             "METRICS__STATSD_ON": "false",
             "TRACES__OTEL_ON": "false",

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from cluster import Cluster
+from private_postgres import private_postgres
 from relays import HttpRelay
 from support import BAD_LOAD, COUNTS, ORDERS, SAMPLES, TOKEN, examples, jobs, until
 
@@ -49,8 +50,14 @@ def relay(idle):
 
 
 @pytest.fixture(scope="module")
-def airflow(server, relay, tmp_path_factory):
-    home = tmp_path_factory.mktemp("airflow")
+def postgres():
+    with private_postgres() as postgres:
+        yield postgres
+
+
+@pytest.fixture(scope="module")
+def airflow(postgres, server, relay, tmp_path_factory):
+    home, database_url = tmp_path_factory.mktemp("airflow"), postgres.new_database()
     (home / "dags").mkdir()
     for number, code in enumerate([*examples("airflow.md"), MORE_DAGS]):
         (home / f"dags/example_{number}.py").write_text(code)
@@ -61,13 +68,14 @@ def airflow(server, relay, tmp_path_factory):
         ),
         "AIRFLOW_CONN_IDLE": f"http://:{TOKEN}@127.0.0.1:{relay.port}",
     }
-    cluster = Cluster(home, variables)
+    cluster = Cluster(home, database_url, variables)
     try:
         cluster.boot()
         yield cluster
     finally:
         cluster.close()
-    written = [*home.glob("**/*.log"), *home.glob("airflow.db*")]
+    (home / "database.sql").write_bytes(postgres.dump(database_url))
+    written = [*home.glob("**/*.log"), home / "database.sql"]
     assert [file for file in written if TOKEN.encode() in file.read_bytes()] == []
 
 

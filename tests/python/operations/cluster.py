@@ -1,16 +1,11 @@
-"""Processes that share a queue, and a PostgreSQL of their own that a test may restart."""
+"""Processes that share a queue."""
 
 import contextlib
 import copy
 import os
-import shutil
-import subprocess
-import tempfile
-import uuid
 from pathlib import Path
 
-import psycopg
-from service import Service, free_port
+from service import Service
 from waiting import until
 
 BINARY = Path(os.environ["TEST_BINARY"])
@@ -19,33 +14,6 @@ PAIR = {
     "b": {"columns": ["id", "v"], "rows": [[1, "a"], [2, "c"]]},
     "on": ["id"],
 }
-
-
-class Postgres:
-    def __init__(self):
-        self.bin, self.port = Path(os.environ["TEST_PSQL"]).parent, free_port()
-        self.folder = tempfile.mkdtemp()
-        self.user = {"user": "nobody", "group": "nogroup"} if os.geteuid() == 0 else {}
-        if self.user:
-            shutil.chown(self.folder, **self.user)
-        self.run("initdb", "--no-sync", "--auth=trust", "--username=diffgate", "--encoding=UTF8")
-
-    def run(self, program, *flags):
-        command = [self.bin / program, "-D", self.folder, *flags]
-        subprocess.run(command, check=True, cwd="/", stdout=subprocess.DEVNULL, **self.user)
-
-    def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -F -N 200"
-        self.run("pg_ctl", "start", "-l", f"{self.folder}/log", "-o", options)
-
-    def crash(self):
-        self.run("pg_ctl", "stop", "--mode=immediate")
-
-    def new_database(self):
-        server, name = f"postgres://diffgate@127.0.0.1:{self.port}", f"jobs_{uuid.uuid4().hex}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as link:
-            link.execute(f"create database {name}")
-        return f"{server}/{name}"
 
 
 def lake(name="lake", endpoint=None):

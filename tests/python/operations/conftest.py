@@ -1,23 +1,18 @@
 """A test that takes `cluster` runs on SQLite and on PostgreSQL."""
 
 import os
-import shutil
 import threading
 
 import pytest
-from cluster import Cluster, Postgres, lake
+from cluster import Cluster, lake
+from private_postgres import private_postgres
 from relays import HttpRelay
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    if "TEST_PSQL" not in os.environ:
-        pytest.skip("PostgreSQL is not installed")
-    server = Postgres()
-    server.start()
-    yield server
-    server.crash()
-    shutil.rmtree(server.folder)
+    with private_postgres() as server:
+        yield server
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
