@@ -15,7 +15,7 @@ stop_servers() {
 trap stop_servers EXIT
 
 free_port() {
-    python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+    PYTHONPATH=tests/python python3 -c 'import service; print(service.free_port())'
 }
 
 # uv installs in a fraction of pip's time.
