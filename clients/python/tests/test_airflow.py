@@ -23,7 +23,7 @@ for name, options in dict(
     on_worker=dict(deferrable=False),
     deferred_for_ever=dict(conn_id="idle"),
     on_worker_for_ever=dict(conn_id="idle", deferrable=False),
-    timed=dict(conn_id="idle", execution_timeout=timedelta(seconds=5)),
+    timed=dict(conn_id="idle", execution_timeout=timedelta(seconds=15)),
 ).items():
     with DAG(name, params=dict(b={ORDERS["path_b"]!r})):
         request = {ORDERS | {"path_b": "{{ params.b }}"}!r}
