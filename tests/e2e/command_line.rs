@@ -115,7 +115,8 @@ fn a_wrong_setting_is_named_and_no_secret_is() {
         ("[stores.s]\nurl = 's3://b/'", "[stores.s]: give `access_key_id`"),
         ("[stores.s]\nurl = 's3://b/'\nsecret = 'hunter2'", "unknown field `secret`"),
         ("[stores]\ns = 'hunter2'", "wrong type"),
-        ("results_url = 's3://elsewhere/'", "`results_url`"),
+        ("results_url = 's3://elsewhere/'", "`results_url`: it must lie under the root"),
+        ("data_dir = 'data'\nresults_url = 'data/rows'", "Leave it unset to use the data folder"),
     ] {
         home.write("diffgate.toml", toml);
         let (status, _, errors) =

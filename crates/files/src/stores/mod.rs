@@ -112,7 +112,10 @@ impl Stores {
 
     /// A store for the service's own objects at `url`, which callers then cannot read.
     pub fn claim(&mut self, url: &str) -> Result<Arc<dyn ObjectStore>, String> {
-        let Location { place, key, .. } = self.locate(url).map_err(|error| error.detail)?;
+        let Location { place, key, .. } = self.locate(url).map_err(|_| {
+            "it must lie under the root or under one of the `[stores]`, and in neither a \
+             dot-folder nor the data folder. Leave it unset to use the data folder"
+        })?;
         match place {
             Place::Folder(folder) => self.claim_folder(&folder.path().join(key)),
             Place::Bucket(bucket) => {
