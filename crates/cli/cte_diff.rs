@@ -39,6 +39,7 @@ struct Findings {
     preamble_changed: bool,
     model: Option<Compared>,
     first_difference: Option<String>,
+    held_fixed: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -68,6 +69,7 @@ pub fn run(flags: Flags, runtime: &Handle) -> Result<ExitCode> {
             first_difference: first.map(|cte| cte.name.clone()),
             model: compare(alone, plan.model)?,
             preamble_changed: plan.preamble_changed,
+            held_fixed: plan.held_fixed,
             ctes,
         };
         match flags.alone.json {
@@ -160,19 +162,20 @@ impl Findings {
             writeln!(out, "The text before `with` changed.")?;
         }
         if let Some(Compared::Result(model)) = &self.model {
-            let notes = model.warnings.iter().filter(|it| it.code == "rendered_by_dbt");
-            notes.into_iter().try_for_each(|note| writeln!(out, "{}", note.detail))?;
+            model
+                .warnings
+                .iter()
+                .try_for_each(|note| writeln!(out, "{}", printable(&note.detail)))?;
         }
-        match (&self.first_difference, &self.model) {
-            (Some(name), _) => {
-                writeln!(out, "The first CTE whose rows differ: {}", printable(name))
-            }
-            (None, None) => writeln!(out, "Add --connection to compare the rows."),
-            _ if self.exit_status() == 2 => Ok(()),
+        let finding = match (&self.first_difference, &self.model) {
+            (Some(name), _) => format!("The first CTE whose rows differ: {}", printable(name)),
+            (None, None) => return writeln!(out, "Add --connection to compare the rows."),
+            _ if self.exit_status() == 2 => return Ok(()),
             (None, Some(model)) if model.differs() => {
-                writeln!(out, "The model's rows differ, but those of no compared CTE do.")
+                "The model's rows differ, but those of no compared CTE do".into()
             }
-            (None, Some(_)) => writeln!(out, "No rows differ."),
-        }
+            (None, Some(_)) => "No rows differ because of the model's own SQL".into(),
+        };
+        writeln!(out, "{finding}. Held fixed: {}.", self.held_fixed.as_deref().unwrap_or_default())
     }
 }

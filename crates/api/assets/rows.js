@@ -29,17 +29,19 @@ export function rowBrowser(route, result, signal) {
       h("span", { role: "status" }, `Rows ${count(before + 1)} to ${count(after)} of ${stored}`),
     );
     const none = h("p", { class: "nothing" }, "The job stored none of these rows.");
-    show(element, h("h2", {}, "Rows"), tools(kind, column), page.items.length ? [table(page.items), paging] : none);
+    show(element, h("h2", {}, "Rows"), tools(kind, column, page), page.items.length ? [table(page.items), paging] : none);
   }
 
-  function tools(kind, column) {
+  function tools(kind, column, { truncated, stored_count, total_count }) {
     const tab = (it) =>
       h("button", { "aria-pressed": String(it === kind), onclick: () => open(it) }, `${KINDS[it]} ${count(result[`${it}_count`])}`);
     const columns = result.columns.filter((it) => it.changed_count).map((it) => [it.name, `${it.name} (${count(it.changed_count)})`]);
     const filter = select("column", [["", "In any column"], ...columns], column, (event) => open(kind, event.target.value));
+    const name = truncated ? `${kind}-first-${stored_count}-of-${total_count}` : kind;
     const saving = ([format, text]) =>
-      h("button", { onclick: () => download(`${route}/export?${query({ kind, format })}`, `${kind}.${format}`) }, text);
-    const saves = [h("small", { class: "push" }, "Download"), Object.entries(FORMATS).map(saving)];
+      h("button", { onclick: () => download(`${route}/export?${query({ kind, column, format })}`, `${name}.${format}`) }, text);
+    const extent = truncated ? ` the first ${count(stored_count)} of ${count(total_count)}` : "";
+    const saves = [h("small", { class: "push" }, `Download${extent}`), Object.entries(FORMATS).map(saving)];
     return h("div", { class: "tools" }, kinds.map(tab), kind === "changed" && filter, saves);
   }
 

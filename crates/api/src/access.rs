@@ -18,6 +18,7 @@ use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use crate::App;
 use crate::answer::Answer;
 use crate::observe::REQUEST_ID;
+use crate::routes::rows::{STORED_COUNT, TOTAL_COUNT};
 
 /// A `[keys.NAME]` table. It has no `Debug`, so that its token cannot reach a log.
 #[derive(Deserialize)]
@@ -102,12 +103,14 @@ impl Doors {
             true => AllowOrigin::any(),
             false => AllowOrigin::list(self.origins.clone()),
         };
-        let shown: [HeaderName; 5] = [
+        let shown: [HeaderName; 7] = [
             header::LOCATION,
             header::ETAG,
             header::RETRY_AFTER,
             header::CONTENT_DISPOSITION,
             REQUEST_ID,
+            TOTAL_COUNT,
+            STORED_COUNT,
         ];
         let layer =
             (CorsLayer::new().allow_origin(origins).allow_headers(AllowHeaders::mirror_request()))

@@ -66,6 +66,11 @@ impl Query {
         if values.len() > 1 { Err(invalid(name, "give it once")) } else { Ok(values.pop()) }
     }
 
+    pub fn flag(&self, name: &str) -> Result<Option<bool>, Problem> {
+        let parsed = self.optional::<String>(name)?.map(|text| text.to_lowercase().parse());
+        parsed.transpose().map_err(|_| invalid(name, "must be `true` or `false`"))
+    }
+
     pub fn page_size(&self) -> Result<u64, Problem> {
         let Some(digits) = self.optional::<String>("page_size")? else {
             return Ok(DEFAULT_PAGE_SIZE);

@@ -31,7 +31,9 @@ pub fn run(flags: Flags, runtime: &Handle) -> Result<ExitCode> {
                         })
                         .collect()
                 });
-                let text = report::text(&Report { result: &result, layout: &layout, rows });
+                let request = &order.request.without_cells();
+                let text =
+                    report::text(&Report { request, result: &result, layout: &layout, rows });
                 print(|out| out.write_all(text.as_bytes()))?
             }
         }

@@ -24,6 +24,8 @@ pub struct CtePlan {
     pub ctes: Vec<PlannedCte>,
     pub preamble_changed: bool,
     pub model: Option<PlannedJob>,
+    /// What both versions share in those jobs, so that a change to it goes unseen.
+    pub held_fixed: Option<String>,
 }
 
 pub struct PlannedCte {
@@ -75,6 +77,7 @@ impl Differ {
             ctes: marked.iter().map(PlannedCte::new).collect(),
             preamble_changed: a.preamble != b.preamble,
             model: None,
+            held_fixed: None,
         };
         let Some(connection) = connection else {
             return match request.ctes.is_some() || request.model.is_some() {
@@ -108,6 +111,7 @@ impl Differ {
             }
         }
         plan.model = Some(versions.job(request.model.as_ref(), [None; 2], "/model")?);
+        plan.held_fixed = Some(versions.held_fixed());
         Ok(plan)
     }
 }
@@ -170,6 +174,14 @@ impl<'r> Versions<'r> {
             rendered.transpose().map_err(|error| error.at(format_args!("`{}`", &FIELDS[side][1..])))
         })?;
         Ok(Versions { differ, connection, written, rendered })
+    }
+
+    fn held_fixed(&self) -> String {
+        let of_dbt = match self.rendered.iter().any(Option::is_some) {
+            true => ", and the dbt project's macros and variables",
+            false => "",
+        };
+        format!("the upstream tables on {}{of_dbt}, as they are now", self.connection.name)
     }
 
     fn query(&self, side: usize) -> &str {

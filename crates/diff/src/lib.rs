@@ -5,6 +5,7 @@
 //! of queues or routes, so a worker and the command line run the very same job.
 
 mod ctes;
+mod omissions;
 mod privacy;
 mod problem;
 pub mod report;

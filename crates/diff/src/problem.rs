@@ -44,6 +44,7 @@ pub enum Code {
     MethodNotAllowed,
     RequestTimeout,
     ResultNotReady,
+    RowsTruncated,
     TooLarge,
     QueueFull,
     InvalidRequest,
@@ -114,7 +115,7 @@ impl Code {
             NotFound | SourceNotFound | RunNotFound => 404,
             MethodNotAllowed => 405,
             RequestTimeout => 408,
-            ResultNotReady | SourceChanged | Cancelled => 409,
+            ResultNotReady | RowsTruncated | SourceChanged | Cancelled => 409,
             TooLarge => 413,
             InvalidRequest | UnknownConnection | IdempotencyKeyReused | SourceUnreadable
             | ColumnNotFound | AmbiguousInput | PushdownUnsupported | TooManyRows => 422,

@@ -7,8 +7,8 @@ use diffgate_files::Workspace;
 use diffgate_warehouses::Job;
 
 use crate::result::{Inputs, Strategy, uneven_copies};
-use crate::source::{Opened, Pinned, warehouse};
-use crate::{Diff, DiffResult, Differ, Layout, Problem, Snapshot, Tracks, privacy};
+use crate::source::{Opened, Pinned, columns_not_kept, settle_nulls, warehouse};
+use crate::{Diff, DiffResult, Differ, Layout, Problem, Snapshot, Tracks, omissions, privacy};
 
 pub struct Ran {
     pub result: DiffResult,
@@ -58,14 +58,18 @@ impl Differ {
         for side in &opened {
             rules.redact.extend(side.redacted(&named)?);
         }
+        for (name, warning) in columns_not_kept(&opened, rules)? {
+            rules.ignore_columns.push(name);
+            warnings.push(warning);
+        }
         let rules = &*rules;
 
         // A baseline has one side, which stands for both.
         let (is_a_baseline, last) = (opened.len() == 1, opened.len() - 1);
         let sides = |opened: &[Opened]| [0, last].map(|at| opened[at].side.clone());
         // A misspelled name is told before any row is read.
-        let pairs = compared_pairs(&sides(&opened), rules)?;
-        if let Some(pairs) = &pairs {
+        let outline = outline(&sides(&opened), rules)?;
+        if let Some(pairs) = &outline.pairs {
             let compared = pairs.iter().filter(|pair| !pair.is_key);
             gate.column_limits(&Vec::from_iter(compared.map(|pair| &*pair.name)))?;
         }
@@ -74,11 +78,16 @@ impl Differ {
                 .error("`ordered` needs a run that was kept with `order_by`"));
         }
 
+        warnings.extend(omissions::before_reading(&opened, &outline, rules)?);
+        if outline.pairs.is_some() || diff.keeps_b {
+            settle_nulls(&mut opened, &workspace)?;
+        }
+
         let job = Job { watch, spill_dir: &self.spill_dir, rules };
         let (mut snapshot, mut totals) = (None, None);
         if diff.keeps_b {
             snapshot = Some(opened[last].keep(&self.engine, tracks, &workspace, job)?);
-        } else if let Some(pairs) = &pairs {
+        } else if let Some(pairs) = &outline.pairs {
             totals = warehouse::fetch(
                 &mut opened,
                 pairs,
@@ -94,7 +103,15 @@ impl Differ {
         };
         let mut report =
             self.engine.compare(sides(&opened), totals.as_ref(), applied, watch, sink)?;
-        report.warnings.extend(opened.iter().flat_map(Opened::warnings).chain(warnings));
+        for side in &opened {
+            let own = [omissions::after_reading(side, rules)?, side.warnings()].concat();
+            if let Some(snapshot) = snapshot.as_mut().filter(|_| side.number == B) {
+                let hidden = own.iter().filter(|it| it.code == omissions::PARTLY_HIDDEN);
+                snapshot.hidden = hidden.map(|it| it.detail.clone()).collect();
+            }
+            report.warnings.extend(own);
+        }
+        report.warnings.extend(warnings);
 
         let inputs = Inputs {
             a: (!is_a_baseline).then(|| opened[A].describe(&report.dialects[A])),
@@ -116,6 +133,6 @@ impl Differ {
 
 fn rendered_by_dbt() -> Warning {
     let detail = "dbt rendered the Jinja in the connection's own project, so both sides have that \
-        project's macros, variables and models as they are now.";
+        project's macros, variables and models as they are now. A change to those is not seen.";
     Warning { code: "rendered_by_dbt", detail: detail.into() }
 }

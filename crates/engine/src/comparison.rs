@@ -5,6 +5,7 @@ use crate::pairing::Pairing;
 use crate::plan::Plan;
 use crate::redact::Redacting;
 use crate::stages::ledger::Ledger;
+use crate::stages::list::Explained;
 use crate::stages::survey::{self, Finding};
 use crate::stages::{cancel, contest, judge, keep, list, scan};
 use crate::view::View;
@@ -28,10 +29,11 @@ pub(crate) fn run(
     let mut schema = pairing.schema_diff();
     let sink = &mut Redacting::new(&rules.redact, &pairing, &schemas, sink)?;
 
-    let (mut counts, mut explanations, mut dialects) = Default::default();
+    let (mut counts, mut explained, mut dialects) =
+        (None, Explained::default(), Default::default());
     if let Some(mut plan) = Plan::new(&pairing, &schema, &views, rules, &mut warnings)? {
         let mut found;
-        (found, explanations) =
+        (found, explained) =
             compare_rows(context, &mut views, &mut plan, rules, sink, &mut warnings)?;
         if let Some(totals) = totals {
             found = totals.complete(found, &plan.mode)?;
@@ -47,7 +49,8 @@ pub(crate) fn run(
         redacted: sink.names(),
         schema,
         counts,
-        explanations,
+        explanations: explained.columns,
+        examined_rows: explained.rows,
         warnings,
         dialects,
     })
@@ -60,12 +63,12 @@ fn compare_rows<'c>(
     rules: &Rules,
     sink: &mut Redacting,
     warnings: &mut Vec<Warning>,
-) -> Result<(Counts, Vec<Explanation>)> {
+) -> Result<(Counts, Explained)> {
     // Untyped columns are first read in the commonest way, which costs nothing to assume. Where
     // cells speak against that, their columns are surveyed, and the rows may be matched again.
     // Each round surveys at least one more column.
     survey::before_matching(context, views, plan, warnings)?;
-    let (numbering, ledger) = loop {
+    let ledger = loop {
         context.watch.enter(Phase::Reading);
         let Some(scanned) = scan::fingerprint(context, views, plan, rules.max_input_rows)? else {
             survey::against_types(context, views, plan)?;
@@ -74,13 +77,13 @@ fn compare_rows<'c>(
         scanned.keeper.hand_over(views)?;
 
         context.watch.enter(Phase::Matching);
-        let ledger = Ledger::new(context, plan, rules.limit, scanned.null_keys);
+        let ledger = Ledger::new(context, plan, rules.limit, scanned.null_keys, scanned.numbering);
         cancel::equal_rows(context, views, plan, scanned.entries, &ledger)?;
 
         context.watch.enter(Phase::Examining);
         keep::leftovers(context, views, &ledger)?;
         match survey::after_matching(context, views, plan, &ledger, warnings)? {
-            Finding::MatchesStand => break (scanned.numbering, ledger),
+            Finding::MatchesStand => break ledger,
             Finding::MatchAgain => views.iter_mut().for_each(|view| view.kept.clear()),
         }
     };
@@ -88,8 +91,8 @@ fn compare_rows<'c>(
     judge::pairs(context, views, plan, &ledger)?;
 
     context.watch.enter(Phase::Listing);
-    let explanations = list::first_rows(context, views, plan, &ledger, &numbering, sink)?;
-    Ok((ledger.counts(), explanations))
+    let explained = list::first_rows(context, views, plan, &ledger, sink)?;
+    Ok((ledger.counts(), explained))
 }
 
 fn warn_of(counts: &Counts, plan: &Plan, views: &[View; 2], warnings: &mut Vec<Warning>) {

@@ -136,7 +136,7 @@ impl Predicate {
         let cell = match json {
             serde_json::Value::String(text) => Some(Cell::Text(text.clone().into())),
             _ if self.form == Form::Text => Some(Cell::Text(json.to_string().into())),
-            _ => Cell::from_json(json.clone()),
+            _ => Cell::parse_json(&json.to_string()),
         };
         let value = cell.map(|cell| Lens::new(&self.form).value(cell, &mut Shown::default()));
         value.filter(|value| self.form.admits(value)).ok_or_else(|| {

@@ -13,6 +13,7 @@ mod error;
 mod explain;
 mod filter;
 mod fingerprint;
+mod mismatch;
 mod names;
 mod outline;
 mod pairing;
@@ -37,15 +38,16 @@ use std::path::PathBuf;
 
 pub use copy::{Copied, Piece};
 pub use error::{Error, ErrorKind, Result};
-pub use explain::{Cause, CauseKind, Explanation, Remedy};
+pub use explain::{Cause, CauseKind, EXAMINED_ROWS, Explanation, Remedy};
 pub use filter::rows_that_pass;
+pub use mismatch::between_extensions;
 pub use names::{find as find_column, loosely_equal, position_of};
-pub use outline::{ComparedPair, Test, Totals, compared_pairs};
+pub use outline::{ComparedPair, Outline, Test, Totals, outline};
 pub use redact::REDACTED;
 pub use report::*;
 pub use rules::*;
 pub use table::{Batches, Footprint, MemoryTable, Table, batch_of};
-pub use types::{Mark, Type};
+pub use types::{MOST_LEVELS, Mark, Type, as_recovered, is_recovered, too_deep};
 pub use value::{Cell, DecimalMark, Dialect, Fold};
 pub use watch::{Phase, Watch};
 

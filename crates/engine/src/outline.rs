@@ -42,8 +42,14 @@ pub struct Totals {
     pub uneven_keys: u64,
 }
 
-/// The keys, then the other pairs. `None` if no rows are to be compared. Reads no row.
-pub fn compared_pairs(sides: &[Side; 2], rules: &Rules) -> Result<Option<Vec<ComparedPair>>> {
+pub struct Outline {
+    pub schema: SchemaDiff,
+    /// The keys, then the other pairs. `None` if no rows are to be compared.
+    pub pairs: Option<Vec<ComparedPair>>,
+}
+
+/// Reads no row.
+pub fn outline(sides: &[Side; 2], rules: &Rules) -> Result<Outline> {
     Context::with_no_room(|context| {
         let warnings = &mut Vec::new();
         let mut view = |side: usize| {
@@ -54,8 +60,8 @@ pub fn compared_pairs(sides: &[Side; 2], rules: &Rules) -> Result<Option<Vec<Com
         let schemas = views.each_ref().map(|view| view.schema.clone());
         let pairing = Pairing::new(&schemas, rules.match_columns, &rules.ignore_columns)?;
         rules.redact.iter().try_for_each(|name| pairing.find(name, "redact").map(drop))?;
-        let plan = Plan::new(&pairing, &pairing.schema_diff(), &views, rules, warnings)?;
-        Ok(plan.map(|plan| {
+        let schema = pairing.schema_diff();
+        let pairs = Plan::new(&pairing, &schema, &views, rules, warnings)?.map(|plan| {
             let pairs = plan.pairs.into_iter().map(|pair| ComparedPair {
                 columns: [A, B].map(|it| Some(views[it].sources[pair.columns[it].as_ref()?.index])),
                 name: pair.name,
@@ -63,7 +69,8 @@ pub fn compared_pairs(sides: &[Side; 2], rules: &Rules) -> Result<Option<Vec<Com
                 fold: pair.leniency.fold,
             });
             pairs.collect()
-        }))
+        });
+        Ok(Outline { schema, pairs })
     })
 }
 
@@ -71,7 +78,7 @@ pub fn compared_pairs(sides: &[Side; 2], rules: &Rules) -> Result<Option<Vec<Com
 impl Side {
     /// The table's columns that `select` or `exclude` leave.
     pub fn chosen_columns(&self) -> Result<Vec<usize>> {
-        Ok(shape(self, self.table.schema().fields())?.0)
+        Ok(shape(self, &with_unique_names(&self.table.schema(), "", &mut Vec::new()))?.0)
     }
 
     /// What the table's columns of these names are called in the end, if they are left.

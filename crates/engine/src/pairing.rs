@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use arrow_schema::{Field, SchemaRef};
+use arrow_schema::{Field, FieldRef, SchemaRef};
 
-use crate::{A, B, MatchColumns, Result, SchemaDiff, Type, names};
+use crate::{A, B, MatchColumns, Result, SchemaDiff, Type, mismatch, names};
 
 /// Every column of both sides, once: A's in their order, then those that only B has.
 pub(crate) struct Pairing<'a> {
@@ -30,23 +30,14 @@ impl<'a> Pairing<'a> {
         by: MatchColumns,
         ignored: &[String],
     ) -> Result<Pairing<'a>> {
-        let widths = schemas.each_ref().map(|schema| schema.fields().len());
-        let mut partners: Vec<Option<usize>> = vec![None; widths[A]];
-        let mut taken = vec![false; widths[B]];
-        match by {
-            MatchColumns::Name => {
-                pair_by(schemas, str::to_owned, &mut partners, &mut taken);
-                pair_by(schemas, names::loose, &mut partners, &mut taken);
-            }
-            MatchColumns::Position => {
-                for at in 0..widths[A].min(widths[B]) {
-                    (partners[at], taken[at]) = (Some(at), true);
-                }
-            }
-        }
-        let of_a = partners.into_iter().enumerate().map(|(a, b)| [Some(a), b]);
-        let only_in_b = (0..widths[B]).filter(|&b| !taken[b]).map(|b| [None, Some(b)]);
-        let columns = of_a.chain(only_in_b).map(|positions| Paired { positions, ignored: false });
+        let fields = schemas.each_ref().map(|schema| &**schema.fields());
+        let partners = match by {
+            MatchColumns::Name => partners_by_name(fields),
+            MatchColumns::Position => (0..fields[A].len().max(fields[B].len()))
+                .map(|at| fields.map(|fields| (at < fields.len()).then_some(at)))
+                .collect(),
+        };
+        let columns = partners.into_iter().map(|positions| Paired { positions, ignored: false });
 
         let mut pairing = Pairing { schemas, columns: columns.collect() };
         for name in ignored {
@@ -77,32 +68,45 @@ impl<'a> Pairing<'a> {
         let mut diff = SchemaDiff::default();
         for column in &self.columns {
             let (name, fields) = (self.name(column).to_owned(), self.fields(column));
+            let mut mismatch = None;
             if let [Some(a), Some(b)] = fields {
                 diff.paired_names.push([a.name().clone(), b.name().clone()]);
+                mismatch = mismatch::between(a, b);
             }
-            match fields.map(|field| field.and_then(Type::of)) {
+            match (fields.map(|field| field.and_then(Type::of)), mismatch) {
                 _ if column.ignored => {}
-                [Some(a), Some(b)] if a == b || b == Type::Untyped => diff.common.push((name, a)),
-                [Some(Type::Untyped), Some(b)] => diff.common.push((name, b)),
-                [Some(a), Some(b)] => diff.type_mismatches.push((name, [a, b])),
-                [Some(a), None] => diff.only_in[A].push((name, a)),
-                [None, b] => diff.only_in[B].extend(b.map(|b| (name, b))),
+                (_, Some(types)) => diff.type_mismatches.push((name, types)),
+                ([Some(Type::Untyped), Some(b)], _) => diff.common.push((name, b)),
+                ([Some(a), Some(_)], _) => diff.common.push((name, a)),
+                ([Some(a), None], _) => diff.only_in[A].push((name, a)),
+                ([None, b], _) => diff.only_in[B].extend(b.map(|b| (name, b))),
             }
         }
         diff
     }
 }
 
-/// Pairs the still single columns whose `key` exactly one on each side has.
+/// Each field's position on both sides: A's fields in their order, then those that only B has.
+///
+/// Names pair exactly first, and then but for letter case and outer spaces.
+pub(crate) fn partners_by_name(fields: [&[FieldRef]; 2]) -> Vec<[Option<usize>; 2]> {
+    let (mut partners, mut taken) = (vec![None; fields[A].len()], vec![false; fields[B].len()]);
+    pair_by(fields, str::to_owned, &mut partners, &mut taken);
+    pair_by(fields, names::loose, &mut partners, &mut taken);
+    let of_a = partners.into_iter().enumerate().map(|(a, b)| [Some(a), b]);
+    of_a.chain((0..taken.len()).filter(|&b| !taken[b]).map(|b| [None, Some(b)])).collect()
+}
+
+/// Pairs the still single fields whose `key` exactly one on each side has.
 fn pair_by(
-    schemas: &[SchemaRef; 2],
+    fields: [&[FieldRef]; 2],
     key: fn(&str) -> String,
     partners: &mut [Option<usize>],
     taken: &mut [bool],
 ) {
     let mut singles: HashMap<String, [Vec<usize>; 2]> = HashMap::new();
     for side in [A, B] {
-        for (at, field) in schemas[side].fields().iter().enumerate() {
+        for (at, field) in fields[side].iter().enumerate() {
             if if side == A { partners[at].is_none() } else { !taken[at] } {
                 singles.entry(key(field.name())).or_default()[side].push(at);
             }

@@ -22,6 +22,8 @@ pub struct Report {
     pub counts: Option<Counts>,
     /// One for each of the counts' columns.
     pub explanations: Vec<Explanation>,
+    /// The changed rows on which those rest.
+    pub examined_rows: u64,
     pub warnings: Vec<Warning>,
     /// For each side, the untyped columns that were read under a day order or decimal mark.
     pub dialects: [Vec<(String, Dialect)>; 2],
@@ -32,7 +34,8 @@ pub struct SchemaDiff {
     /// Pairs whose types agree.
     pub common: Vec<(String, Type)>,
     pub only_in: [Vec<(String, Type)>; 2],
-    pub type_mismatches: Vec<(String, [Type; 2])>,
+    /// With each side's type in words.
+    pub type_mismatches: Vec<(String, [String; 2])>,
     /// Each pair's name on both sides, ignored pairs included.
     pub paired_names: Vec<[String; 2]>,
     /// The key columns, under A's names.

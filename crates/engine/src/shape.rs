@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arrow_schema::{Field, FieldRef, Schema, SchemaRef};
 
-use crate::{ErrorKind, Result, Side, Type, Warning, names};
+use crate::types::is_within;
+use crate::{ErrorKind, MOST_LEVELS, Result, Side, Type, Warning, names, too_deep};
 
 /// Rows are reported by column name, so a second `total` becomes `total_2`.
 pub(crate) fn with_unique_names(
@@ -73,6 +74,9 @@ pub(crate) fn shape(side: &Side, fields: &[FieldRef]) -> Result<(Vec<usize>, Sch
 }
 
 pub(crate) fn check_comparable(field: &Field) -> Result<()> {
+    if !is_within(MOST_LEVELS, field.data_type()) {
+        return Err(too_deep(format_args!("column {:?}", field.name())));
+    }
     Type::of(field).map(drop).ok_or_else(|| {
         ErrorKind::SourceUnreadable.error(format!(
             "column {:?} has the type {}, which cannot be compared. Leave it out with `exclude`",

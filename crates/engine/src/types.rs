@@ -3,7 +3,21 @@
 use std::fmt;
 
 use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, FieldRef};
+
+use crate::{Error, ErrorKind};
+
+/// How deep lists, structs and maps may lie in a column. Cells are walked by recursion, and Arrow
+/// does not read back a schema that is much deeper.
+pub const MOST_LEVELS: usize = 60;
+
+/// The refusal of `what`, which goes past [`MOST_LEVELS`].
+pub fn too_deep(what: impl fmt::Display) -> Error {
+    ErrorKind::SourceUnreadable.error(format!(
+        "{what} is nested more than {MOST_LEVELS} levels deep, the limit. Flatten it, or write it \
+         as text"
+    ))
+}
 
 /// A column's type, without its width or unit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -177,6 +191,20 @@ impl Mark {
     }
 }
 
+/// Written into snapshots, so it never changes.
+const RECOVERED_KEY: &str = "diffgate.recovered";
+
+/// Flags a column that a plain read of its source does not show, such as a pandas index.
+/// Snapshots of the first format lack such columns.
+pub fn as_recovered(mut field: Field) -> Field {
+    field.metadata_mut().insert(RECOVERED_KEY.to_owned(), "true".to_owned());
+    field
+}
+
+pub fn is_recovered(field: &Field) -> bool {
+    field.metadata().contains_key(RECOVERED_KEY)
+}
+
 /// The digits after the point of a decimal type, and 0 for any other.
 pub(crate) fn scale_of(data_type: &DataType) -> i8 {
     use DataType::*;
@@ -194,4 +222,26 @@ pub(crate) fn plain(data_type: &DataType) -> &DataType {
         DataType::Dictionary(_, values) => values,
         other => other,
     }
+}
+
+/// A list's item, a struct's fields, or a map's key and value.
+pub(crate) fn children(data_type: &DataType) -> &[FieldRef] {
+    use DataType::*;
+    match plain(data_type) {
+        List(item)
+        | LargeList(item)
+        | FixedSizeList(item, _)
+        | ListView(item)
+        | LargeListView(item) => std::slice::from_ref(item),
+        Struct(fields) => fields,
+        Map(entries, _) => children(entries.data_type()),
+        _ => &[],
+    }
+}
+
+/// Whether it nests at most so many `levels`. A map is a list of entries, and so takes two.
+pub(crate) fn is_within(levels: usize, data_type: &DataType) -> bool {
+    let own = if matches!(plain(data_type), DataType::Map(..)) { 2 } else { 1 };
+    let fits = |child: &FieldRef| levels >= own && is_within(levels - own, child.data_type());
+    children(data_type).iter().all(fits)
 }

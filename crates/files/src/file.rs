@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use diffgate_engine::{ErrorKind, Result, Table, position_of};
+use diffgate_engine::{ErrorKind, Result, Table, loosely_equal, position_of};
 use encoding_rs::Encoding;
 
 use crate::csv::CsvTable;
 use crate::ipc::IpcTable;
 use crate::json::JsonTable;
 use crate::object::Object;
+use crate::omission::{Omission, Reader};
+use crate::pandas::RangeIndex;
 use crate::parquet::ParquetTable;
 use crate::{CsvOptions, Format, sheet, sqlite, unpack};
 
@@ -60,14 +62,16 @@ pub(crate) struct Pinned {
 pub(crate) struct File {
     pub path: String,
     pub table: Arc<dyn Table>,
+    /// It is no column of `table` yet, since that depends on the other files.
+    pub range_index: Option<RangeIndex>,
     pub settles_the_decimal_mark: bool,
+    /// The same table, if it is delimited text or has been written as such.
+    pub csv: Option<Arc<CsvTable>>,
     detected: Detected,
-    /// The same table, where it has something to tell once it has been read.
-    csv: Option<Arc<CsvTable>>,
+    reader: Arc<dyn Reader>,
+    /// From rewriting the file in the reader's format.
+    omissions: Vec<(Omission, u64)>,
 }
-
-/// Something that a reader of the counts should know: a warning's code, its text, and a count.
-pub(crate) type Oddity = (&'static str, &'static str, u64);
 
 /// A file that is already in memory, and belongs to no job. `name` counts as a file's name does.
 pub fn table_in_memory(name: &str, bytes: Bytes, options: &FileOptions) -> Result<Arc<dyn Table>> {
@@ -89,6 +93,9 @@ impl Pinned {
             (object, detected.encoding) = (unpack::as_utf8(object, encoding)?, Some(encoding));
             start = object.read_up_to(0, START_BYTES)?;
         }
+        if options.format.is_none() && format.is_none_or(Format::is_text) {
+            Format::check_text(&object, &start)?;
+        }
         let format = format.unwrap_or_else(|| Format::of_text(&start));
         match options.misfit(format) {
             Some(detail) => Err(ErrorKind::InvalidRequest.error(detail).at(&object.path)),
@@ -99,7 +106,8 @@ impl Pinned {
     pub fn open(self, options: &FileOptions) -> Result<File> {
         let Pinned { object, format, companions, mut detected } = self;
         let (path, mut csv, mut settles_the_decimal_mark) = (object.path.clone(), None, false);
-        let table: Arc<dyn Table> = match format {
+        let (mut range_index, mut omissions) = (None, Vec::new());
+        let reader: Arc<dyn Reader> = match format {
             Format::Csv => {
                 let options = CsvOptions {
                     is_surely_utf8: detected.encoding.is_some(),
@@ -111,6 +119,7 @@ impl Pinned {
                 let sheet = sheet::as_csv(&object, format, options)?;
                 detected.table = Some(sheet.name);
                 settles_the_decimal_mark = sheet.settles_the_decimal_mark;
+                omissions = sheet.omissions;
                 csv.insert(Arc::new(CsvTable::open(sheet.text, sheet.options)?)).clone()
             }
             Format::Sqlite => {
@@ -120,10 +129,28 @@ impl Pinned {
                 Arc::new(ParquetTable::open(parquet)?)
             }
             Format::Json => Arc::new(JsonTable::open(object)?),
-            Format::Parquet => Arc::new(ParquetTable::open(object)?),
-            Format::Arrow => Arc::new(IpcTable::open(object)?),
+            Format::Parquet => {
+                let mut table = ParquetTable::open(object)?;
+                range_index = table.range_index.take();
+                Arc::new(table)
+            }
+            Format::Arrow => {
+                let mut table = IpcTable::open(object)?;
+                range_index = table.range_index.take();
+                Arc::new(table)
+            }
         };
-        Ok(File { path, table, settles_the_decimal_mark, detected, csv })
+        let table = reader.clone();
+        Ok(File {
+            path,
+            table,
+            range_index,
+            settles_the_decimal_mark,
+            csv,
+            detected,
+            reader,
+            omissions,
+        })
     }
 }
 
@@ -134,13 +161,13 @@ impl File {
         detected
     }
 
+    pub fn has(&self, column: &str) -> bool {
+        self.table.schema().fields().iter().any(|field| loosely_equal(field.name(), column))
+    }
+
     /// In the rows that have been read so far.
-    pub fn oddities(&self) -> Vec<Oddity> {
-        self.csv
-            .iter()
-            .flat_map(|table| table.oddities())
-            .filter(|(.., count)| *count > 0)
-            .collect()
+    pub fn omissions(&self) -> Vec<(Omission, u64)> {
+        [self.omissions.clone(), self.reader.omissions()].concat()
     }
 }
 
@@ -157,7 +184,7 @@ impl FileOptions {
             ("read.quote", quote.is_some(), format == Format::Csv),
             ("read.escape", escape.is_some(), format == Format::Csv),
             ("read.skip_rows", skip_rows.is_some(), format.is_a_grid()),
-            ("read.header", !header, format.is_a_grid()),
+            ("read.header", *header == Some(false), format.is_a_grid()),
             ("read.null_values", !null_values.is_empty(), format.is_a_grid()),
             ("read.empty_rows", *empty_rows == crate::EmptyRows::Keep, format.is_a_grid()),
         ];

@@ -1,6 +1,8 @@
 //! Which format a file is in.
 
-use diffgate_engine::Result;
+use std::collections::HashSet;
+
+use diffgate_engine::{Error, Result};
 
 use crate::object::Object;
 
@@ -18,7 +20,7 @@ pub enum Format {
 }
 
 /// Formats that are not read, by their first bytes. None may pass for CSV.
-const FOREIGN: [(&[u8], &str); 10] = [
+const FOREIGN: [(&[u8], &str); 7] = [
     (b"\xfd7zXZ\0", "packed with xz"),
     (b"\x04\x22\x4d\x18", "packed with LZ4"),
     (b"\xff\x06\0\0sNaPpY", "packed with snappy"),
@@ -26,9 +28,12 @@ const FOREIGN: [(&[u8], &str); 10] = [
     (b"7z\xbc\xaf", "a 7-Zip archive"),
     (b"Obj\x01", "Avro"),
     (b"%PDF-", "a PDF document"),
-    (b"<?xml", "XML"),
-    (b"<html", "a web page"),
-    (b"<!DOCTYPE", "a web page"),
+];
+
+/// The elements with which a page, or a piece of one, tends to start.
+const HTML_ELEMENTS: [&str; 18] = [
+    "!doctype", "body", "br", "center", "div", "form", "h1", "h2", "head", "html", "link", "meta",
+    "p", "script", "span", "style", "table", "title",
 ];
 
 impl Format {
@@ -74,18 +79,13 @@ impl Format {
 
     /// By a signature, or else by the name. `None` is text of some kind.
     pub(crate) fn detect(object: &Object, start: &[u8]) -> Result<Option<Format>> {
-        let refuse = |what: &str| {
-            Err(object.unreadable(format!(
-                "the file is {what}, which is not read. Convert it to Parquet, CSV, JSON, a \
-                 spreadsheet, SQLite or Arrow IPC, or set `format` if it is one of those"
-            )))
-        };
+        let refuse = |what: &str| Err(not_read(object, what));
         let is_binary = start.iter().take(16).any(|byte| matches!(byte, 0..=8 | 0x15));
         let signed = match start {
             [b'P', b'A', b'R', b'1' | b'E', ..] if is_binary => Format::Parquet,
             [0xff, 0xff, 0xff, 0xff, ..] => Format::Arrow,
             _ if start.starts_with(b"ARROW1\0") => Format::Arrow,
-            _ if start.starts_with(b"SQLite format 3\0") => Format::Sqlite,
+            _ if start.starts_with(crate::sqlite::SIGNATURE) => Format::Sqlite,
             [0xd0, 0xcf, 0x11, 0xe0, ..] => Format::Xls,
             [b'P', b'K', 3, 4, ..] => match crate::sheet::format_of_archive(object)? {
                 Some(format) => format,
@@ -109,6 +109,16 @@ impl Format {
         Ok(Some(signed))
     }
 
+    /// Refuses what only passes for delimited text. `start` is UTF-8 if the file is text at all.
+    pub(crate) fn check_text(object: &Object, start: &[u8]) -> Result<()> {
+        let start = start.strip_prefix(crate::csv::BYTE_ORDER_MARK).unwrap_or(start);
+        let start = start.trim_ascii_start();
+        match kind_of_markup(start).or(is_binary_data(start).then_some("binary data")) {
+            Some(what) => Err(not_read(object, what)),
+            None => Ok(()),
+        }
+    }
+
     /// For UTF-8 whose name does not tell.
     pub(crate) fn of_text(start: &[u8]) -> Format {
         let start = start.strip_prefix(crate::csv::BYTE_ORDER_MARK).unwrap_or(start);
@@ -118,6 +128,45 @@ impl Format {
             _ => Format::Csv,
         }
     }
+}
+
+fn not_read(object: &Object, what: &str) -> Error {
+    object.unreadable(format!(
+        "the file is {what}, which is not read. Convert it to Parquet, CSV, JSON, a spreadsheet, \
+         SQLite or Arrow IPC, or set `format` if it is one of those"
+    ))
+}
+
+/// A header such as `<TICKER>,<DATE>` is none: a delimiter follows its first name.
+fn kind_of_markup(start: &[u8]) -> Option<&'static str> {
+    let text = String::from_utf8_lossy(start).to_lowercase();
+    if text.starts_with("mime-version:") {
+        return Some("a web page");
+    }
+    let text = text.strip_prefix('<')?;
+    let (tag, after) = text.split_once('>').unwrap_or((text, ""));
+    let name = tag.split([' ', '\t', '\r', '\n', '/']).next()?;
+    if after.starts_with([',', ';', '|']) || after.starts_with("\t<") && !after.contains("</") {
+        None
+    } else if HTML_ELEMENTS.contains(&name)
+        || ["<html", "<table", "<tr"].iter().any(|it| after.contains(it))
+    {
+        Some("a web page")
+    } else {
+        (name.starts_with(['?', '!']) || after.contains("</")).then_some("XML")
+    }
+}
+
+/// A cell may hold any byte, so after a header that is plainly one, the rest does not count.
+fn is_binary_data(start: &[u8]) -> bool {
+    // The other control characters serve as delimiters, breaks or colours.
+    let is_foreign = |byte: &&u8| matches!(byte, 0 | 4..=8 | 0x0e..=0x19);
+    let first_line = start.split(|byte| matches!(byte, b'\n' | b'\r')).next().unwrap_or_default();
+    let is_plainly_a_header =
+        str::from_utf8(first_line).is_ok_and(|it| it.contains(char::is_alphabetic));
+    first_line.iter().any(|byte| is_foreign(&byte))
+        || !is_plainly_a_header
+            && HashSet::<&u8>::from_iter(start.iter().filter(is_foreign)).len() > 2
 }
 
 /// In lower case, and from before that of any compression.

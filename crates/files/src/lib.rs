@@ -3,6 +3,7 @@
 //! [`Stores`] decides what may be read, and an `Object` is one version of one file. Each format
 //! turns an object into a table, and a [`Dataset`] joins those of many files into one. A format only
 //! carries types over without loss: whether two values are the same is the engine's business.
+//! Whatever it sets aside or guesses, it reports as an [`Omission`].
 //!
 //! Reads block, so they must run off the async runtime's threads.
 
@@ -10,10 +11,13 @@ mod csv;
 mod dataset;
 mod file;
 mod format;
+mod geometry;
 mod ipc;
 mod json;
 mod kept;
 mod object;
+mod omission;
+mod pandas;
 mod parquet;
 mod sheet;
 mod spool;
@@ -26,13 +30,14 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, Schema};
 
-pub use self::csv::{CsvOptions, EmptyRows, NO_QUOTE};
+pub use self::csv::{CsvOptions, EmptyRows, NO_QUOTE, NullSpellings};
 pub use self::parquet::ParquetWriter;
 pub use dataset::{Dataset, PinnedFiles};
 pub use file::{Detected, FileOptions, Version, table_in_memory};
 pub use format::Format;
 pub use kept::KeptFolder;
 pub use object::root_cause;
+pub use omission::{HeaderGuess, LeftOut, LooksLike, Omission, Omitted};
 pub use stores::{Location, StoreConfig, StoreSummary, Stores};
 pub use unpack::encoding_named;
 pub use workspace::Workspace;

@@ -24,11 +24,14 @@ use crate::{MAX_RECORD_BYTES, ParquetWriter};
 /// Beside a database, these hold changes that it lacks or must undo.
 pub(crate) const COMPANIONS: [&str; 2] = ["-wal", "-journal"];
 
+pub(crate) const SIGNATURE: &[u8] = b"SQLite format 3\0";
+
 const ROW_GROUP_BYTES: usize = 8 << 20;
 const WHAT: &str = "it as SQLite";
 
-pub(crate) fn is_a_companion(name: &str) -> bool {
-    COMPANIONS.iter().chain(&["-shm"]).any(|suffix| name.ends_with(suffix))
+/// The name of the database that a file of this name would belong to.
+pub(crate) fn owner_of(name: &str) -> Option<&str> {
+    COMPANIONS.iter().chain(&["-shm"]).find_map(|suffix| name.strip_suffix(suffix))
 }
 
 /// The table's name, and its rows.

@@ -39,7 +39,7 @@ use uuid::Uuid;
 pub use access::{Access, Caller};
 pub use job::*;
 pub use queue::check_database;
-pub use rows::{ExportFormat, Page, StoredRows};
+pub use rows::{Export, ExportFormat, Selection, StoredRows};
 pub use settings::Settings;
 pub use store::check_results;
 pub use submit::{Cte, CteDiff, Submission, Submitted};
@@ -192,6 +192,7 @@ impl Jobs {
                     self.store.folder(attempt, Holds::Rows),
                     manifest,
                     job.state,
+                    job.request,
                     result,
                 )
             }

@@ -36,6 +36,9 @@ pub struct CteDiff {
     pub preamble_changed: bool,
     /// The job that compares the whole model. Null without a `connection`.
     pub model_job_id: Option<Uuid>,
+    /// What both versions read alike, so that a change to it is not seen. Null without a `connection`.
+    #[schema(examples("the upstream tables on warehouse, as they are now"))]
+    pub held_fixed: Option<String>,
 }
 
 /// One CTE of a model.
@@ -98,7 +101,12 @@ impl Jobs {
         let model_job_id = ids.next().flatten();
         let ctes = plan.ctes.into_iter().zip(ids);
         let ctes = ctes.map(|(cte, job_id)| Cte { name: cte.name, mark: cte.mark, job_id });
-        Ok(CteDiff { ctes: ctes.collect(), preamble_changed: plan.preamble_changed, model_job_id })
+        Ok(CteDiff {
+            ctes: ctes.collect(),
+            preamble_changed: plan.preamble_changed,
+            model_job_id,
+            held_fixed: plan.held_fixed,
+        })
     }
 
     /// `at` points to the request in the caller's body.

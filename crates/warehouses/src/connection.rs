@@ -76,8 +76,7 @@ impl Connection {
         if name.is_empty() || !name.chars().all(is_plain) {
             return Err("a name can have only letters, digits, `_` and `-`".into());
         }
-        let (kind, mut settings) =
-            (kinds::named(&config.kind)?, Settings::new(config.of_its_kind.clone()));
+        let (kind, mut settings) = (kinds::named(&config.kind)?, Settings::new(config));
         let connector = (kind.configure)(&mut settings, spill_dir)?.into();
         let max_connections = config.max_connections.map_or(DEFAULT_SESSIONS, u16::from);
         let pool = Pool::builder(Opener(connector)).max_size(max_connections.into());

@@ -8,9 +8,10 @@ use arrow_schema::{Schema, SchemaRef};
 use diffgate_engine::*;
 
 use crate::column::Column;
+use crate::session::Description;
 use crate::spool::SpoolWriter;
 use crate::sql::{self, Subject};
-use crate::{Connection, conform};
+use crate::{Connection, Omission, conform};
 
 /// A side as the request gives it.
 pub struct Source<S = Subject> {
@@ -32,6 +33,7 @@ pub struct Relation {
     pub source: Source,
     pub(crate) columns: Vec<Column>,
     pub(crate) schema: SchemaRef,
+    omissions: Vec<Omission>,
 }
 
 /// The part of a side's shaping that goes into the SQL.
@@ -46,18 +48,17 @@ pub(crate) struct Narrowed {
 
 impl Source {
     pub fn describe(self, watch: &Watch) -> Result<Relation> {
-        let select = format!("select * from {} where false limit 0", self.subject.sql());
-        let columns =
-            (self.connection).with_session(watch, self.subject.is_a_query(), |it, call| {
-                it.describe(call, &select)
-            })?;
+        let Source { connection, subject, .. } = &self;
+        let Description { columns, omissions } =
+            connection
+                .with_session(watch, subject.is_a_query(), |it, call| it.describe(call, subject))?;
         let mut names = HashSet::new();
         if let Some(name) = columns.iter().map(|it| it.field.name()).find(|it| !names.insert(*it)) {
             let detail = format!("two columns are called {name:?}. Give one an alias");
             return Err(ErrorKind::SourceUnreadable.error(detail));
         }
         let fields = Vec::from_iter(columns.iter().map(|column| column.field.clone()));
-        Ok(Relation { source: self, columns, schema: Arc::new(Schema::new(fields)) })
+        Ok(Relation { source: self, columns, schema: Arc::new(Schema::new(fields)), omissions })
     }
 }
 
@@ -96,17 +97,12 @@ impl Relation {
         Ok((Side { table: spool.finish()?, filter: left_to_the_engine, ..side.clone() }, rows))
     }
 
-    /// Of the columns that `side` chooses.
-    pub fn warnings(&self, side: &Side, label: &str) -> Vec<Warning> {
-        let chosen = side.chosen_columns().into_iter().flatten().map(|at| &self.columns[at]);
-        let warning = |Column { field, native, caveat, .. }: &Column| {
-            let (name, how) = (field.name(), (*caveat)?);
-            let detail = format!(
-                "The column {name:?} of {label} has the type {native}, and is compared {how}."
-            );
-            Some(Warning { code: "read_as_text", detail })
-        };
-        chosen.filter_map(warning).collect()
+    pub fn omissions(&self) -> Vec<Omission> {
+        let as_text = self.columns.iter().filter_map(|Column { field, native, caveat, .. }| {
+            let (column, native) = (field.name().clone(), native.clone());
+            Some(Omission::ReadAsText { column, native, how: (*caveat)? })
+        });
+        as_text.chain(self.omissions.clone()).collect()
     }
 
     pub(crate) fn narrow(&self, side: &Side, rules: &Rules) -> Result<Narrowed> {

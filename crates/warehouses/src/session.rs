@@ -7,6 +7,7 @@ use diffgate_engine::{Error, ErrorKind, Result, Watch};
 use tokio::runtime::Handle;
 
 use crate::column::Column;
+use crate::{Omission, Subject};
 
 /// How long a connection, a ping or a cancel may take.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(15);
@@ -22,10 +23,16 @@ pub(crate) trait Connector: Send + Sync {
 /// Takes the next rows, a column to an array.
 pub(crate) type Each<'a> = &'a mut dyn FnMut(Vec<ArrayRef>) -> Result<()>;
 
+pub(crate) struct Description {
+    pub columns: Vec<Column>,
+    /// What reading those columns would not show.
+    pub omissions: Vec<Omission>,
+}
+
 /// Runs one statement at a time, and where the warehouse has a way, only so that it cannot write.
 pub(crate) trait Session: Send {
-    /// The columns of a `select` that gives no rows.
-    fn describe(&mut self, call: Call, select: &str) -> Result<Vec<Column>>;
+    /// Reads no row.
+    fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description>;
 
     /// Succeeds only if the warehouse has said that no row is left.
     ///

@@ -6,6 +6,7 @@ use std::num::NonZeroU16;
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use serde::Deserialize;
+use serde_json::{Map, Value as Json};
 
 use crate::dbt::DbtConfig;
 
@@ -16,6 +17,7 @@ pub struct ConnectionConfig {
     pub(crate) allow_sql: bool,
     pub(crate) max_connections: Option<NonZeroU16>,
     pub(crate) dbt: Option<DbtConfig>,
+    pub(crate) session: Option<Map<String, Json>>,
     #[serde(flatten)]
     pub(crate) of_its_kind: BTreeMap<String, String>,
 }
@@ -23,6 +25,7 @@ pub struct ConnectionConfig {
 /// The settings of one kind, which takes out those that it knows.
 pub(crate) struct Settings {
     given: BTreeMap<String, String>,
+    session: Option<Map<String, Json>>,
     known: Vec<&'static str>,
     secrets: Vec<String>,
     /// Those that hold its secrets or its data.
@@ -30,9 +33,10 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn new(given: BTreeMap<String, String>) -> Settings {
+    pub fn new(config: &ConnectionConfig) -> Settings {
         Settings {
-            given,
+            given: config.of_its_kind.clone(),
+            session: config.session.clone(),
             known: vec!["kind", "allow_sql", "max_connections", "dbt"],
             secrets: Vec::new(),
             files: Vec::new(),
@@ -72,6 +76,23 @@ impl Settings {
         };
         self.secrets.extend(secret.clone());
         Ok(secret)
+    }
+
+    /// The properties under `session`. TOML makes a table of `hive.x = 1`, so that is flattened.
+    pub fn session(&mut self) -> Result<BTreeMap<String, String>, String> {
+        self.known.push("session");
+        let (mut flat, mut left) =
+            (BTreeMap::new(), Vec::from_iter(self.session.take().into_iter().flatten()));
+        while let Some((name, value)) = left.pop() {
+            match value {
+                Json::Object(inner) => left
+                    .extend(inner.into_iter().map(|(it, value)| (format!("{name}.{it}"), value))),
+                Json::Array(_) => return Err(format!("`session.{name}` must be one value")),
+                Json::String(text) => drop(flat.insert(name, text)),
+                other => drop(flat.insert(name, other.to_string())),
+            }
+        }
+        Ok(flat)
     }
 
     /// The address of an HTTP service.
@@ -118,7 +139,9 @@ impl Settings {
 
     /// Refuses what no one has taken, and gives the secrets that were.
     pub fn finish(mut self) -> Result<Vec<String>, String> {
-        if let Some(name) = self.given.keys().next() {
+        if let Some(name) =
+            self.given.keys().next().map(String::as_str).or(self.session.map(|_| "session"))
+        {
             let known = self.known.join(", ");
             return Err(format!("`{name}` is no setting of this kind. The settings are {known}"));
         }

@@ -79,12 +79,21 @@ def explain(job: Job) -> str:
         )
     ]
     causes = [
-        f"{column['name']}: {column['cause']['detail']}"
+        f"{column['name']}: {in_words(cause, column['changed_count'])}"
         for column in result(job)["columns"]
-        if column.get("cause")
+        for cause in column.get("causes") or filter(None, [column.get("cause")])
     ]
     heading = f"The gate's verdict is {job.verdict}: {job.summary}"
     return "\n".join([heading, *listed(violations), *listed(causes), f"See {job.url}"])
+
+
+def in_words(cause: dict[str, Any], changes: int) -> str:
+    """A cause's sentence, with how much of the column it explains unless that is all."""
+    detail, explained, examined = cause["detail"], cause["explained"], cause["examined"]
+    if explained == changes:
+        return str(detail)
+    sample = f" that were examined, out of {changes}" if examined < changes else ""
+    return f"{detail} That fits {explained} of the {examined} changes{sample}."
 
 
 def listed(lines: list[str]) -> list[str]:

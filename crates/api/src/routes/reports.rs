@@ -8,6 +8,7 @@ use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use diffgate_diff::DiffRequest;
 use diffgate_diff::report::{self, Report};
 use diffgate_engine::Kind;
 use diffgate_jobs::{JobState, blocking};
@@ -36,7 +37,8 @@ pub(crate) enum ReportFormat {
 
 /// Get a report
 ///
-/// The verdict, the broken rules, the changes by column with their causes, and the first rows.
+/// The verdict, the broken rules, what was compared, the changes by column with their causes, and
+/// the first rows.
 #[utoipa::path(
     get, path = "/diffs/{id}/report", tag = "rows",
     params(
@@ -59,10 +61,14 @@ pub(crate) async fn get_report(
     let format = Query::new(query, &["format"])?.optional("format")?.unwrap_or(ReportFormat::Html);
     let stored = app.jobs.stored_rows(&caller, id).await?;
     let (content_type, body) = blocking(move || {
-        let [a, b, changed] =
-            Kind::ALL.map(|kind| stored.page(kind, None, 0, ROWS).map(|it| it.items));
-        let report =
-            Report { result: &stored.result, layout: stored.layout(), rows: [a?, b?, changed?] };
+        let [a, b, changed] = Kind::ALL.map(|kind| stored.page(kind.into(), 0, ROWS));
+        let request = &DiffRequest::parse(stored.request.get().as_bytes())?;
+        let report = Report {
+            request,
+            result: &stored.result,
+            layout: stored.layout(),
+            rows: [a?, b?, changed?],
+        };
         Ok(match format {
             ReportFormat::Html => {
                 ("text/html; charset=utf-8", report::html(&report, &facts(&stored.job), &POLICY))

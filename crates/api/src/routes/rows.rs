@@ -2,12 +2,12 @@
 
 use axum::Extension;
 use axum::extract::{RawQuery, State};
-use axum::http::header;
+use axum::http::{HeaderName, header};
 use axum::response::{IntoResponse, Response};
 use diffgate_diff::result::{FullResult, RowItem};
 use diffgate_diff::{Code, Problem};
 use diffgate_engine::Kind;
-use diffgate_jobs::{ExportFormat, Page};
+use diffgate_jobs::{Export, ExportFormat, Selection, StoredRows};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -16,6 +16,9 @@ use crate::params::{JobId, Query, foreign_cursor, invalid};
 use crate::{App, Who};
 
 const ROWS_IN_A_RESULT: u64 = 1000;
+
+pub(crate) const TOTAL_COUNT: HeaderName = HeaderName::from_static("diffgate-total-count");
+pub(crate) const STORED_COUNT: HeaderName = HeaderName::from_static("diffgate-stored-count");
 
 /// Removed, added or changed rows.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -92,13 +95,9 @@ pub(crate) async fn get_rows(
     RawQuery(query): RawQuery,
 ) -> Answer<Response> {
     let query = Query::new(query, &["kind", "column", "page_size", "cursor"])?;
-    let (row_kind, size) = (RowKind::of(&query)?, query.page_size()?);
-    let (kind, column) = (Kind::from(row_kind), query.optional::<String>("column")?);
-    if column.is_some() && kind != Kind::Changed {
-        return Err(invalid("column", "goes only with `kind=changed`").into());
-    }
+    let (wanted, size) = (Wanted::of(&query)?, query.page_size()?);
     let stored = app.jobs.stored_rows(&caller, id).await?;
-    let column = column.map(|name| stored.compared_column(&name)).transpose()?;
+    let rows @ Selection { kind, column } = wanted.among(&stored)?;
 
     // A cursor is an offset, behind the name of the list that it is good for.
     let list = format!("{}{}-", kind as u8, column.map(|at| format!(".{at}")).unwrap_or_default());
@@ -109,16 +108,13 @@ pub(crate) async fn get_rows(
     let offset: u64 = offset.ok_or_else(foreign_cursor)?;
 
     json(move |out| {
-        let Page { items, stored_count } = stored.page(kind, column, offset, size)?;
-        let total_count = match column {
-            Some(at) => stored.result.columns[at as usize].changed_count,
-            None => stored.result.totals.count(kind),
-        };
+        let items = stored.page(rows, offset, size)?;
+        let (total_count, stored_count) = (stored.total_count(rows), stored.stored_count(rows));
         let next = offset.saturating_add(items.len() as u64);
         let next_cursor = (next < stored_count).then(|| format!("{list}{next}"));
         let truncated = stored_count < total_count;
         let page =
-            RowPage { kind: row_kind, items, next_cursor, total_count, stored_count, truncated };
+            RowPage { kind: wanted.kind, items, next_cursor, total_count, stored_count, truncated };
         Ok(serde_json::to_writer(out, &page))
     })
     .await
@@ -129,20 +125,31 @@ pub(crate) async fn get_rows(
 /// All stored rows of one kind, streamed, with no cell cut. Removed and added rows have their
 /// side's columns. Changed rows have `row_a`, `row_b` and `changed_columns`, then A's columns as
 /// `a_NAME` and B's as `b_NAME`.
+///
+/// A job stores only `limit` rows of each kind. If that cut these rows, the file's name says so, as
+/// in `changed-first-1000-of-61997.csv`.
 #[utoipa::path(
     get, path = "/diffs/{id}/export", tag = "rows",
     params(
         ("id" = Uuid, Path, description = "The job's id."),
         ("kind" = RowKind, Query, description = "Which rows."),
         ("format" = Option<ExportFormat>, Query, description = "Default: `parquet`."),
+        ("column" = Option<String>, Query,
+            description = "With `kind=changed`: only rows in which this column changed. Both counts are then the column's."),
+        ("complete" = Option<bool>, Query, description = "True refuses a file that `limit` has cut."),
+        ("guard" = Option<bool>, Query,
+            description = "False gives CSV with no `'` before formulas, for loading back. The other formats have none."),
     ),
     responses(
         (status = 200, description = "The file.", content(
             ("application/vnd.apache.parquet"), (String = "text/csv"), (String = "application/jsonl"),
+        ), headers(
+            ("Diffgate-Total-Count" = u64, description = "The exact count of such rows."),
+            ("Diffgate-Stored-Count" = u64, description = "Those of them that are in the file."),
         )),
         (status = 404, description = "`not_found`: there is no such job."),
-        (status = 409, description = "`result_not_ready`: the job has not succeeded."),
-        (status = 422, description = "`invalid_request`: a parameter is wrong."),
+        (status = 409, description = "`result_not_ready`: the job has not succeeded. `rows_truncated`: the file would not be `complete`."),
+        (status = 422, description = "`invalid_request` or `column_not_found`: a parameter is wrong."),
     )
 )]
 pub(crate) async fn export_rows(
@@ -151,8 +158,9 @@ pub(crate) async fn export_rows(
     JobId(id): JobId,
     RawQuery(query): RawQuery,
 ) -> Answer<Response> {
-    let query = Query::new(query, &["kind", "format"])?;
-    let kind = Kind::from(RowKind::of(&query)?);
+    let query = Query::new(query, &["kind", "format", "column", "complete", "guard"])?;
+    let (wanted, complete, guard) =
+        (Wanted::of(&query)?, query.flag("complete")?, query.flag("guard")?);
     let format = query.optional("format")?.unwrap_or(ExportFormat::Parquet);
     let (extension, content_type) = match format {
         ExportFormat::Parquet => ("parquet", "application/vnd.apache.parquet"),
@@ -160,9 +168,28 @@ pub(crate) async fn export_rows(
         ExportFormat::Jsonl => ("jsonl", "application/jsonl"),
     };
     let stored = app.jobs.stored_rows(&caller, id).await?;
-    let file = streamed(content_type, move |out| Ok(stored.export(kind, format, out)?)).await?;
-    let disposition = format!("attachment; filename=\"{id}-{}.{extension}\"", kind.name());
-    Ok(([(header::CONTENT_DISPOSITION, disposition)], file).into_response())
+    let rows = wanted.among(&stored)?;
+    let (total, kept, kind) =
+        (stored.total_count(rows), stored.stored_count(rows), rows.kind.name());
+    let name = match kept < total {
+        true if complete == Some(true) => {
+            let detail = format!(
+                "the job stored {kept} of these {total} rows. Run it again with `\"limit\": 0`, \
+                 and without `store_rows`"
+            );
+            return Err(Code::RowsTruncated.problem(detail).into());
+        }
+        true => format!("{kind}-first-{kept}-of-{total}"),
+        false => format!("{id}-{kind}"),
+    };
+    let export = Export { rows, format, guard: guard.unwrap_or(true) };
+    let file = streamed(content_type, move |out| Ok(stored.export(export, out)?)).await?;
+    let headers = [
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{extension}\"")),
+        (TOTAL_COUNT, total.to_string()),
+        (STORED_COUNT, kept.to_string()),
+    ];
+    Ok((headers, file).into_response())
 }
 
 async fn json(
@@ -174,10 +201,26 @@ async fn json(
     streamed("application/json", move |out| write(out)?.map_err(failed)).await
 }
 
-impl RowKind {
-    fn of(query: &Query) -> Result<RowKind, Problem> {
+/// The rows that a query asks for.
+struct Wanted {
+    kind: RowKind,
+    column: Option<String>,
+}
+
+impl Wanted {
+    fn of(query: &Query) -> Result<Wanted, Problem> {
         let missing = || invalid("kind", "give `only_in_a`, `only_in_b` or `changed`");
-        query.optional("kind")?.ok_or_else(missing)
+        let (kind, column) =
+            (query.optional("kind")?.ok_or_else(missing)?, query.optional("column")?);
+        match (kind, &column) {
+            (RowKind::Changed, _) | (_, None) => Ok(Wanted { kind, column }),
+            _ => Err(invalid("column", "goes only with `kind=changed`")),
+        }
+    }
+
+    fn among(&self, stored: &StoredRows) -> Result<Selection, Problem> {
+        let column = self.column.as_ref().map(|name| stored.compared_column(name)).transpose()?;
+        Ok(Selection { kind: self.kind.into(), column })
     }
 }
 

@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::{Map, Value};
 
 use super::text::{printable, shortened};
-use super::{Report, word};
+use super::{Report, compared, word};
 use crate::result::{ColumnChanges, RowItem};
 
 pub const STYLE: &str = include_str!("style.css");
@@ -47,7 +47,7 @@ fn findings(report: &Report, facts: &[(String, String)]) -> Markup {
         section.verdict.(verdict.to_lowercase()) {
             h1 { (badge(verdict)) " " (result.totals.summary) }
             @if !result.gate.violations.is_empty() {
-                ul.rules { @for broken in &result.gate.violations {
+                ul.rules { @for broken in report.violations() {
                     li { (badge(word(broken.level))) " " (broken.detail) " " code { (printable(&broken.rule)) } }
                 } }
             }
@@ -56,14 +56,17 @@ fn findings(report: &Report, facts: &[(String, String)]) -> Markup {
             @for (side, place) in report.sides() { div { dt { (side) } dd { (printable(&place)) } } }
             @for (name, value) in facts { div { dt { (printable(name)) } dd { (printable(value)) } } }
         }
+        h2 { "Compared" }
+        dl #compared { @for (label, words) in compared::lines(report) { dt { (label) } dd { (printable(&words)) } } }
         @for warning in &result.warnings { p.warning { (warning.detail) " " code { (warning.code) } } }
         @if !differences.is_empty() {
             h2 { "Schema" }
-            div.scroll.short { table #schema { @for (name, how) in differences { tr { th { (text(name)) } td { (how) } } } } }
+            div.scroll.short { table #schema { @for (name, how) in differences { tr { th { (text(name)) } td { (printable(&how)) } } } } }
         }
         @if let Some(most) = columns.first().map(|it| it.changed_count) {
             h2 { "Changes by column" }
             div.scroll.short { table #columns { @for column in columns { (bar(column, most)) } } }
+            @if let Some(note) = report.sample_note() { p #sample { small { (note) } } }
         }
     }
 }
@@ -80,8 +83,12 @@ fn bar(column: &ColumnChanges, most: u64) -> Markup {
             td.number { (column.changed_count) }
             td { svg.bar aria-hidden="true" { rect width=(format!("{width:.1}%")) height="100%" rx="2" {} } }
             td.why {
-                @if let Some(cause) = &column.cause {
-                    p { strong { (cause.in_words()) } @if let Some(option) = &cause.option { " To allow it: " code { (option) } } }
+                @for (cause, words) in column.causes_in_words() {
+                    p {
+                        strong { (words) }
+                        @if let Some(option) = &cause.option { " To allow it: " code { (option) } }
+                        @if let Some(caution) = &cause.caution { " " (caution) }
+                    }
                 }
                 p {
                     @for change in column.top_changes.iter().take(3) {

@@ -3,7 +3,7 @@
 //! Callers' text goes only into code, where no markup, link or mention is live.
 
 use super::text::{grid, lines_of, printable, shortened};
-use super::{Report, word};
+use super::{Report, compared, word};
 
 /// GitHub takes 65,536 characters.
 const LONGEST: usize = 60_000;
@@ -20,30 +20,36 @@ pub fn markdown(report: &Report) -> String {
     ];
     blocks
         .extend(list("", report.sides().map(|(side, place)| format!("{side}: {}", code(&place)))));
-    let violations = result.gate.violations.iter();
+    let violations = report.violations().into_iter();
     blocks.extend(list(
         "Broken rules",
         violations.map(|it| {
             format!("{} ({}): {}", word(it.level), code(&it.rule), plain_or_code(&it.detail))
         }),
     ));
+    let compared = compared::lines(report).into_iter();
+    blocks.extend(list(
+        "Compared",
+        compared.map(|(label, words)| format!("{label}: {}", plain_or_whole_code(&words))),
+    ));
+    blocks.extend(list(
+        "Warnings",
+        report.warnings().into_iter().map(|it| plain_or_code(&it.detail)),
+    ));
     let differences = report.schema_differences().into_iter();
-    blocks.extend(list("Schema", differences.map(|(name, how)| format!("{}: {how}", code(name)))));
+    let differences =
+        differences.map(|(name, how)| format!("{}: {}", code(name), plain_or_code(&how)));
+    blocks.extend(list("Schema", differences));
     let columns = report.changed_columns().into_iter().map(|column| {
-        let cause = column.cause.as_ref().map(|it| format!(". {}", it.in_words()));
+        let causes = Vec::from_iter(column.causes_in_words().map(|(_, words)| words)).join(" ");
         let top = column.top_changes.first().map(|it| {
             format!(", such as {} → {}", code(&it.a.to_string()), code(&it.b.to_string()))
         });
-        format!(
-            "{}: {}{}{}",
-            code(&column.name),
-            column.changed_count,
-            top.unwrap_or_default(),
-            cause.unwrap_or_default()
-        )
+        let (top, stop) = (top.unwrap_or_default(), if causes.is_empty() { "" } else { ". " });
+        format!("{}: {}{top}{stop}{causes}", code(&column.name), column.changed_count)
     });
-    blocks.extend(list("Changes by column", columns));
-    blocks.extend(list("Warnings", result.warnings.iter().map(|it| plain_or_code(&it.detail))));
+    let note = report.sample_note().map(|note| format!("\n\n{note}")).unwrap_or_default();
+    blocks.extend(list("Changes by column", columns).map(|columns| columns + &note));
     for (kind, title, rows) in report.kinds(MOST_ROWS) {
         let table = (!rows.is_empty()).then(|| fenced(&grid(&lines_of(report.layout, kind, rows))));
         blocks.push(format!("**{title}**{}", table.unwrap_or_default()));
@@ -72,6 +78,15 @@ fn list(title: &str, items: impl Iterator<Item = String>) -> Option<String> {
 
 /// Plain only where it is sure to be nothing but words.
 fn plain_or_code(text: &str) -> String {
+    if is_plain(text) { text.to_owned() } else { code(text) }
+}
+
+/// For text that has been cut to size already, in places that keep its sense.
+fn plain_or_whole_code(text: &str) -> String {
+    if is_plain(text) { text.to_owned() } else { whole_code(text) }
+}
+
+fn is_plain(text: &str) -> bool {
     let is_a_word = |word: &str| {
         let core = word
             .trim_start_matches(['(', '+', '-'])
@@ -79,12 +94,15 @@ fn plain_or_code(text: &str) -> String {
         core.chars().all(|it| it.is_ascii_alphanumeric())
     };
     // One tilde strikes nothing through, and a summary has one.
-    let is_plain = text.len() < 500 && text.replacen(" ~", " ", 1).split(' ').all(is_a_word);
-    if is_plain { text.to_owned() } else { code(text) }
+    text.len() < 500 && text.replacen(" ~", " ", 1).split(' ').all(is_a_word)
 }
 
 fn code(text: &str) -> String {
-    let text = printable(&shortened(text, 300));
+    whole_code(&shortened(text, 300))
+}
+
+fn whole_code(text: &str) -> String {
+    let text = printable(text);
     let (ticks, gap) =
         (fence(&text, 1), if text.is_empty() || text.contains('`') { " " } else { "" });
     format!("{ticks}{gap}{text}{gap}{ticks}")

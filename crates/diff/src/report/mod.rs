@@ -2,22 +2,28 @@
 //!
 //! Names and cells are the callers' text, and stay text in each.
 
+mod compared;
 mod html;
 mod markdown;
 mod text;
 
-use diffgate_engine::Kind;
+use std::cmp::Reverse;
+
+use diffgate_engine::{EXAMINED_ROWS, Kind};
 
 pub use html::{STYLE, html};
 pub use markdown::markdown;
 pub use text::{printable, text};
 
-use crate::result::{ColumnChanges, Input, RowItem, Verdict};
-use crate::{DiffResult, Layout};
+use crate::omissions::PARTLY_HIDDEN;
+use crate::result::{ColumnChanges, Input, RowItem, Verdict, Violation, Warning};
+use crate::{DiffRequest, DiffResult, Layout};
 
 const TITLES: [&str; 3] = ["Removed (only in A)", "Added (only in B)", "Changed"];
 
 pub struct Report<'a> {
+    /// It must be [`DiffRequest::without_cells`].
+    pub request: &'a DiffRequest,
     pub result: &'a DiffResult,
     pub layout: &'a Layout,
     /// The first of each kind.
@@ -39,11 +45,39 @@ impl Report<'_> {
         })
     }
 
+    /// Failures first, which a result of the first release does not have them.
+    fn violations(&self) -> Vec<&Violation> {
+        let mut violations = Vec::from_iter(&self.result.gate.violations);
+        violations.sort_by_key(|it| Reverse(it.level));
+        violations
+    }
+
+    /// Those that bear on the verdict first, for a report that cannot hold them all.
+    fn warnings(&self) -> Vec<&Warning> {
+        let mut warnings = Vec::from_iter(&self.result.warnings);
+        warnings.sort_by_key(|it| it.code != PARTLY_HIDDEN);
+        warnings
+    }
+
+    /// A sentence, unless the causes and examples rest on all changed rows.
+    fn sample_note(&self) -> Option<String> {
+        let changed = self.result.totals.count(Kind::Changed);
+        let rows = match self.result.examined_count {
+            _ if self.result.columns.iter().all(|it| it.top_changes.is_empty()) => return None,
+            Some(examined) if examined < changed => format!("{examined} rows spread over all"),
+            None if EXAMINED_ROWS < changed => format!("the first {EXAMINED_ROWS} of"),
+            _ => return None,
+        };
+        Some(format!(
+            "Causes, examples and largest differences come from {rows} {changed} changed rows."
+        ))
+    }
+
     /// The most changed first.
     fn changed_columns(&self) -> Vec<&ColumnChanges> {
         let mut columns =
             Vec::from_iter(self.result.columns.iter().filter(|it| it.changed_count > 0));
-        columns.sort_by_key(|it| std::cmp::Reverse(it.changed_count));
+        columns.sort_by_key(|it| Reverse(it.changed_count));
         columns
     }
 

@@ -6,7 +6,7 @@ use diffgate_engine::{A, B, Kind};
 use serde_json::{Map, Value};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Report, word};
+use super::{Report, compared, word};
 use crate::Layout;
 use crate::result::{RowItem, Violation};
 
@@ -35,21 +35,34 @@ pub fn text(report: &Report) -> String {
             [vec!["column".into(), "rows".into()]].into_iter().chain(counts),
         )));
     }
-    for (name, cause) in columns.iter().filter_map(|it| Some((&it.name, it.cause.as_ref()?))) {
-        let option =
-            cause.option.as_ref().map(|it| format!(" To allow it: {}", printable(&it.to_string())));
-        line(format!(
-            "Cause ({}): {}{}",
-            quoted(name),
-            cause.in_words(),
-            option.unwrap_or_default()
-        ));
+    for column in &columns {
+        for (cause, words) in column.causes_in_words() {
+            let option = cause
+                .option
+                .iter()
+                .map(|it| format!("To allow it: {}", printable(&it.to_string())));
+            let sentences = [words].into_iter().chain(option).chain(cause.caution.clone());
+            line(format!(
+                "Cause ({}): {}",
+                quoted(&column.name),
+                Vec::from_iter(sentences).join(" ")
+            ));
+        }
+    }
+    report.sample_note().into_iter().for_each(&mut line);
+    if columns.iter().any(|it| it.causes_in_words().next().is_some()) {
+        line(String::new());
+    }
+    line("Compared".into());
+    for (label, words) in compared::lines(report) {
+        line(format!("  {:15} {}", format!("{label}:"), printable(&words)));
+    }
+    line(String::new());
+    for Violation { rule, level, detail, .. } in report.violations() {
+        line(format!("{} ({}): {}", word(*level), printable(rule), printable(detail)));
     }
     for warning in &result.warnings {
         line(format!("Warning ({}): {}", warning.code, printable(&warning.detail)));
-    }
-    for Violation { rule, level, detail, .. } in &result.gate.violations {
-        line(format!("{} ({}): {}", word(*level), printable(rule), printable(detail)));
     }
     line(format!("{}: {}", word(result.gate.verdict).to_uppercase(), result.totals.summary));
     out

@@ -25,6 +25,9 @@ pub struct Gate {
     /// Under `distinct`, for rows whose copies differ in number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copies: Option<Level>,
+    /// For a source that is known to hide data, as a `partly_hidden` warning says. Default: `warn`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partly_hidden: Option<Level>,
     /// Fails a side with fewer rows, a baseline too. Without it, two empty sides warn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_rows: Option<u64>,
@@ -67,7 +70,7 @@ pub struct SchemaLevels {
     pub types: Option<Level>,
 }
 
-/// Default: `fail`.
+/// Default: `fail`, unless the field says otherwise.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {

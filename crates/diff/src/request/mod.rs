@@ -139,6 +139,18 @@ pub struct DiffRequest {
     pub timeout_seconds: Option<u64>,
 }
 
+impl DiffRequest {
+    pub(crate) fn rule_for_all_columns(&self) -> ColumnRule {
+        ColumnRule {
+            tolerance: self.tolerance.clone(),
+            tolerance_pct: self.tolerance_pct.clone(),
+            time_tolerance_seconds: self.time_tolerance_seconds.clone(),
+            ignore_case: self.ignore_case,
+            ignore_spaces: self.ignore_spaces,
+        }
+    }
+}
+
 /// How rows are matched: whole and in any order (`set`), the i-th with the i-th (`ordered`), by key
 /// (`join`), or not at all (`schema`).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

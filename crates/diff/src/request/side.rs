@@ -115,10 +115,12 @@ pub struct ReadOptions {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(maximum = 10_000)]
     pub skip_rows: Option<u64>,
-    /// Default: true. Without a header, the columns are `column_1`, `column_2` and so on.
+    /// Default: true. Without a header, the columns are `column_1`, `column_2` and so on. Giving
+    /// this or `skip_rows` turns off all guessing about the first rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<bool>,
-    /// Texts that stand for NULL, such as `NA`. Default: none.
+    /// Texts that stand for NULL, such as `NA`. In quotes, one is text if either side also has it
+    /// bare. Default: none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub null_values: Option<Vec<String>>,
     /// Default: `skip`.

@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 /// How one column's cells differ in the paired rows.
 ///
-/// The counts are exact. The rest describes the first 10,000 changed rows, and is left out under
-/// `redact` and `store_rows: false`.
+/// The counts are exact. The rest describes the changed rows that `examined_count` counts, and is
+/// left out under `redact` and `store_rows: false`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ColumnChanges {
     pub name: String,
@@ -26,7 +26,11 @@ pub struct ColumnChanges {
     /// Between two numbers.
     #[schema(value_type = Option<f64>)]
     pub largest_difference: Option<Number>,
+    /// The first of `causes`, if it fits at least nine in ten of the examined changes.
     pub cause: Option<Cause>,
+    /// Up to three that each explain a tenth or more, the most first. No change counts twice.
+    #[serde(default)]
+    pub causes: Vec<Cause>,
 }
 
 /// An old and a new value. One of over 200 bytes is cut, and ends with `…`.
@@ -37,7 +41,7 @@ pub struct TopChange {
     pub count: u64,
 }
 
-/// A pattern that fits at least nine in ten of a column's examined changes.
+/// A pattern that fits some of a column's examined changes.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Cause {
     pub kind: CauseKind,
@@ -49,6 +53,9 @@ pub struct Cause {
     /// Fields of a request under which the explained changes would be none.
     #[schema(value_type = Option<Object>, examples(json!({"column_rules": {"price": {"tolerance": 0.005}}})))]
     pub option: Option<Json>,
+    /// One sentence, if the `option` would allow much more than this pattern.
+    #[serde(default)]
+    pub caution: Option<String>,
 }
 
 /// Later releases may add kinds.
@@ -70,7 +77,8 @@ pub enum CauseKind {
 
 impl ColumnChanges {
     pub(super) fn new((counts, explanation): (&ColumnCounts, &Explanation)) -> ColumnChanges {
-        let Explanation { top_changes, largest_difference, cause } = explanation.clone();
+        let Explanation { top_changes, largest_difference, causes } = explanation.clone();
+        let causes = Vec::from_iter(causes.into_iter().map(|it| Cause::new(it, &counts.name)));
         ColumnChanges {
             name: counts.name.clone(),
             changed_count: counts.changed,
@@ -83,8 +91,27 @@ impl ColumnChanges {
                 .map(|([a, b], count)| TopChange { a, b, count })
                 .collect(),
             largest_difference,
-            cause: cause.map(|cause| Cause::new(cause, &counts.name)),
+            cause: causes.first().filter(|it| it.explained * 10 >= it.examined * 9).cloned(),
+            causes,
         }
+    }
+
+    /// Each cause, in words that say how much of the column it explains.
+    pub fn causes_in_words(&self) -> impl Iterator<Item = (&Cause, String)> {
+        // A result of the first release has only `cause`.
+        let causes = if self.causes.is_empty() { self.cause.as_slice() } else { &self.causes };
+        causes.iter().map(|cause @ Cause { explained, examined, detail, .. }| {
+            let words = match (explained == examined, *examined == self.changed_count) {
+                (true, true) => detail.clone(),
+                (false, true) => format!("{detail} That fits {explained} of {examined} changes."),
+                (_, false) => format!(
+                    "{detail} That fits {explained} of the {examined} changes that were examined, \
+                     out of {}.",
+                    self.changed_count
+                ),
+            };
+            (cause, words)
+        })
     }
 }
 
@@ -114,17 +141,11 @@ impl Cause {
             engine::CauseKind::GarbledEncoding => CauseKind::GarbledEncoding,
             engine::CauseKind::BecameNull => CauseKind::BecameNull,
         };
-        Cause { kind, explained, examined, detail: sentence, option }
-    }
-
-    /// The sentence, with how much it explains unless that is all.
-    pub fn in_words(&self) -> String {
-        match self.explained == self.examined {
-            true => self.detail.clone(),
-            false => format!(
-                "{} That fits {} of {} changes.",
-                self.detail, self.explained, self.examined
-            ),
-        }
+        let is_a_shift = matches!(kind, CauseKind::TimeZoneShift | CauseKind::ConstantOffset);
+        let caution = is_a_shift.then(|| {
+            "That tolerance also hides any other error of up to that size, in either direction."
+                .into()
+        });
+        Cause { kind, explained, examined, detail: sentence, option, caution }
     }
 }

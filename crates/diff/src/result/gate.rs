@@ -1,10 +1,13 @@
 //! The verdict: whether the differences are acceptable.
 
+use std::cmp::Reverse;
+
 use diffgate_engine::{Kind, Result, find_column};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{DiffResult, Outcome, summary};
+use crate::omissions::PARTLY_HIDDEN;
 use crate::request::{Gate, Level, Limit, Limits};
 
 /// What the request's `gate` makes of the differences.
@@ -12,6 +15,7 @@ use crate::request::{Gate, Level, Limit, Limits};
 pub struct GateResult {
     /// The worst level among the violations.
     pub verdict: Verdict,
+    /// Failures come first.
     pub violations: Vec<Violation>,
 }
 
@@ -31,13 +35,13 @@ pub enum Verdict {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Violation {
     /// A limit's name, `columns.NAME`, `copies`, `schema.only_in_a`, `schema.only_in_b`,
-    /// `schema.types`, `not_comparable` or `min_rows`.
+    /// `schema.types`, `not_comparable`, `partly_hidden` or `min_rows`.
     pub rule: String,
     /// `warn` or `fail`.
     pub level: Verdict,
     /// 0 for a difference that no limit covers.
     pub limit: Limit,
-    /// A count of rows, or for a `schema` rule of columns.
+    /// A count of rows, for a `schema` rule of columns, and for `partly_hidden` of warnings.
     pub actual: u64,
     /// The same in one sentence.
     #[serde(default)]
@@ -79,7 +83,8 @@ impl Gate {
         };
         measures.extend(self.by_level(result, uneven_copies));
         let broken = measures.into_iter().filter_map(|measure| measure.violation(larger));
-        let violations: Vec<_> = broken.chain(self.too_few_rows(sides)).collect();
+        let mut violations: Vec<_> = broken.chain(self.too_few_rows(sides)).collect();
+        violations.sort_by_key(|it| Reverse(it.level));
         let verdict = violations.iter().map(|it| it.level).max().unwrap_or(Verdict::Pass);
         Ok(GateResult { verdict, violations })
     }
@@ -130,18 +135,21 @@ impl Gate {
     }
 
     /// The differences that have no limits, but a level.
-    fn by_level(&self, result: &DiffResult, uneven_copies: u64) -> [Measure; 5] {
+    fn by_level(&self, result: &DiffResult, uneven_copies: u64) -> [Measure; 6] {
         let (schema, levels) = (&result.schema, self.schema.clone().unwrap_or_default());
         let [dropped, added, retyped] =
             [schema.only_in_a.len(), schema.only_in_b.len(), schema.type_mismatches.len()]
                 .map(|columns| columns as u64);
         let refused = u64::from(result.totals.outcome == Outcome::NotComparable);
+        let hidden = result.warnings.iter().filter(|it| it.code == PARTLY_HIDDEN).count() as u64;
+        let if_hidden = self.partly_hidden.or(Some(Level::Warn));
         [
             ("not_comparable", "Comparisons that the schemas rule out", refused, None),
             ("copies", "Rows whose copies differ in number", uneven_copies, self.copies),
             ("schema.only_in_a", "Columns only in A", dropped, levels.only_in_a),
             ("schema.only_in_b", "Columns only in B", added, levels.only_in_b),
             ("schema.types", "Columns whose types differ", retyped, levels.types),
+            (PARTLY_HIDDEN, "Ways in which a source hides data", hidden, if_hidden),
         ]
         .map(|(rule, words, actual, level)| {
             let limits = match level.unwrap_or_default() {

@@ -33,6 +33,10 @@ pub struct DiffResult {
     pub keys: Option<KeyCounts>,
     /// In `join` and `ordered`, every compared column but the keys, in A's order.
     pub columns: Vec<ColumnChanges>,
+    /// The changed rows behind `causes`, `top_changes` and `largest_difference`: all of them, or
+    /// 10,000 that are spread over all. Null in a result of the first release, which took the first.
+    #[serde(default)]
+    pub examined_count: Option<u64>,
     pub warnings: Vec<Warning>,
     pub gate: GateResult,
     pub inputs: Inputs,
@@ -103,6 +107,8 @@ pub struct Column {
 }
 
 /// A pair of columns with different types. Their cells are still compared by value.
+///
+/// Where the difference lies inside, each type spells it out, as in `struct<x: integer>`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct TypeMismatch {
     pub name: String,
@@ -157,6 +163,7 @@ impl DiffResult {
             schema: SchemaComparison::new(&report.schema),
             keys,
             columns: columns.map(ColumnChanges::new).collect(),
+            examined_count: Some(report.examined_rows),
             warnings: report.warnings.iter().map(warning).collect(),
             gate: GateResult::default(),
             inputs,
@@ -230,10 +237,10 @@ impl SchemaComparison {
                 |(name, of): &(String, Type)| Column { name: name.clone(), r#type: of.to_string() };
             columns.iter().map(column).collect()
         };
-        let mismatch = |(name, [a, b]): &(String, [Type; 2])| TypeMismatch {
+        let mismatch = |(name, [a, b]): &(String, [String; 2])| TypeMismatch {
             name: name.clone(),
-            a: a.to_string(),
-            b: b.to_string(),
+            a: a.clone(),
+            b: b.clone(),
         };
         SchemaComparison {
             identical: schema.is_identical(),

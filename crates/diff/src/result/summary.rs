@@ -36,7 +36,7 @@ pub(super) fn line(outcome: Outcome, counts: Option<&Counts>, schema: &SchemaDif
 fn differences(schema: &SchemaDiff) -> String {
     let only_in = |side: usize| schema.only_in[side].iter().map(|(it, _)| name(it)).collect();
     let retyped = (schema.type_mismatches.iter())
-        .map(|(column, [a, b])| format!("{} ({a} in A, {b} in B)", name(column)));
+        .map(|(column, [a, b])| format!("{} ({} in A, {} in B)", name(column), name(a), name(b)));
     let groups: [(_, Vec<_>); 3] =
         [("only in A", only_in(A)), ("only in B", only_in(B)), ("types differ", retyped.collect())];
     let told: Vec<_> = (groups.iter().filter(|(_, names)| !names.is_empty()))

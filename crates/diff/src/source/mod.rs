@@ -1,19 +1,26 @@
 //! Opening a side, in two steps: how each reads an empty cell depends on the formats of both.
 
 pub(crate) mod inline;
+mod nulls;
 mod snapshot;
 pub(crate) mod warehouse;
 
 use std::sync::Arc;
 
 use diffgate_engine::{
-    Condition, DecimalMark, Dialect, Error, ErrorKind, LABELS, Result, Side, Table, Warning,
+    Condition, DecimalMark, Dialect, Error, ErrorKind, LABELS, Mode, Result, Rules, Side, Table,
+    Warning, loosely_equal,
 };
-use diffgate_files::{Dataset, FileOptions, Location, PinnedFiles, Workspace};
-use diffgate_warehouses::{Relation, Template};
+use diffgate_files::{
+    Dataset, FileOptions, Location, NullSpellings, Omitted, PinnedFiles, Workspace,
+};
+use diffgate_warehouses::{Omission, Relation, Template};
 
+pub(crate) use nulls::settle_nulls;
+pub(crate) use snapshot::columns_not_kept;
 pub use snapshot::{Run, Snapshot, Tracks};
 
+use crate::omissions::FirstRows;
 use crate::request::RunName;
 use crate::result::Input;
 
@@ -58,7 +65,13 @@ enum Content {
 pub(crate) struct Opened {
     /// On a warehouse, it has no rows until they are fetched.
     pub side: Side,
-    number: usize,
+    /// A or B.
+    pub number: usize,
+    /// Whether the request has a `select` for it.
+    pub has_a_selection: bool,
+    /// `side` as it was opened. That one is replaced by its snapshot, or by a pushdown's leftovers.
+    as_opened: Side,
+    nulls: NullSpellings,
     files: Option<Dataset>,
     relation: Option<Relation>,
     run: Option<Run>,
@@ -96,12 +109,8 @@ impl Source {
                 }
             },
             Origin::Files(location, options) => {
-                let files = PinnedFiles::new(
-                    &location,
-                    &options,
-                    (&shape.filter, shape.dialect),
-                    workspace,
-                );
+                let files =
+                    PinnedFiles::new(location, &options, (&shape.filter, shape.dialect), workspace);
                 Content::Files(Box::new(files.map_err(on(side))?), options)
             }
         };
@@ -128,7 +137,7 @@ impl Pinned {
                 whole_of(files.insert(pinned.open(&options).map_err(on(self.side))?))
             }
             Content::Run(it) => {
-                warnings.extend(it.caveat(empty_is_null));
+                warnings.extend(it.caveats(empty_is_null));
                 run.insert(it).open(workspace).map_err(on(self.side))?
             }
         };
@@ -136,8 +145,18 @@ impl Pinned {
         let dialect = dialect.or(whole.dialect);
         let side = Side { filter, select, exclude, rename, dialect, ..whole };
         relation.iter().try_for_each(|it| it.check(&side)).map_err(on(self.side))?;
-        warnings.extend(relation.iter().flat_map(|it| it.warnings(&side, LABELS[self.side])));
-        Ok(Opened { side, number: self.side, files, relation, run, rows_fetched: 0, warnings })
+        Ok(Opened {
+            has_a_selection: side.select.is_some(),
+            as_opened: side.clone(),
+            side,
+            number: self.side,
+            nulls: NullSpellings::default(),
+            files,
+            relation,
+            run,
+            rows_fetched: 0,
+            warnings,
+        })
     }
 }
 
@@ -153,9 +172,51 @@ fn whole_of(files: &Dataset) -> Side {
 }
 
 impl Opened {
-    /// Some are known only once its rows have been read.
+    /// Those of its snapshot, and of keeping one.
     pub fn warnings(&self) -> Vec<Warning> {
-        self.files.iter().flat_map(Dataset::warnings).chain(self.warnings.clone()).collect()
+        self.warnings.clone()
+    }
+
+    pub fn file_omissions(&self) -> Vec<Omitted> {
+        self.files.iter().flat_map(Dataset::omissions).collect()
+    }
+
+    pub fn warehouse_omissions(&self) -> Vec<Omission> {
+        self.relation.iter().flat_map(Relation::omissions).collect()
+    }
+
+    pub fn first_rows(&self) -> FirstRows {
+        match &self.run {
+            Some(run) => run.snapshot.first_rows.clone(),
+            None => FirstRows::new(&self.file_omissions()),
+        }
+    }
+
+    /// Whether `select` and `exclude` leave the source's column of this very name.
+    pub fn reads(&self, column: &str) -> bool {
+        let (schema, chosen) = (self.as_opened.table.schema(), self.as_opened.chosen_columns());
+        chosen.into_iter().flatten().any(|at| schema.field(at).name() == column)
+    }
+
+    pub fn ignores(&self, column: &str, rules: &Rules) -> bool {
+        let names = self.as_opened.new_names(&[column.to_owned()]).unwrap_or_default();
+        names.iter().any(|name| rules.ignore_columns.iter().any(|it| loosely_equal(it, name)))
+    }
+
+    /// Whether the request names a column of its files, and so shows that their first row has names.
+    pub fn has_a_column_named_in(&self, rules: &Rules) -> bool {
+        let Side { filter, select, exclude, rename, .. } = &self.as_opened;
+        let keys = if let Mode::Join(keys) = &rules.mode { &keys[..] } else { &[] };
+        let mut names = (keys.iter().chain(&rules.ignore_columns).chain(&rules.redact))
+            .chain(rules.column_rules.iter().map(|(name, _)| name))
+            .chain(rules.types.iter().map(|(name, _)| name))
+            .chain(select.iter().flatten().chain(exclude))
+            .chain(rename.iter().map(|(old, _)| old))
+            .chain(filter.iter().map(|condition| &condition.column));
+        // A number or a date may have been copied from a first row of data.
+        let is_a_word = |name: &str| name.contains(char::is_alphabetic);
+        let files = self.files.as_ref();
+        names.any(|name| is_a_word(name) && files.is_some_and(|it| it.has_in_a_file(name)))
     }
 
     pub fn has_an_order(&self) -> bool {

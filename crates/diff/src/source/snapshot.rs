@@ -1,20 +1,25 @@
 //! A track's runs: Parquet files of a side's rows, and a record of how its cells were read.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_schema::Schema;
-use diffgate_engine::{Dialect, Engine, ErrorKind, MemoryTable, Piece, Result, Side, Warning};
-use diffgate_files::{KeptFolder, ParquetWriter, Workspace};
+use diffgate_engine::{
+    Dialect, Engine, ErrorKind, MemoryTable, Mode, Piece, Result, Rules, Side, Warning,
+    is_recovered, loosely_equal,
+};
+use diffgate_files::{KeptFolder, NullSpellings, ParquetWriter, Workspace};
 use diffgate_warehouses::Job;
 use serde::{Deserialize, Serialize};
 
 use super::{Opened, on};
+use crate::omissions::{FirstRows, PARTLY_HIDDEN};
 use crate::request::{DecimalMark, RunName};
 
-/// Of the record and its files together.
-const FORMAT_VERSION: u32 = 1;
+/// Of the record and its files together. From 2, the files have the source's recovered columns.
+const FORMAT_VERSION: u32 = 2;
 
 /// Where runs are kept, as one job sees it. The calls block.
 pub trait Tracks: Sync {
@@ -51,6 +56,16 @@ pub struct Snapshot {
     /// Their values are in the files, and stay hidden in every diff that reads those.
     #[serde(default)]
     pub(crate) redacted: Vec<String>,
+    /// The details of the source's `partly_hidden` warnings, which hold for its copy too.
+    #[serde(default)]
+    pub(crate) hidden: Vec<String>,
+    #[serde(default)]
+    pub(super) first_rows: FirstRows,
+    /// The `null_values` that were text in quotes, and those that were NULL in quotes.
+    #[serde(default)]
+    bare_nulls: BTreeSet<String>,
+    #[serde(default)]
+    quoted_nulls: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -105,6 +120,10 @@ impl Opened {
             column_dialects: copied.dialects.into_iter().map(Into::into).collect(),
             customary_mark: self.side.customary_mark.map(Into::into),
             redacted: Vec::new(),
+            hidden: Vec::new(),
+            first_rows: self.first_rows().shortened(),
+            bare_nulls: self.nulls.bare.clone(),
+            quoted_nulls: self.nulls.quoted.clone(),
         };
         self.warnings.extend(copied.warnings);
         self.side = snapshot.open(&tracks.kept()?, workspace)?;
@@ -118,20 +137,58 @@ impl Run {
         side.map_err(|error| error.at(format_args!("run {} of {:?}", self.number, self.track)))
     }
 
-    pub(super) fn caveat(&self, empty_is_null: bool) -> Option<Warning> {
-        let has_lost_it = self.snapshot.is_of_a_grid && self.snapshot.empty_is_null;
-        (has_lost_it && !empty_is_null).then(|| Warning {
+    pub(super) fn caveats(&self, empty_is_null: bool) -> Vec<Warning> {
+        let (name, snapshot) = (format!("Run {} of {:?}", self.number, self.track), &self.snapshot);
+        let has_lost_it = snapshot.is_of_a_grid && snapshot.empty_is_null && !empty_is_null;
+        let empty_text = has_lost_it.then(|| Warning {
             code: "empty_kept_as_null",
             detail: format!(
-                "Run {} of {:?} was kept without `\"null_equals_empty\": false`, so its empty text \
-                 is NULL.",
-                self.number, self.track
+                "{name} was kept without `\"null_equals_empty\": false`, so its empty text is NULL."
             ),
-        })
+        });
+        let hidden = snapshot.hidden.iter().map(|detail| Warning {
+            code: PARTLY_HIDDEN,
+            detail: format!("{name} was kept with this warning: {detail}"),
+        });
+        hidden.chain(empty_text).collect()
     }
 }
 
+/// The columns that one side has recovered, and that the other lacks only because an earlier
+/// release kept it. Each comes with its warning. They are to be ignored, and are no mismatch.
+pub(crate) fn columns_not_kept(opened: &[Opened], rules: &Rules) -> Result<Vec<(String, Warning)>> {
+    let is_old = |side: &Opened| side.run.as_ref().is_some_and(|run| run.snapshot.version < 2);
+    let (old, new) = match opened {
+        [a, b] if is_old(a) => (a, b),
+        [a, b] if is_old(b) => (b, a),
+        _ => return Ok(Vec::new()),
+    };
+    let schema = new.side.table.schema();
+    let recovered = schema.fields().iter().filter(|field| is_recovered(field));
+    let recovered = Vec::from_iter(recovered.map(|field| field.name().clone()));
+    let names = new.side.new_names(&recovered).map_err(on(new.number))?;
+
+    let kept = old.side.table.schema();
+    let keys = if let Mode::Join(keys) = &rules.mode { &keys[..] } else { &[] };
+    let is_missing = |name: &String| {
+        let mut known = kept.fields().iter().map(|field| field.name()).chain(keys);
+        !known.any(|it| loosely_equal(it, name))
+    };
+    let with_a_warning = |name: String| {
+        let detail = format!(
+            "The column {name:?} is not compared, because the release that kept the other side \
+             did not read such columns."
+        );
+        (name, Warning { code: "column_not_kept", detail })
+    };
+    Ok(names.into_iter().filter(is_missing).map(with_a_warning).collect())
+}
+
 impl Snapshot {
+    pub(super) fn null_spellings(&self) -> NullSpellings {
+        NullSpellings { bare: self.bare_nulls.clone(), quoted: self.quoted_nulls.clone() }
+    }
+
     fn open(&self, folder: &KeptFolder, workspace: &Arc<Workspace>) -> Result<Side> {
         if self.version > FORMAT_VERSION {
             return Err(ErrorKind::SourceUnreadable.error("a later release of diffgate kept it"));

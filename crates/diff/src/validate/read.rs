@@ -49,7 +49,7 @@ pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
             quote,
             escape,
             skip_rows: read.skip_rows,
-            header: read.header.unwrap_or(true),
+            header: read.header,
             null_values: read.null_values.unwrap_or_default(),
             empty_rows: match read.empty_rows {
                 None | Some(EmptyRows::Skip) => files::EmptyRows::Skip,

@@ -9,13 +9,7 @@ use crate::request::*;
 const DEFAULT_LIMIT: u64 = 1000;
 
 pub(super) fn check(request: &DiffRequest, faults: &mut Faults) -> Rules {
-    let for_all = ColumnRule {
-        tolerance: request.tolerance.clone(),
-        tolerance_pct: request.tolerance_pct.clone(),
-        time_tolerance_seconds: request.time_tolerance_seconds.clone(),
-        ignore_case: request.ignore_case,
-        ignore_spaces: request.ignore_spaces,
-    };
+    let for_all = request.rule_for_all_columns();
     let leniency = overridden(Leniency::default(), &for_all, "", faults);
     let column_rules = (request.column_rules.iter().flatten())
         .map(|(name, rule)| {

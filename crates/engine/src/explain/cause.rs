@@ -1,15 +1,12 @@
-//! Which pattern, if any, explains nearly all of a column's changes, and how to say so.
+//! How to say that a pattern explains some of a column's changes, and what would allow them.
 
 use bigdecimal::{BigDecimal, Signed, ToPrimitive};
 use serde_json::Number;
 
 use super::number;
 use super::patterns::{Fit, Pattern, TIME_UNITS, Way};
-use super::tally::Tally;
-use crate::value::Value;
-use crate::{A, B, Type};
+use crate::Type;
 
-const SEVERAL: u64 = 3;
 const HOUR: i64 = 3600;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -47,68 +44,22 @@ pub enum Remedy {
     ReadAsNumber,
 }
 
-pub(super) struct Suspects {
-    suspects: Vec<Suspect>,
-    examined: u64,
-    /// Past this many changes that it does not fit, a pattern is dropped.
-    most_misses: u64,
-}
-
-struct Suspect {
-    pattern: Pattern,
+/// A pattern, and what the changes that fit it have in common.
+pub(super) struct Finding {
+    pub pattern: Pattern,
     /// The side whose values have come from the other's.
-    to: usize,
-    misses: u64,
-    /// By constant, with the widest gap and the finest precision.
-    fits: Tally<BigDecimal, Fit>,
+    pub to: usize,
+    /// With the widest gap and the finest precision of them all.
+    pub fit: Fit,
+    /// In seconds. A zone with summer time has two offsets.
+    pub second_shift: Option<BigDecimal>,
 }
 
-impl Suspects {
-    /// For at most so many `changes`, with `room` for the constants of each pattern.
-    pub fn new(changes: u64, room: usize) -> Suspects {
-        let most_misses = changes / 10;
-        let room = room.min(most_misses as usize) + 2;
-        let ways = Pattern::ALL.into_iter().flat_map(|it| [(it, B), (it, A)]);
-        let ways = ways.filter(|(pattern, to)| *to == B || pattern.has_a_direction());
-        let suspects =
-            ways.map(|(pattern, to)| Suspect { pattern, to, misses: 0, fits: Tally::new(room) });
-        Suspects { suspects: suspects.collect(), examined: 0, most_misses }
-    }
-
-    pub fn test(&mut self, values: &[Value; 2]) {
-        self.examined += 1;
-        self.suspects.retain_mut(|suspect| {
-            let fit = suspect.pattern.fit(&values[1 - suspect.to], &values[suspect.to]);
-            match fit.and_then(|fit| Some((suspect.fits.add(fit.constant.clone())?, fit))) {
-                Some((entry, Fit { gap, precision, .. })) => {
-                    entry.note.gap = std::mem::take(&mut entry.note.gap).max(gap);
-                    entry.note.precision = entry.note.precision.max(precision);
-                }
-                None => suspect.misses += 1,
-            }
-            suspect.misses <= self.most_misses
-        });
-    }
-
-    /// Copies of one change are no more evidence than that change, so some must be `distinct`.
-    pub fn verdict(self, distinct: usize, types: [Option<Type>; 2]) -> Option<Cause> {
-        let examined = self.examined;
-        let causes = self.suspects.into_iter().filter_map(|suspect| {
-            let needs_more = suspect.pattern.needs_several();
-            let cause = suspect.cause(examined, types)?;
-            let is_evident = !needs_more || cause.explained >= SEVERAL && distinct > 1;
-            (is_evident && cause.explained * 10 >= examined * 9).then_some(cause)
-        });
-        causes.min_by_key(|cause| examined - cause.explained)
-    }
-}
-
-impl Suspect {
-    fn cause(self, examined: u64, types: [Option<Type>; 2]) -> Option<Cause> {
+impl Finding {
+    /// Its counts are left at zero. `None` if the changes, taken together, do not fit after all.
+    pub fn cause(self, types: [Option<Type>; 2]) -> Option<Cause> {
         use CauseKind::*;
-        let mut ranked = self.fits.ranked().into_iter();
-        let (constant, entry) = ranked.next()?;
-        let (mut explained, Fit { mut gap, precision, .. }) = (entry.count, entry.note);
+        let Fit { constant, mut gap, precision } = self.fit;
         let (to, from) = (["A", "B"][self.to], ["A", "B"][1 - self.to]);
         let (size, is_more) = (number(&constant.abs()), constant.is_positive());
         let later = if is_more { "later" } else { "earlier" };
@@ -155,14 +106,9 @@ impl Suspect {
                     duration(&gap),
                     if is_a_zone(&constant) { TimeZoneShift } else { ConstantOffset },
                 );
-                // A zone with summer time has two offsets.
-                if let Some((other, entry)) = ranked
-                    .next()
-                    .filter(|(it, _)| kind == TimeZoneShift && (it - &constant).abs() == HOUR)
-                {
+                if let Some(other) = self.second_shift {
                     let (least, most) = (gap.clone().min(other.abs()), gap.max(other.abs()));
                     (shift, gap) = (format!("{} or {}", duration(&least), duration(&most)), most);
-                    explained += entry.count;
                 }
                 let why = if kind == TimeZoneShift { ", as in another time zone" } else { "" };
                 (
@@ -179,7 +125,7 @@ impl Suspect {
                 (ConstantFactor, format!("B is A times {}.", number(&constant)), None)
             }
         };
-        Some(Cause { kind, explained, examined, sentence, remedy })
+        Some(Cause { kind, explained: 0, examined: 0, sentence, remedy })
     }
 }
 
@@ -187,6 +133,11 @@ impl Suspect {
 fn tolerance(way: Way, step: BigDecimal, gap: &BigDecimal) -> Option<Number> {
     let most = if way == Way::Nearest { step.half() } else { step };
     (*gap <= most).then(|| number(&most))
+}
+
+/// Whether two shifts, in seconds, can be those of one zone in winter and in summer.
+pub(super) fn is_one_zone(shift: &BigDecimal, other: &BigDecimal) -> bool {
+    is_a_zone(shift) && (shift - other).abs() == HOUR
 }
 
 /// Zones lie on quarter hours, from 12 hours behind UTC to 14 ahead.

@@ -1,7 +1,9 @@
-//! What the first changes of a column have in common.
+//! What the changes of a column have in common, going by a [`Sample`] of the changed rows.
 
 mod cause;
 mod patterns;
+mod sample;
+mod suspects;
 mod tally;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,16 +12,16 @@ use bigdecimal::BigDecimal;
 use serde_json::{Number, Value as Json};
 
 pub use cause::{Cause, CauseKind, Remedy};
+pub use sample::EXAMINED_ROWS;
+pub(crate) use sample::{FIRST_LOOK, Sample};
 
-use self::cause::Suspects;
+use self::suspects::Suspects;
 use self::tally::Tally;
 use crate::batch::Batch;
 use crate::plan::Pair;
 use crate::value::{Cell, Shown, Value};
 use crate::{A, B};
 
-/// Of the changed rows, in A's order.
-pub(crate) const EXAMINED_ROWS: u64 = 10_000;
 /// Distinct changes that are counted, for all columns together.
 const ROOM: usize = 60_000;
 const TOP_CHANGES: usize = 5;
@@ -27,10 +29,11 @@ const LONGEST_CELL: usize = 200;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Explanation {
-    /// The commonest first, and of those the earliest.
+    /// The commonest first, and of those the first to be examined.
     pub top_changes: Vec<([Json; 2], u64)>,
     pub largest_difference: Option<Number>,
-    pub cause: Option<Cause>,
+    /// The one that explains the most comes first. No change counts under two.
+    pub causes: Vec<Cause>,
 }
 
 pub(crate) struct Explainer<'p> {
@@ -43,13 +46,13 @@ pub(crate) struct Explainer<'p> {
 
 impl<'p> Explainer<'p> {
     /// `None` for a pair with a side missing. It shares its memory with so many `columns`.
-    pub fn new(pair: &'p Pair, changes: u64, columns: usize) -> Option<Explainer<'p>> {
+    pub fn new(pair: &'p Pair, columns: usize) -> Option<Explainer<'p>> {
         let room = (ROOM / columns).max(TOP_CHANGES);
         pair.columns.iter().all(Option::is_some).then(|| Explainer {
             pair,
             changes: Tally::new(room),
             largest_difference: None,
-            suspects: Suspects::new(changes.min(EXAMINED_ROWS), room / 4),
+            suspects: Suspects::new(room / 4),
         })
     }
 
@@ -66,7 +69,8 @@ impl<'p> Explainer<'p> {
         let (mut encoded, mut hasher) = (Vec::new(), DefaultHasher::new());
         values.iter().for_each(|value| value.encode(&mut encoded));
         encoded.hash(&mut hasher);
-        if let Some(entry) = self.changes.add(hasher.finish())
+        let change = hasher.finish();
+        if let Some(entry) = self.changes.add(change)
             && (entry.count > 1 || entry.nth < TOP_CHANGES)
         {
             entry.note.get_or_insert_with(|| [A, B].map(|side| shown(&cell(side))));
@@ -74,7 +78,7 @@ impl<'p> Explainer<'p> {
         if let [Value::Number(a), Value::Number(b)] = &values {
             self.largest_difference = self.largest_difference.take().max(Some((a - b).abs()));
         }
-        self.suspects.test(&values);
+        self.suspects.test(&values, change);
     }
 
     pub fn finish(self) -> Explanation {
@@ -83,7 +87,7 @@ impl<'p> Explainer<'p> {
         Explanation {
             top_changes: top.filter_map(|(_, it)| Some((it.note?, it.count))).collect(),
             largest_difference: self.largest_difference.as_ref().map(number),
-            cause: self.suspects.verdict(distinct, self.pair.types()),
+            causes: self.suspects.causes(distinct > 1, self.pair.types()),
         }
     }
 }

@@ -40,6 +40,17 @@ impl<K: Hash + Eq, N: Default> Tally<K, N> {
         Some(entry)
     }
 
+    pub fn highest_count(&self) -> u64 {
+        self.entries.values().map(|entry| entry.count).max().unwrap_or(0)
+    }
+
+    /// Keeps only the keys that have come `least` times, and takes no new one.
+    pub fn close(&mut self, least: u64) {
+        self.entries.retain(|_, entry| entry.count >= least);
+        self.entries.shrink_to_fit();
+        self.room = 0;
+    }
+
     /// The commonest first, and of those the earliest.
     pub fn ranked(self) -> Vec<(K, Entry<N>)> {
         let mut entries = Vec::from_iter(self.entries);

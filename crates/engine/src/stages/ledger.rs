@@ -5,8 +5,9 @@ use std::collections::BinaryHeap;
 use bytemuck::{Pod, Zeroable};
 use parking_lot::Mutex;
 
+use super::schedule::Numbering;
 use crate::context::Context;
-use crate::explain::EXAMINED_ROWS;
+use crate::explain::Sample;
 use crate::plan::{Hashing, Plan};
 use crate::storage::{Record, Sorter, Writer, plain_record};
 use crate::view::{RowId, View};
@@ -44,6 +45,9 @@ pub(crate) struct Ledger<'c> {
     pub leftovers: [Picks<'c>; 2],
     pub surveys_leftovers: bool,
     pub limit: Option<u64>,
+    pub numbering: Numbering,
+    /// The changed rows to explain.
+    pub sample: Mutex<Sample>,
     blank: Tally,
     total: Mutex<Tally>,
 }
@@ -62,6 +66,7 @@ impl<'c> Ledger<'c> {
         plan: &Plan,
         limit: Option<u64>,
         null_keys: [u64; 2],
+        numbering: Numbering,
     ) -> Ledger<'c> {
         let column = |name: &String| ColumnCounts { name: name.clone(), ..Default::default() };
         let columns = plan.values().iter().map(|pair| column(&pair.name)).collect();
@@ -79,6 +84,8 @@ impl<'c> Ledger<'c> {
             leftovers: Sorter::pair(context),
             surveys_leftovers: plan.pairs.iter().any(|pair| pair.hashing == Hashing::Text),
             limit,
+            numbering,
+            sample: Mutex::default(),
             blank,
             total: Mutex::new(total),
         }
@@ -90,6 +97,7 @@ impl<'c> Ledger<'c> {
             views,
             tally: self.blank.clone(),
             firsts: Default::default(),
+            sample: Sample::default(),
             listed: self.listed.each_ref().map(Sorter::writer),
             unjudged: self.unjudged.each_ref().map(Sorter::writer),
             contested: self.contested.each_ref().map(Sorter::writer),
@@ -110,13 +118,6 @@ impl<'c> Ledger<'c> {
     pub fn counts(&self) -> Counts {
         self.total.lock().counts.clone()
     }
-
-    /// The rows of a kind that are read again: to be listed, or else to be explained.
-    pub fn wanted(&self, kind: Kind) -> Option<u64> {
-        self.limit.map(|limit| {
-            if kind == Kind::Changed && limit > 0 { limit.max(EXAMINED_ROWS) } else { limit }
-        })
-    }
 }
 
 /// One thread's entries in the ledger. They are there only after [`Clerk::finish`].
@@ -125,6 +126,7 @@ pub(crate) struct Clerk<'l, 'c> {
     views: &'l [View<'l>; 2],
     pub tally: Tally,
     firsts: [BinaryHeap<Pick>; 3],
+    sample: Sample,
     listed: [Writer<'l, 'c, Pick>; 3],
     unjudged: [Writer<'l, 'c, Pick>; 2],
     contested: [Writer<'l, 'c, Pick>; 2],
@@ -149,6 +151,10 @@ impl Clerk<'_, '_> {
     #[inline]
     pub fn changed(&mut self, [a, b]: [RowId; 2]) -> Result<()> {
         self.tally.counts.changed += 1;
+        // A job that stores no row shows no value, and so explains none.
+        if self.ledger.limit != Some(0) {
+            self.sample.offer(self.ledger.numbering.number(A, a), [a, b]);
+        }
         self.list(Kind::Changed, Pick { row: a, tag: b })
     }
 
@@ -171,7 +177,7 @@ impl Clerk<'_, '_> {
     #[inline]
     fn list(&mut self, kind: Kind, pick: Pick) -> Result<()> {
         let firsts = &mut self.firsts[kind as usize];
-        match self.ledger.wanted(kind).filter(|&limit| limit <= SMALL_LIMIT) {
+        match self.ledger.limit.filter(|&limit| limit <= SMALL_LIMIT) {
             None => return self.write(kind, pick),
             Some(limit) if (firsts.len() as u64) < limit => firsts.push(pick),
             Some(_) => {
@@ -193,6 +199,7 @@ impl Clerk<'_, '_> {
             firsts.into_iter().try_for_each(|pick| self.write(kind, pick))?;
         }
         self.ledger.total.lock().add(&self.tally);
+        self.ledger.sample.lock().merge(self.sample);
         let by_side = [self.unjudged, self.contested, self.leftovers].into_iter().flatten();
         self.listed.into_iter().chain(by_side).try_for_each(Writer::finish)
     }

@@ -1,6 +1,6 @@
 //! Reads the first rows of each kind whole, and sends them to the sink in order.
 //!
-//! The first changes are explained on the way. Those past the limit are read for that alone, in the
+//! A few changed rows are explained on the way. Of many, a sample is read for that alone, in the
 //! columns that changed.
 
 use super::fetch::filled_buckets;
@@ -8,14 +8,13 @@ use super::gather::Gathered;
 use super::judge::{Judge, Verdict};
 use super::keep;
 use super::ledger::{Ledger, Pick, Picks, ordering_side};
-use super::schedule::Numbering;
 use crate::batch::Batch;
 use crate::context::Context;
-use crate::explain::{EXAMINED_ROWS, Explainer};
+use crate::explain::{EXAMINED_ROWS, Explainer, FIRST_LOOK};
 use crate::plan::{Plan, columns_of};
 use crate::redact::Redacting;
 use crate::storage::{BUCKETS, Sorter, Writer};
-use crate::view::View;
+use crate::view::{RowId, View};
 use crate::{A, B, Explanation, Kind, NumberedRows, Result, Rows, Sink, batch_of};
 
 /// A tag is the kind, above the id of the row that gives the order. So one read of each side
@@ -23,16 +22,29 @@ use crate::{A, B, Explanation, Kind, NumberedRows, Result, Rows, Sink, batch_of}
 const KIND_SHIFT: u32 = 62;
 const BUCKETS_PER_KIND: usize = BUCKETS / Kind::ALL.len();
 
+#[derive(Default)]
+pub(crate) struct Explained {
+    /// For each compared column but the keys.
+    pub columns: Vec<Explanation>,
+    /// The changed rows that were examined.
+    pub rows: u64,
+}
+
 pub(crate) fn first_rows<'c>(
     context: Context<'c>,
     views: &mut [View<'c>; 2],
     plan: &Plan,
     ledger: &Ledger,
-    numbering: &Numbering,
     sink: &mut Redacting,
-) -> Result<Vec<Explanation>> {
-    let [picks, unlisted] = pick_first(context, views, ledger)?;
-    keep_what_both_read(context, views, [&picks, &unlisted])?;
+) -> Result<Explained> {
+    let mut explainers = Explainers::new(plan, ledger, sink);
+    let sample = std::mem::take(&mut *ledger.sample.lock()).into_rows();
+    let is_explained_on_the_way =
+        sample.len() as u64 <= ledger.limit.unwrap_or(u64::MAX).min(FIRST_LOOK);
+    let is_read_apart = !is_explained_on_the_way && explainers.columns.iter().any(Option::is_some);
+    let sampled = pick_sample(context, views, if is_read_apart { &sample } else { &[] })?;
+    let picks = pick_first(context, views, ledger)?;
+    keep_what_both_read(context, views, [&picks, &sampled])?;
 
     let views = &*views;
     let bucket_of = |tag: u64| {
@@ -40,7 +52,6 @@ pub(crate) fn first_rows<'c>(
         let within_kind = views[ordering_side(kind)].bucket_of(row) * BUCKETS_PER_KIND / BUCKETS;
         kind as usize * BUCKETS_PER_KIND + within_kind
     };
-    let mut explainers = Explainers::new(plan, ledger, sink);
     let columns = views.each_ref().map(View::all_columns);
     let gathered = Gathered::new(context, views, &picks, columns, bucket_of)?;
     let mut judge = Judge::new(plan.values())?;
@@ -57,13 +68,15 @@ pub(crate) fn first_rows<'c>(
                         rows.changed_columns[row].push(column as u32);
                     }
                 });
-                explainers.examine([a, b], &rows.changed_columns);
+                if is_explained_on_the_way {
+                    explainers.examine([a, b], &rows.changed_columns);
+                }
             }
             for (side, found) in chunk.into_iter().enumerate() {
                 let Some((ids, batch)) = found else { continue };
                 let columns = batch.columns.into_iter().flatten().collect();
                 rows.sides[side] = Some(NumberedRows {
-                    numbers: ids.into_iter().map(|id| numbering.number(side, id)).collect(),
+                    numbers: ids.into_iter().map(|id| ledger.numbering.number(side, id)).collect(),
                     batch: batch_of(views[side].schema.clone(), columns, batch.rows)?,
                 });
             }
@@ -71,31 +84,27 @@ pub(crate) fn first_rows<'c>(
         })?;
     }
     drop(gathered);
-    explainers.read(context, views, plan, &unlisted, bucket_of)?;
-    Ok(explainers
-        .columns
-        .into_iter()
-        .map(|it| it.map(Explainer::finish).unwrap_or_default())
-        .collect())
+    explainers.read(context, views, plan, &sampled)?;
+    let columns = explainers.columns.into_iter().map(|it| it.map(Explainer::finish));
+    let columns = columns.map(Option::unwrap_or_default).collect();
+    Ok(Explained { columns, rows: sample.len() as u64 })
 }
 
-/// The rows to list, and the further ones to explain.
+/// The rows to list.
 fn pick_first<'c>(
     context: Context<'c>,
     views: &[View; 2],
     ledger: &Ledger,
-) -> Result<[[Picks<'c>; 2]; 2]> {
-    let picks = [(); 2].map(|()| Sorter::pair(context));
-    let mut writers = picks.each_ref().map(|sides| sides.each_ref().map(Sorter::writer));
+) -> Result<[Picks<'c>; 2]> {
+    let picks = Sorter::pair(context);
+    let mut writers = picks.each_ref().map(Sorter::writer);
     for (kind, listed) in Kind::ALL.into_iter().zip(&ledger.listed) {
-        let (wanted, mut picked) = (ledger.wanted(kind).unwrap_or(u64::MAX), 0);
+        let mut wanted = ledger.limit.unwrap_or(u64::MAX);
         for bucket in 0..BUCKETS {
             context.watch.check()?;
             let mut listed = listed.drain(bucket)?;
-            while let Some(Pick { row, tag: partner }) = listed.pop_if(|_| picked < wanted)? {
-                let writers =
-                    &mut writers[usize::from(ledger.limit.is_some_and(|it| picked >= it))];
-                picked += 1;
+            while let Some(Pick { row, tag: partner }) = listed.pop_if(|_| wanted > 0)? {
+                wanted -= 1;
                 let tag = (kind as u64) << KIND_SHIFT | row;
                 for side in [A, B].into_iter().filter(|&side| kind.has(side)) {
                     let row = if side == ordering_side(kind) { row } else { partner };
@@ -104,7 +113,24 @@ fn pick_first<'c>(
             }
         }
     }
-    writers.into_iter().flatten().try_for_each(Writer::finish)?;
+    writers.into_iter().try_for_each(Writer::finish)?;
+    Ok(picks)
+}
+
+/// The rows to explain. A tag is the pair's place in the sample.
+fn pick_sample<'c>(
+    context: Context<'c>,
+    views: &[View; 2],
+    sample: &[[RowId; 2]],
+) -> Result<[Picks<'c>; 2]> {
+    let picks = Sorter::pair(context);
+    for side in [A, B] {
+        let mut writer = picks[side].writer();
+        for (tag, row) in (0..).zip(sample.iter().map(|rows| rows[side])) {
+            writer.push(views[side].bucket_of(row), &Pick { row, tag })?;
+        }
+        writer.finish()?;
+    }
     Ok(picks)
 }
 
@@ -117,18 +143,21 @@ fn keep_what_both_read<'c>(
 ) -> Result<()> {
     let most_row_bytes = context.storage.budget() / 8 / EXAMINED_ROWS as usize;
     let is_narrow = views.each_ref().map(|it| it.row_bytes(&it.all_columns()) <= most_row_bytes);
-    let [listed, unlisted] = picks.map(filled_buckets);
-    let is_shared = |it @ &(side, _): &(usize, usize)| is_narrow[side] && unlisted.contains(it);
+    let [listed, sampled] = picks.map(filled_buckets);
+    let is_shared = |it @ &(side, _): &(usize, usize)| is_narrow[side] && sampled.contains(it);
     let shared = Vec::from_iter(listed.into_iter().filter(is_shared));
 
     let both = Sorter::pair(context);
     let mut writers = both.each_ref().map(Sorter::writer);
     for &(side, bucket) in &shared {
-        for sides in picks {
-            let mut sorted = sides[side].sorted(bucket)?;
-            while let Some(pick) = sorted.pop()? {
-                writers[side].push(bucket, &pick)?;
-            }
+        let [mut listed, mut sampled] =
+            [picks[0][side].sorted(bucket)?, picks[1][side].sorted(bucket)?];
+        while let Some(row) = listed.peek().into_iter().chain(sampled.peek()).map(|it| it.row).min()
+        {
+            // A row that is both listed and sampled is read once.
+            listed.pop_if(|it| it.row == row)?;
+            sampled.pop_if(|it| it.row == row)?;
+            writers[side].push(bucket, &Pick { row, tag: 0 })?;
         }
     }
     writers.into_iter().try_for_each(Writer::finish)?;
@@ -138,7 +167,6 @@ fn keep_what_both_read<'c>(
 struct Explainers<'p> {
     /// For each column but the keys. `None` where there is nothing to tell.
     columns: Vec<Option<Explainer<'p>>>,
-    rows_left: usize,
 }
 
 impl<'p> Explainers<'p> {
@@ -146,19 +174,17 @@ impl<'p> Explainers<'p> {
         let changes = Vec::from_iter(ledger.counts().columns.iter().map(|it| it.changed));
         let changed_columns = changes.iter().filter(|&&changes| changes > 0).count();
         let columns = plan.values().iter().zip(changes).map(|(pair, changes)| {
-            (changes > 0 && !sink.hides(pair))
-                .then(|| Explainer::new(pair, changes, changed_columns))?
+            (changes > 0 && !sink.hides(pair)).then(|| Explainer::new(pair, changed_columns))?
         });
-        Explainers { columns: columns.collect(), rows_left: EXAMINED_ROWS as usize }
+        Explainers { columns: columns.collect() }
     }
 
     fn examine(&mut self, batches: [&Batch; 2], changed_columns: &[Vec<u32>]) {
-        for (row, changed) in changed_columns.iter().take(self.rows_left).enumerate() {
+        for (row, changed) in changed_columns.iter().enumerate() {
             for &column in changed {
                 self.columns[column as usize].iter_mut().for_each(|it| it.examine(batches, row));
             }
         }
-        self.rows_left = self.rows_left.saturating_sub(changed_columns.len());
     }
 
     fn read(
@@ -167,7 +193,6 @@ impl<'p> Explainers<'p> {
         views: &[View; 2],
         plan: &Plan,
         picks: &[Picks; 2],
-        bucket_of: impl Fn(u64) -> usize + Sync,
     ) -> Result<()> {
         let wanted =
             Vec::from_iter((0..self.columns.len()).filter(|&at| self.columns[at].is_some()));
@@ -176,8 +201,9 @@ impl<'p> Explainers<'p> {
         }
         let pairs = || wanted.iter().map(|&at| &plan.values()[at]);
         let columns = [A, B].map(|side| columns_of(pairs(), side));
-        let (gathered, mut judge) =
-            (Gathered::new(context, views, picks, columns, bucket_of)?, Judge::new(pairs())?);
+        let bucket_of = |place| (place / FIRST_LOOK) as usize;
+        let gathered = Gathered::new(context, views, picks, columns, bucket_of)?;
+        let mut judge = Judge::new(pairs())?;
         gathered.buckets().into_iter().try_for_each(|bucket| {
             gathered.drain(bucket, |chunk| {
                 let [Some((_, a)), Some((_, b))] = &chunk else { return Ok(()) };

@@ -10,7 +10,7 @@ use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 
-use super::number::{Width, parse_json_number};
+use super::number::Width;
 use super::time::{Interval, NANOS_PER_DAY, endless, nanos_per};
 use super::written;
 use crate::types::{Mark, plain};
@@ -90,30 +90,6 @@ impl<'a> Cell<'a> {
             ),
             _ => nested(array, field, row),
         }
-    }
-
-    /// `None` if `document` is not JSON, or holds a number beyond all reason.
-    pub(crate) fn parse_json(document: &str) -> Option<Cell<'static>> {
-        Cell::from_json(serde_json::from_str(document).ok()?)
-    }
-
-    pub(crate) fn from_json(json: serde_json::Value) -> Option<Cell<'static>> {
-        use serde_json::Value as Json;
-        Some(match json {
-            Json::Null => Cell::Null,
-            Json::Bool(value) => Cell::Boolean(value),
-            Json::Number(number) => Cell::Number(parse_json_number(number.as_str())?),
-            Json::String(text) => Cell::Text(text.into()),
-            Json::Array(items) => {
-                Cell::List(items.into_iter().map(Cell::from_json).collect::<Option<_>>()?)
-            }
-            Json::Object(members) => Cell::Object(
-                members
-                    .into_iter()
-                    .map(|(name, value)| Some((Cell::Text(name.into()), Cell::from_json(value)?)))
-                    .collect::<Option<_>>()?,
-            ),
-        })
     }
 }
 

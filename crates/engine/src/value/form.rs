@@ -1,11 +1,12 @@
 //! The common ground of two columns: the one type that the cells of both are brought to.
 
-use arrow_schema::{DataType, Field, FieldRef};
+use arrow_schema::{DataType, Field};
 
 use super::canonical::Value;
 use super::number::Width;
 use crate::Type;
-use crate::types::{Mark, plain, scale_of};
+use crate::pairing::partners_by_name;
+use crate::types::{Mark, children, plain, scale_of};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -34,8 +35,16 @@ pub(crate) enum Form {
     Uuid,
     Json,
     List(Box<Form>),
-    Struct(Vec<(String, Form)>),
+    Struct(Vec<Member>),
     Map(Box<[Form; 2]>),
+}
+
+/// A field that both structs have.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Member {
+    /// On each side. They may differ in letter case and outer spaces.
+    pub names: [String; 2],
+    pub form: Form,
 }
 
 impl Form {
@@ -85,12 +94,14 @@ impl Form {
     fn between_nested(storage: [&DataType; 2]) -> Form {
         let [a, b] = storage.map(children);
         match storage[0] {
-            DataType::Struct(_) => Form::Struct(
-                a.iter()
-                    .filter_map(|a| Some((a, b.iter().find(|b| b.name() == a.name())?)))
-                    .map(|(a, b)| (a.name().clone(), Form::between(a, b)))
-                    .collect(),
-            ),
+            DataType::Struct(_) => {
+                let members = partners_by_name([a, b]).into_iter().filter_map(|[in_a, in_b]| {
+                    let (a, b) = (&a[in_a?], &b[in_b?]);
+                    let names = [a, b].map(|field| field.name().clone());
+                    Some(Member { names, form: Form::between(a, b) })
+                });
+                Form::Struct(members.collect())
+            }
             DataType::Map(..) => {
                 Form::Map(Box::new([0, 1].map(|at| Form::between(&a[at], &b[at]))))
             }
@@ -133,20 +144,5 @@ fn width(data_type: &DataType) -> Option<Width> {
         DataType::Float32 => Some(Width::Single),
         DataType::Float64 => Some(Width::Double),
         _ => None,
-    }
-}
-
-/// A list's item, a struct's fields, or a map's key and value.
-fn children(data_type: &DataType) -> &[FieldRef] {
-    use DataType::*;
-    match data_type {
-        List(item)
-        | LargeList(item)
-        | FixedSizeList(item, _)
-        | ListView(item)
-        | LargeListView(item) => std::slice::from_ref(item),
-        Struct(fields) => fields,
-        Map(entries, _) => children(entries.data_type()),
-        _ => &[],
     }
 }

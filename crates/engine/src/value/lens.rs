@@ -13,7 +13,7 @@ use super::dialect::{Dialect, Shown};
 use super::form::Form;
 use super::number::{Width, plain_number, read_non_finite, read_number};
 use super::time::*;
-use crate::{Declared, Mark};
+use crate::{A, Declared, Mark};
 
 /// The differences of text that are overlooked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -140,19 +140,28 @@ impl<'f> Lens<'f> {
     }
 
     fn object<'a>(&self, members: Vec<(Cell<'a>, Cell<'a>)>) -> Value<'a> {
-        let member = |(key, value): (Cell<'a>, Cell<'a>)| {
-            let [key_form, value_form] = match (self.form, &key) {
-                (Form::Map(forms), _) => forms.each_ref(),
+        let member = |(mut key, value): (Cell<'a>, Cell<'a>)| {
+            let mut forms = [&Form::Own; 2];
+            match (self.form, &mut key) {
+                (Form::Map(of_map), _) => forms = of_map.each_ref(),
                 (Form::Struct(fields), Cell::Text(name)) => {
-                    let field = fields.iter().find(|(field, _)| field == name);
-                    [&Form::Own, field.map_or(&Form::Own, |(_, form)| form)]
+                    if let Some(field) =
+                        fields.iter().find(|it| it.names.iter().any(|it| it == name))
+                    {
+                        forms[1] = &field.form;
+                        // A pair of fields goes by A's name.
+                        if *name != field.names[A] {
+                            *name = field.names[A].clone().into();
+                        }
+                    }
                 }
-                _ => [&Form::Own; 2],
-            };
-            (Lens::new(key_form).inner_value(key), self.within(value_form).inner_value(value))
+                _ => {}
+            }
+            (Lens::new(forms[0]).inner_value(key), self.within(forms[1]).inner_value(value))
         };
         let mut members: Vec<_> = members.into_iter().map(member).collect();
-        members.sort();
+        // The values of a repeated name stay in their order, since most readers take the last.
+        members.sort_by(|(a, _), (b, _)| a.cmp(b));
         Value::Object(members)
     }
 

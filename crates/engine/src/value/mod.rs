@@ -8,6 +8,7 @@ mod canonical;
 mod cell;
 mod dialect;
 mod form;
+mod json;
 mod lens;
 mod number;
 mod render;

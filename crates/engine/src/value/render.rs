@@ -7,6 +7,7 @@ use bigdecimal::ToPrimitive;
 use serde_json::Value as Json;
 
 use super::cell::Cell;
+use super::json::has_plain_names;
 use super::time::{ENDLESS, Interval, NANOS_PER_DAY, NANOS_PER_SECOND, civil_date};
 
 /// Up to here, every integer survives a JSON parser that reads numbers as doubles.
@@ -26,6 +27,7 @@ impl Cell<'_> {
             Cell::Float(float, _) if float.is_finite() => {
                 self.to_text().parse().map_or_else(|_| text(), Json::Number)
             }
+            Cell::Json(document) if would_lose_a_member(document) => text(),
             Cell::Json(document) => match serde_json::from_str(document) {
                 Ok(Json::Number(number)) if is_unsafe_integer(number.as_str()) => text(),
                 Ok(json) => json,
@@ -33,7 +35,11 @@ impl Cell<'_> {
             },
             Cell::List(items) => items.iter().map(Cell::to_json).collect(),
             Cell::Object(members) => {
-                members.iter().map(|(key, value)| (key.to_text(), value.to_json())).collect()
+                let pairs = members.iter().map(|(key, value)| (key.to_text(), value.to_json()));
+                match has_plain_names(members) {
+                    true => pairs.collect(),
+                    false => pairs.map(|(key, value)| vec![key.into(), value]).collect(),
+                }
             }
             _ => text(),
         }
@@ -68,6 +74,10 @@ impl Cell<'_> {
             Cell::List(_) | Cell::Object(_) => self.to_json().to_string().into(),
         }
     }
+}
+
+fn would_lose_a_member(document: &str) -> bool {
+    document.contains('{') && Cell::parse_json(document).is_none_or(|it| !it.fits_a_json_tree())
 }
 
 fn is_unsafe_integer(number: &str) -> bool {

@@ -6,7 +6,7 @@ use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
 use bytemuck::{cast, cast_slice_mut};
 use wide::u8x16;
 
-use super::CsvOptions;
+use super::nulls::Nulls;
 use super::tokenizer::{Span, between_quotes, unescape};
 
 const LONGEST_INLINE: usize = 12;
@@ -38,15 +38,15 @@ impl Text {
         &self,
         cells: impl ExactSizeIterator<Item = Span> + Clone,
         quote: u8,
-        options: &CsvOptions,
+        nulls: Nulls,
     ) -> StringViewArray {
         let (text, rows) = (self.bytes(), cells.len());
         let mut views = vec![0; rows];
-        let are_all_short = options.null_values.is_empty()
+        let are_all_short = nulls.bare.is_empty()
             && short_views(text, cells.clone(), quote, cast_slice_mut(&mut views));
         let (unescaped, null_rows) = match are_all_short {
             true => Default::default(),
-            false => other_views(text, cells, quote, options, &mut views),
+            false => other_views(text, cells, quote, nulls, &mut views),
         };
         let nulls = (!null_rows.is_empty()).then(|| {
             let mut valid = BooleanBufferBuilder::new(rows);
@@ -111,13 +111,13 @@ fn other_views(
     text: &[u8],
     cells: impl Iterator<Item = Span>,
     quote: u8,
-    options: &CsvOptions,
+    nulls: Nulls,
     views: &mut [u128],
 ) -> (Vec<u8>, Vec<usize>) {
     let (mut unescaped, mut null_rows) = (Vec::new(), Vec::new());
     for (row, (view, span)) in views.iter_mut().zip(cells).enumerate() {
         if *view as u32 == 0 || (*view >> 32) as u8 == quote {
-            *view = any_view(text, span, quote, options, &mut unescaped).unwrap_or_else(|| {
+            *view = any_view(text, span, quote, nulls, &mut unescaped).unwrap_or_else(|| {
                 null_rows.push(row);
                 0
             });
@@ -132,13 +132,14 @@ fn any_view(
     text: &[u8],
     span: Span,
     quote: u8,
-    options: &CsvOptions,
+    nulls: Nulls,
     unescaped: &mut Vec<u8>,
 ) -> Option<u128> {
     let (cell, start) = (span.of(text), span.start as usize);
-    let (buffer, index, start, length) = match between_quotes(cell, quote) {
+    let quoted = between_quotes(cell, quote);
+    let (buffer, index, start, length) = match quoted {
         None if cell.is_empty() => return None,
-        Some([]) if options.empty_is_null => return None,
+        Some([]) if nulls.empty => return None,
         None => (text, 0, start, cell.len()),
         Some(inner) if memchr::memchr(quote, inner).is_none() => (text, 0, start + 1, inner.len()),
         Some(inner) => {
@@ -148,7 +149,8 @@ fn any_view(
         }
     };
     let cell = &buffer[start..start + length];
-    let is_null = options.null_values.iter().any(|null| null.as_bytes() == cell);
+    let spellings = if quoted.is_some() { nulls.quoted } else { nulls.bare };
+    let is_null = spellings.iter().any(|null| null.as_bytes() == cell);
     (!is_null).then(|| match cell.first_chunk() {
         // Arrow's own function is not inlined.
         Some(&prefix) if length > LONGEST_INLINE => {

@@ -6,9 +6,11 @@ use diffgate_engine::Result;
 
 use super::decoding::Decoding;
 use super::layout::{self, Layout, SAMPLE_BYTES};
+use super::nulls::Nulls;
 use super::parts::{Records, through};
 use super::tokenizer::{Syntax, Tokenizer};
-use super::{BYTE_ORDER_MARK, CsvOptions};
+use super::{BYTE_ORDER_MARK, CsvOptions, first_rows};
+use crate::Omission;
 use crate::object::Object;
 
 const PREAMBLE_BYTES: usize = 16;
@@ -19,9 +21,9 @@ pub(super) struct Header {
     pub names: Vec<Option<String>>,
     /// The offset of the first row of data.
     pub end: u64,
-    /// Rows above the header, a `sep=` line aside, and those of them that were taken for a title.
+    /// Rows above the header, a `sep=` line aside.
     pub skipped: u64,
-    pub titles: u64,
+    pub omissions: Vec<(Omission, u64)>,
 }
 
 /// Enough for a preamble and the sample after it, so that a store is asked once.
@@ -69,22 +71,34 @@ pub(super) fn read(
             "this is neither text nor a file of a format that is read",
         ));
     }
-    let end = if options.header { offset + line.len() as u64 } else { offset };
+    let end = if options.has_a_header() { offset + line.len() as u64 } else { offset };
 
     let (line, _) = decoding.text(object, Records { offset, bytes: line })?;
     let mut cells = Vec::new();
     let split = Tokenizer::new(line.bytes(), 0, syntax).record(&mut cells);
     split.map_err(|bad| object.fault(offset, &line.bytes()[..bad.offset], bad.detail))?;
-    let written = line.column(cells.into_iter(), syntax.quote, &CsvOptions::default());
+    let written = line.column(cells.into_iter(), syntax.quote, Nulls::ONLY_EMPTY);
     let mut names: Vec<_> = (0..written.len())
         .map(|column| {
             Some(written.value(column))
-                .filter(|it| options.header && !it.trim().is_empty())
+                .filter(|it| options.has_a_header() && !it.trim().is_empty())
                 .map(str::to_owned)
         })
         .collect();
     names.resize(options.sheet_width.unwrap_or(names.len()), None);
-    Ok(Header { syntax, names, end, skipped: options.skip_rows.unwrap_or(0) + above, titles })
+
+    let mut omissions = vec![(Omission::TitleRows, titles)];
+    if !options.has_a_header() {
+        omissions.push((Omission::EmptyRows, above));
+    } else if options.guesses_first_rows()
+        && let rows = layout::rows(&sample, syntax, options.sheet_width)
+        && let Some((above, [header, below @ ..])) = rows.split_at_checked(above as usize)
+    {
+        let upper = first_rows::upper_header(above, header);
+        omissions.extend(upper.map(|digest| (Omission::UpperHeader { digest }, 1)));
+        omissions.push((Omission::GuessedHeader(first_rows::guess(header, below)), 1));
+    }
+    Ok(Header { syntax, names, end, skipped: options.skip_rows.unwrap_or(0) + above, omissions })
 }
 
 /// The length of a byte-order mark and of Excel's `sep=` line, and the delimiter that this names.

@@ -7,7 +7,7 @@ use super::{CsvOptions, titles};
 
 /// Of equals, the last wins.
 const DELIMITERS: [u8; 5] = [HIVE_DELIMITER, b'|', b'\t', b';', b','];
-const HIVE_DELIMITER: u8 = 1;
+pub(super) const HIVE_DELIMITER: u8 = 1;
 pub(super) const SAMPLE_BYTES: u64 = 128 << 10;
 const SAMPLE_ROWS: usize = 120;
 
@@ -22,7 +22,9 @@ pub(super) struct Layout {
 pub(super) struct Row<'t> {
     offset: usize,
     pub width: usize,
-    /// The cells that are not blank, less their quotes.
+    /// Less their quotes and outer spaces.
+    pub cells: Vec<&'t [u8]>,
+    /// Those of them that are not blank.
     pub filled: Vec<&'t [u8]>,
     /// Split only where a space follows the delimiter, as in `May 1, 2026`.
     pub is_prose: bool,
@@ -46,13 +48,14 @@ pub(super) fn detect(sample: &[u8], options: &CsvOptions) -> Layout {
     });
     let scored = candidates.map(|syntax| {
         let rows = rows(sample, syntax, options.sheet_width);
-        let first = rows.iter().position(|row| !row.filled.is_empty()).filter(|_| options.header);
+        let first =
+            rows.iter().position(|row| !row.filled.is_empty()).filter(|_| options.has_a_header());
         let first = first
             .or(rows.iter().position(|row| row.width > 1 || !row.filled.is_empty()))
             .unwrap_or(0);
-        let may_have_titles = options.header && options.skip_rows.is_none();
-        let header =
-            may_have_titles.then(|| titles::header_below(&rows, first)).flatten().unwrap_or(first);
+        let below_a_title =
+            options.guesses_first_rows().then(|| titles::header_below(&rows, first));
+        let header = below_a_title.flatten().unwrap_or(first);
         let titles = with_cells(&rows[first..header]).count() as u64;
 
         let (width, offset, is_quoted) =
@@ -103,7 +106,7 @@ pub(super) fn with_cells<'r, 't>(rows: &'r [Row<'t>]) -> impl Iterator<Item = &'
     rows.iter().filter(|row| !row.filled.is_empty())
 }
 
-fn rows(sample: &[u8], syntax: Syntax, width: Option<usize>) -> Vec<Row<'_>> {
+pub(super) fn rows(sample: &[u8], syntax: Syntax, width: Option<usize>) -> Vec<Row<'_>> {
     let (mut tokenizer, mut cells) = (Tokenizer::new(sample, 0, syntax), Vec::new());
     let row = || {
         let offset = tokenizer.offset;
@@ -116,7 +119,8 @@ fn rows(sample: &[u8], syntax: Syntax, width: Option<usize>) -> Vec<Row<'_>> {
         Some(Row {
             offset,
             width: width.unwrap_or(cells.len()),
-            filled: unquoted.filter(|text| !text.is_empty()).collect(),
+            filled: unquoted.clone().filter(|text| !text.is_empty()).collect(),
+            cells: unquoted.collect(),
             is_prose: cells.len() > 1
                 && texts.clone().skip(1).all(|text| matches!(text, [] | [b' ', ..])),
             is_all_quoted: { texts }.all(|text| between_quotes(text, syntax.quote).is_some()),

@@ -3,10 +3,12 @@
 mod columns;
 mod decoding;
 mod escapes;
+mod first_rows;
 mod header;
 mod index;
 mod layout;
 mod marks;
+mod nulls;
 mod parts;
 mod regular;
 mod rows;
@@ -22,14 +24,16 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use bytes::Bytes;
 use diffgate_engine::{Batches, Mark, Result, Table};
 
+pub use nulls::NullSpellings;
+
 use self::decoding::Decoding;
 use self::header::Header;
 use self::index::Index;
 use self::parts::{Parts, Records};
 use self::rows::{Notes, PartReader};
 use crate::Detected;
-use crate::file::Oddity;
 use crate::object::Object;
+use crate::omission::{Omission, Reader};
 
 const LOCAL_PART_BYTES: u64 = 1 << 20;
 const REMOTE_PART_BYTES: u64 = 4 << 20;
@@ -49,7 +53,7 @@ pub struct CsvOptions {
     /// Inside quotes, what stands before a quote or itself. By default, a quote is doubled.
     pub escape: Option<u8>,
     pub skip_rows: Option<u64>,
-    pub header: bool,
+    pub header: Option<bool>,
     pub null_values: Vec<String>,
     pub empty_rows: EmptyRows,
     /// Whether `""` is NULL, as a bare empty cell always is.
@@ -68,7 +72,7 @@ impl Default for CsvOptions {
             quote: None,
             escape: None,
             skip_rows: None,
-            header: true,
+            header: None,
             null_values: Vec::new(),
             empty_rows: EmptyRows::Skip,
             empty_is_null: true,
@@ -76,6 +80,16 @@ impl Default for CsvOptions {
             is_surely_utf8: false,
             sheet_width: None,
         }
+    }
+}
+
+impl CsvOptions {
+    fn has_a_header(&self) -> bool {
+        self.header != Some(false)
+    }
+
+    fn guesses_first_rows(&self) -> bool {
+        self.header.is_none() && self.skip_rows.is_none()
     }
 }
 
@@ -94,7 +108,12 @@ pub(crate) struct CsvTable {
     options: CsvOptions,
     decoding: Decoding,
     skipped_rows: u64,
-    title_rows: u64,
+    /// Those that opening the file has shown.
+    omissions: Vec<(Omission, u64)>,
+    /// The `null_values` that are NULL in quotes too. None are, until both sides have been looked at.
+    quoted_nulls: OnceLock<Vec<String>>,
+    /// The line of a row whose quotes may be stray ones.
+    glued_at: OnceLock<usize>,
     /// In a file of one column, a blank line before this offset is a NULL.
     end_of_last_cell: u64,
     stride: usize,
@@ -132,9 +151,10 @@ impl CsvTable {
                 .all(|it| it.is_ascii())
         );
         let decoding = Decoding::new(options.is_surely_utf8);
-        let Header { syntax, names, end, skipped, titles } =
+        let Header { syntax, names, end, skipped, omissions } =
             header::read(&object, start, &options, &decoding)?;
-        let blank = (0..names.len()).filter(|&at| options.header && names[at].is_none()).collect();
+        let blank =
+            (0..names.len()).filter(|&at| options.has_a_header() && names[at].is_none()).collect();
         let named = |(at, name): (usize, &Option<String>)| {
             name.clone().unwrap_or_else(|| format!("column_{}", at + 1))
         };
@@ -151,13 +171,16 @@ impl CsvTable {
             options,
             decoding,
             skipped_rows: skipped,
-            title_rows: titles,
+            omissions,
+            quoted_nulls: OnceLock::new(),
+            glued_at: OnceLock::new(),
             end_of_last_cell,
             stride,
         };
         let unused = table.without_a_value(blank)?;
         if unused.len() < table.width {
             table.cells.retain(|cell| unused.binary_search(cell).is_err());
+            table.omissions.push((Omission::BlankColumns, unused.len() as u64));
         }
         table.schema =
             table.parts.object.workspace.shared(Arc::new(table.schema.project(&table.cells)?));
@@ -194,24 +217,26 @@ impl CsvTable {
         }
     }
 
-    pub fn oddities(&self) -> [Oddity; 4] {
+    /// Files with these delimiters are often written with no quoting, and a cell seldom holds one.
+    fn doubts_quotes(&self) -> bool {
+        self.options.quote.is_none()
+            && self.width > 1
+            && [b'\t', b'|', layout::HIVE_DELIMITER].contains(&self.parts.syntax.delimiter)
+    }
+}
+
+impl Reader for CsvTable {
+    fn omissions(&self) -> Vec<(Omission, u64)> {
         let sum =
             |count: fn(&Notes) -> u64| self.notes.iter().filter_map(OnceLock::get).map(count).sum();
         let is_guessed = self.decoding.encoding() != encoding_rs::UTF_8;
-        [
-            ("empty_rows", "rows skipped because every cell is empty", sum(|it| it.empty_rows)),
-            ("short_rows", "rows padded with NULL for lack of cells", sum(|it| it.short_rows)),
-            (
-                "title_rows",
-                "rows skipped as a title, which `read.skip_rows` overrules",
-                self.title_rows,
-            ),
-            (
-                "encoding",
-                "files read as Windows-1252, which `read.encoding` overrules",
-                is_guessed.into(),
-            ),
-        ]
+        let of_rows = [
+            (Omission::EmptyRows, sum(|it| it.empty_rows)),
+            (Omission::ShortRows, sum(|it| it.short_rows)),
+            (Omission::GuessedEncoding, is_guessed.into()),
+        ];
+        let glued = self.glued_at.get().map(|&first_line| (Omission::GluedLines { first_line }, 1));
+        of_rows.into_iter().chain(glued).chain(self.omissions.clone()).collect()
     }
 }
 

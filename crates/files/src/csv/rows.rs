@@ -103,9 +103,9 @@ impl<'a> PartReader<'a> {
     where
         C: ExactSizeIterator<Item = Span> + Clone,
     {
-        let (quote, options) = (self.table.parts.syntax.quote, &self.table.options);
+        let (quote, nulls) = (self.table.parts.syntax.quote, self.table.nulls());
         let array =
-            |&column| Arc::new(self.text.column(cells_of(column), quote, options)) as ArrayRef;
+            |&column| Arc::new(self.text.column(cells_of(column), quote, nulls)) as ArrayRef;
         batch_of(self.schema.clone(), self.columns.iter().map(array).collect(), rows)
     }
 
@@ -120,7 +120,11 @@ impl<'a> PartReader<'a> {
         let is_syntax =
             |&it: &u8| it == syntax.delimiter || it == syntax.quote || b"\r\n".contains(&it);
         let may_be_empty = |line: Range<usize>| text[line].iter().all(is_syntax);
-        if lines.clone().any(may_be_empty) {
+        let may_be_glued = || {
+            let all = &text[regular.start_of(0)..regular.start_of(regular.rows())];
+            self.table.doubts_quotes() && memchr::memchr_iter(b'\n', all).count() > regular.rows()
+        };
+        if lines.clone().any(may_be_empty) || may_be_glued() {
             return None;
         }
         if let Some(index) = &mut self.notes.index {
@@ -146,6 +150,18 @@ impl<'a> PartReader<'a> {
             let (start, first) = (tokenizer.offset, cells.len());
             let ended = tokenizer.record(cells).map_err(|bad| at(bad.offset, bad.detail))?;
             let found = cells.len() - first;
+
+            if table.doubts_quotes()
+                && table.glued_at.get().is_none()
+                && is_whole_lines(
+                    &text[start..tokenizer.offset],
+                    table.parts.syntax.delimiter,
+                    width,
+                )
+            {
+                let line = table.parts.object.line_at(offset, &text[..start])?;
+                table.glued_at.get_or_init(|| line);
+            }
 
             let is_empty = |cell: &Span| match cell.of(text) {
                 [] => true,
@@ -188,4 +204,11 @@ impl<'a> PartReader<'a> {
         self.position = tokenizer.offset;
         Ok(())
     }
+}
+
+/// Whether a record has several lines, and each would be a row of `width` cells but for the quotes.
+fn is_whole_lines(record: &[u8], delimiter: u8, width: usize) -> bool {
+    let has_lines = memchr::memchr(b'\n', record).is_some_and(|at| at + 1 < record.len());
+    let mut lines = record.split_inclusive(|&byte| byte == b'\n');
+    has_lines && lines.all(|line| memchr::memchr_iter(delimiter, line).count() + 1 == width)
 }

@@ -69,7 +69,8 @@ fn reads_what_the_csv_crate_writes_however_it_is_cut() {
 
         let expected: Rows =
             written.into_iter().map(|row| row.into_iter().map(Some).collect()).collect();
-        let options = CsvOptions { header: false, delimiter: Some(b','), ..CsvOptions::default() };
+        let options =
+            CsvOptions { header: Some(false), delimiter: Some(b','), ..CsvOptions::default() };
         let part_bytes = random.u64(1..200).pow(random.u32(1..3));
         assert_eq!(read(&text, part_bytes, options).unwrap(), expected, "{part_bytes}: {text:?}");
     }

@@ -73,6 +73,6 @@ fn is_a_number(text: &[u8]) -> bool {
 }
 
 /// Years can be names.
-fn is_a_year(text: &[u8]) -> bool {
+pub(super) fn is_a_year(text: &[u8]) -> bool {
     matches!(text, [b'1', b'9', x, y] | [b'2', b'0', x, y] if x.is_ascii_digit() && y.is_ascii_digit())
 }

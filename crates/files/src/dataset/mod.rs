@@ -2,32 +2,48 @@
 //!
 //! They are opened in two steps, since how a side reads an empty cell depends on both sides' formats.
 
+mod commits;
+mod members;
 mod partitions;
 mod types;
 mod union;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use diffgate_engine::{Condition, Dialect, ErrorKind, Result, Table, Warning};
+use diffgate_engine::{Condition, Dialect, ErrorKind, Result, Table};
+use parking_lot::Mutex;
 
 use self::partitions::Partitions;
 use self::union::Union;
 use crate::file::{File, Pinned};
 use crate::object::Object;
+use crate::omission::{LeftOut, Omission, Omissions, Omitted};
 use crate::spool::SpoolWriter;
 use crate::stores::Found;
-use crate::{Detected, FileOptions, Format, Location, Version, Workspace, sqlite};
+use crate::{
+    Detected, FileOptions, Format, Location, NullSpellings, Version, Workspace, pandas, sqlite,
+};
 
 const REQUESTS_AT_ONCE: usize = 16;
 /// Among many files, one this small is fetched whole and once, and not range by range.
 const SMALL_FILE_BYTES: u64 = 1 << 20;
 
+/// The most files, and bytes of them, that are read after all when a folder's name is in doubt.
+const MOST_DOUBTED_FILES: usize = 1000;
+const MOST_DOUBTED_BYTES: u64 = 1 << 30;
+
 /// One version of each file, of which only the format is known so far.
 pub struct PinnedFiles {
     pub format: Format,
+    location: Location,
     files: Vec<Pinned>,
     versions: Vec<Version>,
     partitions: Partitions,
+    /// The files that the filter has ruled out, and the partitions by which it did.
+    ruled_out: Vec<Version>,
+    ruled_out_by: Vec<String>,
+    omissions: Omissions,
     threads: usize,
     workspace: Arc<Workspace>,
 }
@@ -37,28 +53,28 @@ pub struct Dataset {
     pub format: Format,
     pub versions: Vec<Version>,
     files: Vec<File>,
-    warnings: Vec<Warning>,
+    /// Those of the folder as a whole.
+    omissions: Omissions,
+    threads: usize,
 }
 
 impl PinnedFiles {
     /// Leaves out the files whose folders' names show that no row of them passes `filter`.
     pub fn new(
-        location: &Location,
+        location: Location,
         options: &FileOptions,
         (filter, dialect): (&[Condition], Dialect),
         workspace: &Arc<Workspace>,
     ) -> Result<PinnedFiles> {
-        let mut found = location.files(workspace)?;
-        let are_many = found.len() > 1;
-        // An empty text file has no rows, but an empty Parquet file is a write that failed.
-        let is_blank = |path: &str, size| {
-            are_many && size == 0 && Format::by_name(path).is_none_or(Format::is_text)
-        };
-        found.retain(|it| {
-            !(is_blank(&it.name, it.object.size) || (are_many && sqlite::is_a_companion(&it.name)))
-        });
+        let (listing, mut omissions) = (location.list(workspace)?, Omissions::default());
+        let are_many = listing.files.len() > 1;
+        let mut found = members::choose(listing, &mut omissions)?;
         let mut partitions = Partitions::new(found.iter().map(|it| it.name.as_str()));
-        partitions.prune(&mut found, filter, dialect)?;
+        let (passes, ruled_out_by) = partitions.files_that_may_pass(filter, dialect)?;
+        let ruled_out = found.iter().zip(&passes).filter(|(_, passes)| !**passes);
+        let ruled_out = ruled_out.map(|(file, _)| file.object.version()).collect();
+        let mut passes = passes.into_iter();
+        partitions.retain(&mut found, |_| passes.next() == Some(true));
 
         let versions = found.iter().map(|it| it.object.version()).collect();
         let threads = match found.iter().any(|it| it.object.remote().is_some()) {
@@ -68,15 +84,23 @@ impl PinnedFiles {
             }
         };
         let mut files =
-            workspace.each(found, threads, |it| pin(location, it, options, are_many))?;
-        partitions.retain(&mut files, |it| !is_blank(&it.object.path, it.object.size));
+            workspace.each(found, threads, |it| pin(&location, it, options, are_many))?;
+        // A packed file shows only now that it is empty.
+        partitions.retain(&mut files, |Pinned { object, .. }| {
+            let is_blank = are_many && members::is_blank(&object.path, object.size);
+            omissions.add(&object.path, Omission::File(LeftOut::Empty), is_blank.into());
+            !is_blank
+        });
 
-        let format = common_format(location, &files)?;
         Ok(PinnedFiles {
-            format,
+            format: common_format(&location, &files)?,
+            location,
             files,
             versions,
             partitions,
+            ruled_out,
+            ruled_out_by,
+            omissions,
             threads,
             workspace: workspace.clone(),
         })
@@ -84,14 +108,35 @@ impl PinnedFiles {
 
     /// Reads the schemas.
     pub fn open(self, options: &FileOptions) -> Result<Dataset> {
-        let PinnedFiles { format, files, versions, partitions, threads, workspace } = self;
-        let files = workspace.each(files, threads, |file| file.open(options))?;
-        let mut warnings = Vec::new();
+        let PinnedFiles { location, ruled_out, mut omissions, threads, workspace, .. } = self;
+        let mut files = workspace.each(self.files, threads, |file| file.open(options))?;
+
+        // The filter tests a file's own column, and a folder's name need not agree with that.
+        let is_in_a_file = |name: &String| files.iter().any(|file| file.has(name));
+        if let Some(first) = ruled_out.first()
+            && let Some(column) = self.ruled_out_by.into_iter().find(is_in_a_file)
+        {
+            let bytes: u64 = ruled_out.iter().map(|it| it.bytes).sum();
+            if ruled_out.len() <= MOST_DOUBTED_FILES && bytes <= MOST_DOUBTED_BYTES {
+                let unfiltered = (&[][..], Dialect::default());
+                return PinnedFiles::new(location, options, unfiltered, &workspace)?.open(options);
+            }
+            omissions.add(&first.path, Omission::RuledOutUnseen { column }, ruled_out.len() as u64);
+        }
+
+        pandas::add_indexes(&mut files, &mut omissions);
         let table = match &files[..] {
-            [only] if partitions.names.is_empty() => only.table.clone(),
-            _ => Arc::new(Union::new(&files, partitions, &mut warnings)?),
+            [only] if self.partitions.names.is_empty() => only.table.clone(),
+            _ => Arc::new(Union::new(&files, self.partitions, &mut omissions)?),
         };
-        Ok(Dataset { table, format, versions, files, warnings })
+        Ok(Dataset {
+            table,
+            format: self.format,
+            versions: self.versions,
+            files,
+            omissions,
+            threads,
+        })
     }
 }
 
@@ -103,7 +148,7 @@ pub(crate) fn of_objects(objects: Vec<Object>, workspace: &Workspace) -> Result<
     let partitions = Partitions::new(files.iter().map(|file| file.path.as_str()));
     Ok(match &files[..] {
         [only] => only.table.clone(),
-        _ => Arc::new(Union::new(&files, partitions, &mut Vec::new())?),
+        _ => Arc::new(Union::new(&files, partitions, &mut Omissions::default())?),
     })
 }
 
@@ -131,7 +176,9 @@ fn pin(
 
 fn common_format(location: &Location, files: &[Pinned]) -> Result<Format> {
     let first = files.first().ok_or_else(|| {
-        ErrorKind::SourceUnreadable.error("every file is empty").at(&location.path)
+        ErrorKind::SourceUnreadable
+            .error("every file is empty, uncommitted or a side file")
+            .at(&location.path)
     })?;
     let is_alike = |it: &&Pinned| {
         it.format == first.format || (it.format.is_a_workbook() && first.format.is_a_workbook())
@@ -161,25 +208,34 @@ impl Dataset {
         self.files.iter().any(|file| file.settles_the_decimal_mark)
     }
 
-    /// What was odd in the files, and in the rows that have been read so far.
-    pub fn warnings(&self) -> Vec<Warning> {
-        let mut sums: Vec<(crate::file::Oddity, &str, usize)> = Vec::new();
+    /// Whether a file has such a column itself, and not only in the name of its folder.
+    pub fn has_in_a_file(&self, column: &str) -> bool {
+        self.files.iter().any(|file| file.has(column))
+    }
+
+    /// How the files write the `null_values`. It may take reading them all.
+    pub fn null_spellings(&self, workspace: &Workspace) -> Result<NullSpellings> {
+        let tables = self.files.iter().filter_map(|file| file.csv.as_deref());
+        let parts = tables.flat_map(|table| (0..table.parts()).map(move |part| (table, part)));
+        let found = Mutex::default();
+        workspace
+            .each(parts.collect(), self.threads, |(table, part)| table.find_nulls(part, &found))?;
+        Ok(found.into_inner())
+    }
+
+    /// Must come before any row is read. Of the `null_values`, the `bare` ones are text in quotes.
+    pub fn settle_nulls(&self, bare: &BTreeSet<String>) {
+        self.files.iter().flat_map(|file| &file.csv).for_each(|table| table.settle_nulls(bare));
+    }
+
+    /// Of the files, and of the rows that have been read so far.
+    pub fn omissions(&self) -> Vec<Omitted> {
+        let mut omissions = self.omissions.clone();
         for file in &self.files {
-            for oddity @ (code, _, count) in file.oddities() {
-                match sums.iter_mut().find(|((known, ..), ..)| *known == code) {
-                    Some(((.., sum), _, others)) => (*sum, *others) = (*sum + count, *others + 1),
-                    None => sums.push((oddity, &file.path, 0)),
-                }
+            for (what, count) in file.omissions() {
+                omissions.add(&file.path, what, count);
             }
         }
-        let told = sums.into_iter().map(|((code, what, count), path, others)| Warning {
-            code,
-            detail: format!("{}: {what}: {count}.", naming(path, others)),
-        });
-        self.warnings.iter().cloned().chain(told).collect()
+        omissions.all
     }
-}
-
-fn naming(path: &str, others: usize) -> String {
-    if others == 0 { path.to_owned() } else { format!("{path} and {others} more") }
 }

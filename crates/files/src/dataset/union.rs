@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, StringViewArray, new_null_array};
+use arrow_array::{ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use arrow_schema::{Field, Schema, SchemaRef};
-use diffgate_engine::{Batches, ErrorKind, Footprint, Result, Table, Warning, loosely_equal};
+use diffgate_engine::{
+    Batches, ErrorKind, Footprint, Result, Table, between_extensions, loosely_equal,
+};
 
-use super::naming;
-use super::partitions::Partitions;
+use super::partitions::{Partition, Partitions, as_a_cell};
 use super::types::{wide_enough, widened};
 use crate::MAX_COLUMNS;
 use crate::csv::untyped_field;
 use crate::file::File;
+use crate::omission::{Omission, Omissions};
 
 pub(super) struct Union {
     schema: SchemaRef,
@@ -33,11 +35,7 @@ struct Member {
 }
 
 impl Union {
-    pub fn new(
-        files: &[File],
-        partitions: Partitions,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<Union> {
+    pub fn new(files: &[File], partitions: Partitions, omissions: &mut Omissions) -> Result<Union> {
         let (mut fields, mut members, mut parts) = (Fields::default(), Vec::new(), 0);
         let mut by_schema = HashMap::new();
         for file in files {
@@ -60,12 +58,20 @@ impl Union {
         let in_files = fields.len();
         let mut stand_ins = vec![None; in_files];
         for (partition, name) in partitions.names.iter().enumerate() {
-            if !fields[..in_files].iter().any(|field| loosely_equal(field.name(), name)) {
-                fields.push(untyped_field(name));
-                stand_ins.push(Some(partition));
+            match fields[..in_files].iter().position(|field| loosely_equal(field.name(), name)) {
+                Some(column) if stand_ins[column].is_none() => {
+                    stand_ins[column] = Some(partition);
+                    // A column that is NULL in every file that has it cannot hold the others' values.
+                    if fields[column].data_type().is_null() {
+                        fields[column] = untyped_field(fields[column].name());
+                    }
+                }
+                _ => {
+                    fields.push(untyped_field(name));
+                    stand_ins.push(Some(partition));
+                }
             }
         }
-        warnings.extend(missing_columns(&fields[..in_files], &members));
 
         let mut footprints = vec![Footprint::default(); fields.len()];
         for member in &members {
@@ -77,14 +83,31 @@ impl Union {
                 };
             }
         }
-        Ok(Union {
-            schema: Schema::new(fields).into(),
-            members,
-            parts,
-            partitions,
-            stand_ins,
-            footprints,
-        })
+        let schema = Schema::new(fields).into();
+        let union = Union { schema, members, parts, partitions, stand_ins, footprints };
+        union.note_missing_columns(in_files, omissions);
+        Ok(union)
+    }
+
+    /// Among the first so many `columns`, which are those that some file has.
+    fn note_missing_columns(&self, columns: usize, omissions: &mut Omissions) {
+        let lacks = |file: usize, column: usize| {
+            !self.members[file].columns.contains_key(&column)
+                && self.stand_in(file, column).is_none()
+        };
+        let lacking = Vec::from_iter((0..self.members.len()).filter(|&file| {
+            let Member { columns: own, table, .. } = &self.members[file];
+            own.len() < columns && table.parts() > 0 && (0..columns).any(|it| lacks(file, it))
+        }));
+        let missing = (0..columns).filter(|&column| lacking.iter().any(|&it| lacks(it, column)));
+        let names = Vec::from_iter(missing.take(20).map(|it| self.schema.field(it).name().clone()));
+        for file in lacking {
+            omissions.add(&self.members[file].path, Omission::MissingColumns(names.clone()), 1);
+        }
+    }
+
+    fn stand_in(&self, file: usize, column: usize) -> Option<&Partition> {
+        self.partitions.get(file, self.stand_ins[column]?)
     }
 
     /// The file that holds a part, and the part's number there.
@@ -104,14 +127,19 @@ impl Union {
         let (member, field, rows) =
             (&self.members[file], self.schema.field(column), read.num_rows());
         let Some(&at) = member.columns.get(&column) else {
-            return Ok(
-                match self.stand_ins[column].and_then(|it| self.partitions.value(file, it)) {
-                    Some(value) => Arc::new(StringViewArray::from_iter_values(
-                        std::iter::repeat_n(value, rows),
-                    )),
-                    None => new_null_array(field.data_type(), rows),
-                },
-            );
+            let Some(value) = self.stand_in(file, column).and_then(|it| it.value.as_deref()) else {
+                return Ok(new_null_array(field.data_type(), rows));
+            };
+            let cell = as_a_cell(value, field).ok_or_else(|| {
+                let detail = format!(
+                    "its folder's value of {:?} does not fit {}, the type that other files give \
+                     that column. Write the column into every file, or into none",
+                    field.name(),
+                    field.data_type()
+                );
+                ErrorKind::AmbiguousInput.error(detail).at(&member.path)
+            })?;
+            return Ok(arrow_select::take::take(&cell, &UInt32Array::from_value(0, rows), None)?);
         };
         let array = read.column(own.partition_point(|&it| it < at));
         if member.table.schema().field(at).data_type() == field.data_type() {
@@ -204,29 +232,15 @@ impl<'f> Fields<'f> {
         for column in (0..known).filter(|column| columns.contains_key(column)) {
             let ((field, first), own) = (&mut self.all[column], schema.field(columns[&column]));
             *field = wide_enough(field, own).ok_or_else(|| {
+                let types = [field.data_type(), own.data_type()].map(ToString::to_string);
+                let [in_the_first, here] = between_extensions(field, own).unwrap_or(types);
                 ErrorKind::AmbiguousInput.error(format!(
-                    "the column {:?} is {} in {first}, but {} in {path}. Write the files with one type, \
+                    "the column {:?} is {in_the_first} in {first}, but {here} in {path}. Write the files with one type, \
                      or compare them apart",
                     field.name(),
-                    field.data_type(),
-                    own.data_type(),
                 ))
             })?;
         }
         Ok(columns)
     }
-}
-
-fn missing_columns(fields: &[Field], members: &[Member]) -> Option<Warning> {
-    let lacking: Vec<_> = members
-        .iter()
-        .filter(|it| it.columns.len() < fields.len() && it.table.parts() > 0)
-        .collect();
-    let first = lacking.first()?;
-    let missing = (0..fields.len())
-        .filter(|column| lacking.iter().any(|it| !it.columns.contains_key(column)));
-    let names: Vec<_> = missing.take(20).map(|column| fields[column].name()).collect();
-    let files = naming(&first.path, lacking.len() - 1);
-    let detail = format!("{files}: columns that other files have are read as NULL: {names:?}.");
-    Some(Warning { code: "missing_columns", detail })
 }

@@ -1,12 +1,13 @@
 //! Where an IPC file's messages lie, and what each unpacks to. Arrow's own readers trust both.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use arrow_buffer::Buffer;
 use arrow_ipc::convert::try_fb_to_schema;
 use arrow_schema::Schema;
 use bytes::Bytes;
-use diffgate_engine::{ErrorKind, Result};
+use diffgate_engine::{ErrorKind, Result, too_deep};
 
 use crate::object::{Decoded, Object};
 use crate::{MAX_COLUMNS, MAX_RECORD_BYTES};
@@ -36,7 +37,7 @@ fn of_a_file(object: &Object) -> Decoded<(Schema, Vec<Message>)> {
     let length =
         arrow_ipc::reader::read_footer_length(object.read_up_to(end, 10)?[..].try_into()?)? as u64;
     let footer = object.read(end.saturating_sub(length.min(MAX_RECORD_BYTES))..end)?;
-    let footer = arrow_ipc::root_as_footer(&footer).map_err(|error| error.to_string())?;
+    let footer = arrow_ipc::root_as_footer(&footer).map_err(|error| unsound(object, error))?;
     let blocks = footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten();
     let messages = blocks.map(|block| {
         Message::at(object, block.offset() as u64)?.ok_or("a batch is missing".into())
@@ -62,6 +63,14 @@ fn of_a_stream(object: &Object) -> Decoded<(Schema, Vec<Message>)> {
     }
 }
 
+/// Why a header did not pass the verifier, which has a limit of its own on depth.
+fn unsound(object: &Object, error: impl Display) -> Box<dyn std::error::Error> {
+    match error.to_string() {
+        reason if reason.contains("depth limit") => too_deep("a column").at(&object.path).into(),
+        reason => reason.into(),
+    }
+}
+
 fn schema_of(schema: Option<arrow_ipc::Schema>) -> Decoded<Schema> {
     let schema = schema.filter(|it| it.endianness().equals_to_target_endianness());
     Ok(try_fb_to_schema(schema.ok_or("the schema is missing, or is big-endian")?)?)
@@ -82,7 +91,7 @@ impl Message {
         };
         let header = start..start + length.min(MAX_RECORD_BYTES);
         let bytes = object.read(header.clone())?;
-        let parsed = arrow_ipc::root_as_message(&bytes).map_err(|error| error.to_string())?;
+        let parsed = arrow_ipc::root_as_message(&bytes).map_err(|error| unsound(object, error))?;
         let body = header.end..header.end.saturating_add(parsed.bodyLength() as u64);
         if body.end > object.size {
             return Err(format!("the message at byte {offset} ends after the file").into());

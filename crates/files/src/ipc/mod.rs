@@ -12,7 +12,10 @@ use arrow_schema::{Schema, SchemaRef};
 use diffgate_engine::{Batches, Footprint, Result, Table, batch_of};
 
 use self::messages::Message;
+use crate::geometry::GeoMetadata;
 use crate::object::{Decoded, Object};
+use crate::omission::{Omission, Reader};
+use crate::pandas::RangeIndex;
 
 const BATCH_CELLS: usize = 64 << 10;
 
@@ -23,6 +26,7 @@ pub(crate) struct IpcTable {
     written: SchemaRef,
     schema: SchemaRef,
     parts: Vec<Part>,
+    pub range_index: Option<RangeIndex>,
 }
 
 struct Part {
@@ -34,8 +38,12 @@ struct Part {
 impl IpcTable {
     pub fn open(object: Object) -> Result<IpcTable> {
         let (written, parts) = object.decode("it as Arrow IPC", || index(&object))?;
-        let schema = Schema::new(written.fields().iter().map(types::storable).collect::<Vec<_>>());
+        let metadata = |key| written.metadata().get(key).map(String::as_str);
+        let geo = GeoMetadata::new(metadata("geo"));
+        let fields = written.fields().iter().map(|it| geo.annotate(types::storable(it), None));
+        let schema = Schema::new(Vec::from_iter(fields));
         Ok(IpcTable {
+            range_index: metadata("pandas").and_then(RangeIndex::parse),
             schema: object.workspace.shared(schema.into()),
             written: object.workspace.shared(written),
             parts,
@@ -85,6 +93,13 @@ fn index(object: &Object) -> Decoded<(SchemaRef, Vec<Part>)> {
         }
     }
     Ok((schema.into(), parts))
+}
+
+impl Reader for IpcTable {
+    /// Layouts change, and no value does.
+    fn omissions(&self) -> Vec<(Omission, u64)> {
+        Vec::new()
+    }
 }
 
 impl Table for IpcTable {

@@ -20,6 +20,7 @@ use diffgate_engine::{Batches, Mark, Result, Table, batch_of};
 use self::records::{Record, Stop};
 use crate::MAX_COLUMNS;
 use crate::object::Object;
+use crate::omission::{Omission, Reader};
 
 const PART_BYTES: u64 = 1 << 20;
 const BATCH_CELLS: usize = 16 << 10;
@@ -78,6 +79,13 @@ impl JsonTable {
             .workspace
             .shared(Arc::new(Schema::new(names.into_iter().map(field).collect::<Vec<_>>())));
         Ok(JsonTable { object, schema, parts })
+    }
+}
+
+impl Reader for JsonTable {
+    /// Every cell stays the text that it was.
+    fn omissions(&self) -> Vec<(Omission, u64)> {
+        Vec::new()
     }
 }
 

@@ -129,9 +129,18 @@ impl Object {
     }
 
     /// An error on the line that `text`, which starts at `offset`, ends on.
+    pub fn fault(&self, offset: u64, text: &[u8], detail: impl Display) -> Error {
+        let on_the_line = |line| {
+            let error = ErrorKind::SourceUnreadable.error(detail.to_string());
+            error.at(format_args!("line {line}")).at(&self.path)
+        };
+        self.line_at(offset, text).map_or_else(|error| error, on_the_line)
+    }
+
+    /// The number of the line that `text`, which starts at `offset`, ends on.
     ///
     /// That takes reading the file up to there.
-    pub fn fault(&self, offset: u64, text: &[u8], detail: impl Display) -> Error {
+    pub fn line_at(&self, offset: u64, text: &[u8]) -> Result<usize> {
         const STEP: u64 = 4 << 20;
         let (mut line, mut after_return) = (1, false);
         let mut count = |bytes: &[u8]| {
@@ -142,16 +151,10 @@ impl Object {
             after_return = bytes.ends_with(b"\r");
         };
         for start in (0..offset).step_by(STEP as usize) {
-            match self.read(start..offset.min(start + STEP)) {
-                Ok(bytes) => count(&bytes),
-                Err(error) => return error,
-            }
+            count(&self.read(start..offset.min(start + STEP))?);
         }
         count(text);
-        ErrorKind::SourceUnreadable
-            .error(detail.to_string())
-            .at(format_args!("line {line}"))
-            .at(&self.path)
+        Ok(line)
     }
 
     /// Runs another crate's decoder, which may panic on a corrupt file. `what` it reads is "it as

@@ -8,11 +8,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_engine::{Error, ErrorKind, Result, too_deep};
 use parking_lot::Mutex;
 use parquet::errors::ParquetError;
+use parquet::file::FOOTER_SIZE;
 use parquet::file::reader::{ChunkReader, Length};
 
+use super::depth;
 use super::pages::{largest_page, unpacked_page_bytes};
 use crate::object::Object;
 
@@ -170,7 +172,17 @@ impl ChunkReader for Chunks {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        self.read_all(start..start.saturating_add(length as u64)).map_err(|error| self.fail(error))
+        let range = start..start.saturating_add(length as u64);
+        let is_the_footer = range.end.saturating_add(FOOTER_SIZE as u64) == self.len();
+        let bytes = self.read_all(range).map_err(|error| self.fail(error))?;
+        if !is_the_footer {
+            return Ok(bytes);
+        }
+        match depth::is_within_the_limit(&bytes) {
+            Some(true) => Ok(bytes),
+            Some(false) => Err(self.fail(too_deep("a column").at(&self.object().path))),
+            None => Err(ParquetError::General("it does not start with a schema".into())),
+        }
     }
 }
 

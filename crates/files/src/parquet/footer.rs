@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_schema::{Field, Schema};
 use diffgate_engine::Result;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
@@ -11,6 +12,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use super::chunks::Chunks;
 use super::{guarded, schema};
 use crate::MAX_COLUMNS;
+use crate::geometry::GeoMetadata;
 use crate::object::Object;
 
 const MOST_BATCH_ROWS: usize = 4096;
@@ -32,6 +34,22 @@ impl Footer {
             }
             Ok(Arc::new(Footer { with_dictionaries: schema::with_dictionaries(&plain)?, plain }))
         })
+    }
+
+    /// What the writer has put under `key`. The inner `None` is a key with no value.
+    pub fn value(&self, key: &str) -> Option<Option<&str>> {
+        let pairs = self.plain.metadata().file_metadata().key_value_metadata()?;
+        pairs.iter().find(|pair| pair.key == key).map(|pair| pair.value.as_deref())
+    }
+
+    /// The columns, with what only the rest of the footer says of their types.
+    pub fn schema(&self) -> Schema {
+        let geo = GeoMetadata::new(self.value("geo").flatten());
+        let in_parquet = self.plain.parquet_schema().root_schema().get_fields();
+        let fields = self.plain.schema().fields().iter().zip(in_parquet).map(|(field, own)| {
+            geo.annotate(Field::clone(field), own.get_basic_info().logical_type_ref())
+        });
+        Schema::new(Vec::from_iter(fields))
     }
 
     pub fn ranges(&self, row_group: usize, mask: &ProjectionMask) -> Vec<Range<u64>> {

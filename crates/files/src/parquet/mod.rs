@@ -1,6 +1,8 @@
 //! Parquet files. A part is a row group, or a stretch of a very long one.
 
+mod calendar;
 mod chunks;
+mod depth;
 mod footer;
 mod long_cells;
 mod pages;
@@ -22,10 +24,13 @@ use parquet::arrow::arrow_reader::{
 
 pub use write::ParquetWriter;
 
+use self::calendar::LegacyCalendar;
 use self::chunks::Chunks;
 use self::footer::Footer;
 use self::long_cells::LongCells;
 use crate::object::{Decoded, Object};
+use crate::omission::{Omission, Reader};
+use crate::pandas::RangeIndex;
 
 const MOST_PART_ROWS: usize = 1 << 20;
 
@@ -38,6 +43,8 @@ pub(crate) struct ParquetTable {
     parts: Vec<Part>,
     /// By column.
     long_columns: BTreeMap<usize, LongColumn>,
+    calendar: Option<LegacyCalendar>,
+    pub range_index: Option<RangeIndex>,
 }
 
 struct LongColumn {
@@ -55,7 +62,7 @@ impl ParquetTable {
         let object = Arc::new(object);
         let footer = Footer::load(&object)?;
         let (metadata, schema) =
-            (footer.plain.metadata(), object.workspace.shared(footer.plain.schema().clone()));
+            (footer.plain.metadata(), object.workspace.shared(footer.schema().into()));
         let mut parts = Vec::new();
         for (row_group, group) in metadata.row_groups().iter().enumerate() {
             // No encoding packs more than a few million rows into a byte.
@@ -84,8 +91,19 @@ impl ParquetTable {
                 footprints[column].held = footprints[column].per_row;
             }
         }
+        let calendar = LegacyCalendar::of(&footer);
+        let range_index = footer.value("pandas").flatten().and_then(RangeIndex::parse);
         let footer = object.workspace.may_keep_footer(2 * metadata.memory_size()).then_some(footer);
-        Ok(ParquetTable { object, schema, footer, footprints, parts, long_columns })
+        Ok(ParquetTable {
+            object,
+            schema,
+            footer,
+            footprints,
+            parts,
+            long_columns,
+            calendar,
+            range_index,
+        })
     }
 
     /// Puts the long ones of `columns` among the others, which `batch` holds for `rows` of the group.
@@ -130,6 +148,13 @@ impl Part {
             None => return None,
         };
         Some(RowSelection::from_consecutive_ranges(ranges.into_iter(), group_rows))
+    }
+}
+
+impl Reader for ParquetTable {
+    fn omissions(&self) -> Vec<(Omission, u64)> {
+        let may_be_shifted = self.calendar.as_ref().is_some_and(LegacyCalendar::may_be_shifted);
+        vec![(Omission::LegacyTimestamps, may_be_shifted.into())]
     }
 }
 
@@ -204,14 +229,16 @@ impl Table for ParquetTable {
                     false => Err("its rows are not as many as the footer says".into()),
                 }
             })?;
-            match batch {
-                Some(batch) if batch.num_columns() < columns.len() => {
-                    let row =
-                        |nth: usize| part.rows.start + rows.map_or(nth, |rows| rows[nth] as usize);
-                    let rows: Vec<_> = (start..given).map(row).collect();
-                    self.with_long_cells(&footer, part.row_group, &columns, batch, &rows).map(Some)
-                }
-                whole => Ok(whole),
+            let Some(mut batch) = batch else { return Ok(None) };
+            if batch.num_columns() < columns.len() {
+                let row =
+                    |nth: usize| part.rows.start + rows.map_or(nth, |rows| rows[nth] as usize);
+                let rows: Vec<_> = (start..given).map(row).collect();
+                batch = self.with_long_cells(&footer, part.row_group, &columns, batch, &rows)?;
+            }
+            match &self.calendar {
+                Some(calendar) => calendar.rebase(&columns, batch).map(Some),
+                None => Ok(Some(batch)),
             }
         };
         Ok(Box::new(std::iter::from_fn(move || next().transpose())))

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
-use diffgate_engine::Mark;
+use diffgate_engine::{Mark, too_deep};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::column::reader::ColumnReaderImpl;
@@ -24,7 +24,13 @@ pub(super) fn load(file: &Chunks) -> Result<ArrowReaderMetadata> {
         .with_encoding_stats_as_mask(false)
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
-    let as_written = ArrowReaderMetadata::load(file, options.clone())?;
+    let as_written = ArrowReaderMetadata::load(file, options.clone()).map_err(|error| {
+        // The verifier of the embedded Arrow schema has a limit of its own.
+        match error.to_string().contains("DepthLimitReached") {
+            true => file.fail(too_deep("a column").at(&file.object().path)),
+            false => error,
+        }
+    })?;
     let leaves = as_written.parquet_schema().columns();
 
     let mut loaded = as_written.clone();

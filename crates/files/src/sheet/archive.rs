@@ -21,7 +21,8 @@ pub(crate) fn format_of_archive(object: &Object) -> Result<Option<Format>> {
 /// Unpacks every XML part once, to see that no parser would hold more than it should.
 ///
 /// Sheets are streamed, so of those only the longest text counts. Other parts are held whole.
-pub(super) fn check_sizes(object: &Object) -> Decoded<()> {
+/// `look` is given each part's name in lower case, with one piece of it after the other.
+pub(super) fn check_sizes(object: &Object, mut look: impl FnMut(&str, &[u8])) -> Decoded<()> {
     let mut archive = ZipArchive::new(Stream::new(object, 0))?;
     let (mut unpacked, mut held) = (0, 0);
     for index in 0..archive.len() {
@@ -34,6 +35,7 @@ pub(super) fn check_sizes(object: &Object) -> Decoded<()> {
         while (is_held || name.ends_with(".xml"))
             && let bytes @ [_, ..] = part.fill_buf()?
         {
+            look(&name, bytes);
             let length = bytes.len();
             since_a_tag = if bytes.contains(&b'<') { 0 } else { since_a_tag + length as u64 };
             (unpacked, held) = (unpacked + length as u64, held + usize::from(is_held) * length);

@@ -1,33 +1,77 @@
 //! xlsx and xls, through calamine.
 
+use std::cell::OnceCell;
 use std::io::Read;
 
-use calamine::{Data, ExcelDateTime, Reader, SheetType, Xls, Xlsx, XlsxFormulaMetadata as Formula};
+use calamine::{Data, ExcelDateTime, Reader, SheetType, Xls, Xlsx};
 
 use super::Workbook;
 use super::archive::{check_sizes, too_large};
+use super::digits;
 use super::grid::{Grid, Value, clock};
 use crate::object::{Decoded, Object, Stream};
 
-pub(super) fn open_xlsx(object: &Object) -> Decoded<Xlsx<Stream<'_>>> {
-    check_sizes(object)?;
-    Ok(Xlsx::new(Stream::new(object, 0))?)
+pub(super) struct XlsxBook<'o> {
+    book: Xlsx<Stream<'o>>,
+    /// Whether it asks to be calculated when it is opened, as it does if its writer could not.
+    is_stale: bool,
 }
 
-pub(super) fn open_xls(object: &Object) -> Decoded<Xls<Stream<'_>>> {
-    // calamine holds the file, and every sheet of it as a dense grid.
-    let allowed = object.workspace.memory as u64 / 4;
-    if object.size * 4 > allowed || xls_extent(object)? * size_of::<Data>() as u64 > allowed {
-        return Err(too_large(object).into());
+pub(super) struct XlsBook<'o> {
+    book: Xls<Stream<'o>>,
+    /// Whether nothing shows that any of its formulas was calculated.
+    is_stale: bool,
+}
+
+impl<'o> XlsxBook<'o> {
+    /// `rewritten` is a place for the workbook, should it have to be written anew.
+    pub fn open(object: &'o Object, rewritten: &'o OnceCell<Object>) -> Decoded<XlsxBook<'o>> {
+        let (mut long_numbers, mut settings) = (digits::Finder::default(), Vec::new());
+        check_sizes(object, |part, xml| {
+            if digits::is_a_sheet(part) {
+                long_numbers.look_at(xml);
+            } else if part.ends_with("workbook.xml") {
+                settings.extend_from_slice(xml);
+            }
+        })?;
+        if long_numbers.has_found_one {
+            let _ = rewritten.set(digits::as_text(object)?);
+        }
+        let book = Xlsx::new(Stream::new(rewritten.get().unwrap_or(object), 0))?;
+        Ok(XlsxBook { book, is_stale: asks_to_be_calculated(&settings) })
     }
-    Ok(Xls::new(Stream::new(object, 0))?)
 }
 
-/// The cells that all the sheets span, going by the cells themselves and not by what a sheet claims.
-fn xls_extent(object: &Object) -> Decoded<u64> {
+fn asks_to_be_calculated(settings: &[u8]) -> bool {
+    const NAME: &[u8] = b"fullCalcOnLoad=";
+    let value = memchr::memmem::find(settings, NAME).map(|at| &settings[at + NAME.len()..]);
+    matches!(value, Some([_quote, b'1' | b't', ..]))
+}
+
+impl<'o> XlsBook<'o> {
+    pub fn open(object: &'o Object) -> Decoded<XlsBook<'o>> {
+        // calamine holds the file, and every sheet of it as a dense grid.
+        let allowed = object.workspace.memory as u64 / 4;
+        let outline = (object.size * 4 <= allowed).then(|| outline_of_xls(object)).transpose()?;
+        let outline = outline.filter(|it| it.cells * size_of::<Data>() as u64 <= allowed);
+        let is_stale = !outline.ok_or_else(|| too_large(object))?.is_calculated;
+        Ok(XlsBook { book: Xls::new(Stream::new(object, 0))?, is_stale })
+    }
+}
+
+struct XlsOutline {
+    /// Those that all the sheets span, going by the cells themselves and not by what a sheet claims.
+    cells: u64,
+    is_calculated: bool,
+}
+
+fn outline_of_xls(object: &Object) -> Decoded<XlsOutline> {
+    const FORMULA: u16 = 0x06;
+    /// Names the program that last calculated the workbook.
+    const CALCULATED_BY: u16 = 0x1c1;
     const END_OF_SHEET: u16 = 0x0a;
     const RUN_OF_NUMBERS: u16 = 0xbd;
-    const CELLS: [u16; 7] = [0x06, 0xd6, 0xfd, 0x203, 0x204, 0x205, 0x27e];
+    const CELLS: [u16; 7] = [FORMULA, 0xd6, 0xfd, 0x203, 0x204, 0x205, 0x27e];
 
     let mut file = cfb::CompoundFile::open(Stream::new(object, 0))?;
     let name = ["Workbook", "Book"].into_iter().find(|name| file.is_stream(name));
@@ -37,6 +81,7 @@ fn xls_extent(object: &Object) -> Decoded<u64> {
         .read_to_end(&mut bytes)?;
 
     let (mut total, mut rows, mut columns, mut at) = (0, 0, 0, 0);
+    let mut is_calculated = false;
     let word = |at: usize| bytes.get(at..at + 2).map(|it| u16::from_le_bytes([it[0], it[1]]));
     while let (Some(kind), Some(length)) = (word(at), word(at + 2)) {
         let more = if kind == RUN_OF_NUMBERS { u64::from(length) / 6 } else { 1 };
@@ -48,46 +93,66 @@ fn xls_extent(object: &Object) -> Decoded<u64> {
             }
             _ => {}
         }
+        // A writer that cannot calculate gives every formula the result 0, or empty text.
+        let is_a_dummy = matches!(
+            bytes.get(at + 10..at + 18),
+            Some([0, 0, 0, 0, 0, 0, 0, 0] | [3, .., 0xff, 0xff])
+        );
+        is_calculated |= kind == CALCULATED_BY || kind == FORMULA && !is_a_dummy;
         at += 4 + usize::from(length);
     }
-    Ok(total + rows * columns)
+    Ok(XlsOutline { cells: total + rows * columns, is_calculated })
 }
 
-impl Workbook for Xlsx<Stream<'_>> {
+impl Workbook for XlsxBook<'_> {
     fn sheets(&mut self) -> Decoded<Vec<String>> {
-        Ok(worksheets(self.sheets_metadata()))
+        Ok(worksheets(self.book.sheets_metadata()))
     }
 
     fn write(&mut self, sheet: &str, grid: &mut Grid) -> Decoded<()> {
-        let mut cells = self.worksheet_cells_reader(sheet)?;
-        while let Some(cell) = cells.next_cell_with_formula_metadata()? {
-            // Libraries save formulas without calculating them, and those must not pass for NULL.
-            let data = match (cell.value.into(), cell.formula) {
-                (
-                    Data::Empty,
-                    Some(Formula::Normal { formula } | Formula::Shared { formula, .. }),
-                ) => Data::String(format!("={formula}")),
-                (Data::Empty, Some(_)) => Data::String("=".into()),
-                (data, _) => data,
-            };
-            put(grid, cell.pos.0.into(), cell.pos.1.into(), &data)?;
+        let mut cells = self.book.worksheet_cells_reader(sheet)?;
+        while let Some(cell) = cells.next_cell_with_formula()? {
+            let (row, column, data) = (cell.pos.0.into(), cell.pos.1.into(), cell.value.into());
+            match cell.formula {
+                Some(formula) if data == Data::Empty || self.is_stale && is_a_dummy(&data) => {
+                    grid.put(row, column, &Value::Formula(&formula))?;
+                }
+                _ => put(grid, row, column, &data)?,
+            }
         }
         Ok(())
     }
 }
 
-impl Workbook for Xls<Stream<'_>> {
+impl Workbook for XlsBook<'_> {
     fn sheets(&mut self) -> Decoded<Vec<String>> {
-        Ok(worksheets(self.sheets_metadata()))
+        Ok(worksheets(self.book.sheets_metadata()))
     }
 
     fn write(&mut self, sheet: &str, grid: &mut Grid) -> Decoded<()> {
-        let range = self.worksheet_range(sheet)?;
+        let range = self.book.worksheet_range(sheet)?;
+        let formulas = self.is_stale.then(|| self.book.worksheet_formula(sheet)).transpose()?;
         let (top, left) = range.start().unwrap_or_default();
-        for (row, column, value) in range.used_cells() {
-            put(grid, u64::from(top) + row as u64, u64::from(left) + column as u64, value)?;
+        for (row, column, data) in range.used_cells() {
+            let (row, column) = (top + row as u32, left + column as u32);
+            match formulas.as_ref().and_then(|it| it.get_value((row, column))) {
+                Some(formula) if !formula.is_empty() => {
+                    grid.put(row.into(), column.into(), &Value::Formula(formula))?;
+                }
+                _ => put(grid, row.into(), column.into(), data)?,
+            }
         }
         Ok(())
+    }
+}
+
+/// What a writer puts for the result of a formula that it cannot calculate.
+fn is_a_dummy(result: &Data) -> bool {
+    match result {
+        Data::Float(number) => *number == 0.0,
+        Data::DateTime(time) => time.as_f64() == 0.0,
+        Data::String(text) => text.is_empty(),
+        _ => false,
     }
 }
 
@@ -103,7 +168,11 @@ fn put(grid: &mut Grid, row: u64, column: u64, data: &Data) -> diffgate_engine::
     match data {
         Data::Float(number) => grid.put(row, column, &Value::Number(*number)),
         Data::String(text) => grid.put(row, column, &Value::Text(text)),
-        Data::DateTime(time) => grid.put(row, column, &Value::Text(&iso(time))),
+        Data::DateTime(time) => grid.put(
+            row,
+            column,
+            &Value::Time { text: &iso(time), seconds: time.as_f64() * 86_400.0 },
+        ),
         other => grid.put(row, column, &Value::Text(&other.to_string())),
     }
 }

@@ -2,18 +2,32 @@
 
 use diffgate_engine::Result;
 
-use crate::MAX_COLUMNS;
 use crate::object::Object;
 use crate::spool::SpoolWriter;
+use crate::{MAX_COLUMNS, Omission};
 
 pub(super) const DELIMITER: u8 = b'\t';
 
 /// From A1 to the last row and column that hold something.
 const MOST_CELLS: u64 = 200_000_000;
 
+/// A time is a count of days, which some writers give only 15 digits. For this century, that moves
+/// it by up to 5 microseconds.
+const NOISE: f64 = 5e-15;
+const LEAST_NOISE_MILLIS: f64 = 0.0005;
+
 pub(super) enum Value<'t> {
     Text(&'t str),
     Number(f64),
+    /// A number that no double holds.
+    Digits(&'t str),
+    /// One that was never calculated, less its `=`. It must not pass for NULL or for 0.
+    Formula(&'t str),
+    /// A date, a time or a duration, and the seconds that it was before it was rounded.
+    Time {
+        text: &'t str,
+        seconds: f64,
+    },
 }
 
 pub(super) struct Grid<'o> {
@@ -25,6 +39,8 @@ pub(super) struct Grid<'o> {
     pub width: usize,
     has_a_fraction: bool,
     has_a_comma_among_digits: bool,
+    uncalculated_formulas: u64,
+    rounded_times: u64,
 }
 
 impl<'o> Grid<'o> {
@@ -37,6 +53,8 @@ impl<'o> Grid<'o> {
             width: 0,
             has_a_fraction: false,
             has_a_comma_among_digits: false,
+            uncalculated_formulas: 0,
+            rounded_times: 0,
         }
     }
 
@@ -46,20 +64,35 @@ impl<'o> Grid<'o> {
         self.has_a_fraction || !self.has_a_comma_among_digits
     }
 
+    pub fn omissions(&self) -> Vec<(Omission, u64)> {
+        vec![
+            (Omission::UncalculatedFormulas, self.uncalculated_formulas),
+            (Omission::RoundedTimes, self.rounded_times),
+        ]
+    }
+
     /// Rows and columns count from 0.
     pub fn put(&mut self, row: u64, column: u64, value: &Value) -> Result<()> {
-        match value {
-            Value::Number(number) => self.has_a_fraction |= number.fract() != 0.0,
+        let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
+        let text = match *value {
+            Value::Text("") => return Ok(()),
             Value::Text(text) => {
                 self.has_a_comma_among_digits |= (text.as_bytes().windows(3))
                     .any(|it| matches!(it, [b'0'..=b'9', b',', b'0'..=b'9']));
+                quoted(text)
             }
-        }
-        let text = match value {
-            Value::Text("") => return Ok(()),
-            Value::Text(text) => format!("\"{}\"", text.replace('"', "\"\"")),
-            Value::Number(number) if self.decimal_comma => number.to_string().replace('.', ","),
-            Value::Number(number) => number.to_string(),
+            Value::Number(number) => self.number(number.to_string()),
+            Value::Digits(digits) => self.number(digits.to_owned()),
+            Value::Formula(formula) => {
+                self.uncalculated_formulas += 1;
+                quoted(&format!("={formula}"))
+            }
+            Value::Time { text, seconds } => {
+                let millis = seconds * 1000.0;
+                let noise = (millis.abs() * NOISE).max(LEAST_NOISE_MILLIS);
+                self.rounded_times += u64::from((millis - millis.round()).abs() > noise);
+                quoted(text)
+            }
         };
         let width = column.saturating_add(1).max(self.width as u64);
         let fault = |detail| {
@@ -86,6 +119,11 @@ impl<'o> Grid<'o> {
     pub fn finish(mut self) -> Result<Object> {
         self.out.put(b"\n")?;
         self.out.finish()
+    }
+
+    fn number(&mut self, digits: String) -> String {
+        self.has_a_fraction |= digits.contains('.');
+        if self.decimal_comma { digits.replace('.', ",") } else { digits }
     }
 
     fn repeat(&mut self, byte: u8, times: u64) -> Result<()> {

@@ -1,9 +1,12 @@
 //! Spreadsheets. A sheet is written out as CSV, and so is read by the same rules.
 
 mod archive;
+mod digits;
 mod excel;
 mod grid;
 mod ods;
+
+use std::cell::OnceCell;
 
 use diffgate_engine::Result;
 use parking_lot::Mutex;
@@ -13,7 +16,7 @@ pub(crate) use archive::format_of_archive;
 use self::grid::Grid;
 use crate::file::choose;
 use crate::object::{Decoded, Object};
-use crate::{CsvOptions, FileOptions, Format};
+use crate::{CsvOptions, FileOptions, Format, Omission};
 
 /// A workbook's strings are held whole, so the process has only one open at a time.
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
@@ -31,15 +34,17 @@ pub(crate) struct Sheet {
     /// How to read the text.
     pub options: CsvOptions,
     pub settles_the_decimal_mark: bool,
+    pub omissions: Vec<(Omission, u64)>,
 }
 
 /// Empty sheets need no choosing from.
 pub(crate) fn as_csv(object: &Object, format: Format, options: &FileOptions) -> Result<Sheet> {
     let _turn = ONE_AT_A_TIME.lock();
     let what = format!("it as {}", format.name());
+    let rewritten = OnceCell::new();
     let mut workbook: Box<dyn Workbook> = object.decode(&what, || match format {
-        Format::Xlsx => Ok(Box::new(excel::open_xlsx(object)?) as _),
-        Format::Xls => Ok(Box::new(excel::open_xls(object)?) as _),
+        Format::Xlsx => Ok(Box::new(excel::XlsxBook::open(object, &rewritten)?) as _),
+        Format::Xls => Ok(Box::new(excel::XlsBook::open(object)?) as _),
         _ => Ok(Box::new(ods::Ods::open(object)?) as _),
     })?;
     let names = object.decode(&what, || workbook.sheets())?;
@@ -61,6 +66,7 @@ pub(crate) fn as_csv(object: &Object, format: Format, options: &FileOptions) -> 
     let (delimiter, quote, sheet_width) = (Some(grid::DELIMITER), Some(b'"'), Some(grid.width));
     let options =
         CsvOptions { delimiter, quote, sheet_width, is_surely_utf8: true, ..options.csv.clone() };
-    let settles_the_decimal_mark = grid.settles_the_decimal_mark();
-    Ok(Sheet { name: name.to_owned(), text: grid.finish()?, options, settles_the_decimal_mark })
+    let (settles_the_decimal_mark, omissions) = (grid.settles_the_decimal_mark(), grid.omissions());
+    let (name, text) = (name.to_owned(), grid.finish()?);
+    Ok(Sheet { name, text, options, settles_the_decimal_mark, omissions })
 }

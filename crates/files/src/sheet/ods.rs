@@ -8,6 +8,7 @@ use zip::ZipArchive;
 
 use super::Workbook;
 use super::archive::check_sizes;
+use super::digits::exceeds_a_double;
 use super::grid::{Grid, Value, clock};
 use crate::MAX_RECORD_BYTES;
 use crate::object::{Decoded, Object, Stream};
@@ -17,10 +18,26 @@ pub(super) struct Ods<'o>(ZipArchive<Stream<'o>>);
 #[derive(Default)]
 struct Cell {
     repeats: u64,
-    number: Option<f64>,
+    kind: Kind,
     text: String,
-    /// Whether the text is the cell's paragraphs, and how many there have been.
-    paragraphs: Option<usize>,
+    /// Whether the text is that of the cell's paragraphs, and how many there have been.
+    is_as_shown: bool,
+    paragraphs: usize,
+    /// A formula whose stored result is none, or is what writers put for none.
+    doubtful_formula: Option<String>,
+}
+
+/// What a cell's text stands for.
+#[derive(Default)]
+enum Kind {
+    #[default]
+    Text,
+    Number(f64),
+    Digits,
+    Formula,
+    Time {
+        seconds: f64,
+    },
 }
 
 /// Where a walk through one sheet stands.
@@ -42,7 +59,7 @@ struct Cursor {
 
 impl<'o> Ods<'o> {
     pub fn open(object: &'o Object) -> Decoded<Ods<'o>> {
-        check_sizes(object)?;
+        check_sizes(object, |_, _| {})?;
         Ok(Ods(ZipArchive::new(Stream::new(object, 0))?))
     }
 
@@ -128,10 +145,9 @@ impl Cursor {
                 match tag.local_name().as_ref() {
                     b"p" | b"h" if self.depth == 1 => {
                         self.in_paragraph = true;
-                        let paragraphs =
-                            self.cell.as_mut().and_then(|cell| cell.paragraphs.as_mut());
-                        let before = paragraphs.map(|count| std::mem::replace(count, *count + 1));
-                        if before > Some(0) { "\n" } else { "" }.into()
+                        self.cell.iter_mut().for_each(|cell| cell.paragraphs += 1);
+                        let is_first = self.cell.as_ref().is_none_or(|it| it.paragraphs == 1);
+                        if is_first { "" } else { "\n" }.into()
                     }
                     b"annotation" => {
                         self.comment_at.get_or_insert(self.depth);
@@ -158,16 +174,21 @@ impl Cursor {
             }
             _ => "".into(),
         };
-        if let Some(Cell { text: so_far, paragraphs: Some(_), .. }) = &mut self.cell {
+        if let Some(Cell { text: so_far, is_as_shown: true, .. }) = &mut self.cell {
             so_far.push_str(&text);
         }
         self.hold(text.len())
     }
 
     fn end_cell(&mut self) -> Decoded<()> {
-        let cell = self.cell.take().unwrap_or_default();
+        let mut cell = self.cell.take().unwrap_or_default();
+        // A program that calculates also writes a paragraph, with the result as it is shown.
+        if let Some(formula) = cell.doubtful_formula.take().filter(|_| cell.paragraphs == 0) {
+            self.hold(formula.len())?;
+            (cell.kind, cell.text) = (Kind::Formula, formula);
+        }
         let next = self.column.saturating_add(cell.repeats);
-        if cell.number.is_some() || !cell.text.is_empty() {
+        if !matches!(cell.kind, Kind::Text) || !cell.text.is_empty() {
             self.hold(size_of::<Cell>())?;
             self.cells.push((self.column, cell));
         }
@@ -181,7 +202,7 @@ impl Cursor {
         // An empty row is often repeated a million times.
         for row in (self.row..end).take_while(|_| !cells.is_empty()) {
             for (first, cell) in &cells {
-                let value = cell.number.map_or(Value::Text(&cell.text), Value::Number);
+                let value = cell.value();
                 (0..cell.repeats)
                     .try_for_each(|nth| grid.put(row, first.saturating_add(nth), &value))?;
             }
@@ -206,23 +227,47 @@ impl Cell {
             Cell { repeats: count(tag, "table:number-columns-repeated")?, ..Cell::default() };
         let is_an_error = attribute(tag, "calcext:value-type")?.as_deref() == Some("error");
         let kind = attribute(tag, "office:value-type")?.filter(|_| !is_an_error);
+        let formula = attribute(tag, "table:formula")?;
         let text = match kind.as_deref() {
             Some("float" | "percentage" | "currency") => {
-                cell.number =
-                    Some(attribute(tag, "office:value")?.ok_or("a number has no value")?.parse()?);
-                Some(String::new())
+                let digits = attribute(tag, "office:value")?;
+                cell.kind = match digits.as_deref() {
+                    Some(digits) if exceeds_a_double(digits) => Kind::Digits,
+                    Some(digits) => Kind::Number(digits.parse()?),
+                    None if formula.is_some() => Kind::Text,
+                    None => return Err("a number has no value".into()),
+                };
+                digits
             }
             Some("date") => attribute(tag, "office:date-value")?
                 .map(|it| it.trim_end_matches("T00:00:00").replace('T', " ")),
             Some("time") => {
-                attribute(tag, "office:time-value")?.map(|it| seconds(&it).map_or(it, clock))
+                let written = attribute(tag, "office:time-value")?;
+                let seconds = written.as_deref().and_then(seconds);
+                cell.kind = seconds.map_or(Kind::Text, |seconds| Kind::Time { seconds });
+                seconds.map(clock).or(written)
             }
             Some("boolean") => attribute(tag, "office:boolean-value")?,
             _ => attribute(tag, "office:string-value")?.filter(|_| !is_an_error),
         };
-        cell.paragraphs = text.is_none().then_some(0);
-        cell.text = text.unwrap_or_default();
+        (cell.is_as_shown, cell.text) = (text.is_none(), text.unwrap_or_default());
+        if cell.text.is_empty() || matches!(cell.kind, Kind::Number(0.0)) {
+            // It is written as `of:=[.A1]*2`, after the name of its syntax.
+            let bare = |it: String| it.split_once('=').map_or(&*it, |(_, rest)| rest).to_owned();
+            cell.doubtful_formula = formula.map(bare);
+        }
         Ok(cell)
+    }
+
+    fn value(&self) -> Value<'_> {
+        let text = &self.text;
+        match self.kind {
+            Kind::Text => Value::Text(text),
+            Kind::Number(number) => Value::Number(number),
+            Kind::Digits => Value::Digits(text),
+            Kind::Formula => Value::Formula(text),
+            Kind::Time { seconds } => Value::Time { text, seconds },
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use crate::Workspace;
 use crate::object::{Object, Source};
 
 const MOST_FILES: usize = 100_000;
+pub(crate) const STREAM_LOG: &str = "_spark_metadata";
 pub(super) const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// It may not exist.
@@ -38,33 +39,46 @@ pub(crate) struct Found {
     pub object: Object,
 }
 
+/// What a path stands for.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub files: Vec<Found>,
+    /// Those that the path would take but for the `_` that starts their names.
+    pub underscored: Vec<Found>,
+    /// The records that writers keep of what they have committed, whether or not a glob takes them.
+    pub commit_records: Vec<Found>,
+}
+
 impl Location {
     /// The file of that name; or else those in the folder; or else those that the glob matches.
-    pub(crate) fn files(&self, workspace: &Arc<Workspace>) -> Result<Vec<Found>> {
+    pub(crate) fn list(&self, workspace: &Arc<Workspace>) -> Result<Listing> {
         let found = || {
             let named =
                 self.file(&self.key, &self.path, workspace)?.filter(|_| !self.path.ends_with('/'));
             let named =
                 named.map(|object| Found { name: String::new(), key: self.key.clone(), object });
             // A store may mark a folder with an empty object.
-            let mut files = match named {
-                Some(file) if file.object.size > 0 => return Ok(vec![file]),
+            let mut listing = match named {
+                Some(file) if file.object.size > 0 => {
+                    return Ok(Listing { files: vec![file], ..Listing::default() });
+                }
                 _ => self.files_under(&self.key, "", workspace)?,
             };
-            if let (true, Some(wildcard)) = (files.is_empty(), self.key.find(WILDCARDS)) {
+            if let (true, Some(wildcard)) = (listing.files.is_empty(), self.key.find(WILDCARDS)) {
                 let start = self.key[..wildcard].rfind('/').map_or(0, |slash| slash + 1);
-                files = self.files_under(
+                listing = self.files_under(
                     self.key[..start].trim_end_matches('/'),
                     &self.key[start..],
                     workspace,
                 )?;
             }
+            let files = &mut listing.files;
             files.extend(named.filter(|_| files.is_empty()));
             files.sort_by(|a, b| a.name.cmp(&b.name));
             match files.is_empty() {
                 true => Err(ErrorKind::SourceNotFound
                     .error("there is no such file, and no file in such a folder")),
-                false => Ok(files),
+                false => Ok(listing),
             }
         };
         found().map_err(|error| error.at(&self.path))
@@ -84,17 +98,15 @@ impl Location {
         Ok(source.map(|source| Object::new(path.to_owned(), source, workspace)))
     }
 
-    fn files_under(
-        &self,
-        folder: &str,
-        glob: &str,
-        workspace: &Arc<Workspace>,
-    ) -> Result<Vec<Found>> {
+    fn files_under(&self, folder: &str, glob: &str, workspace: &Arc<Workspace>) -> Result<Listing> {
         let (path, glob) = (self.path.trim_end_matches('/'), Glob::new(glob)?);
         let start = path.rsplitn(glob.depth + 1, '/').nth(glob.depth).unwrap_or_default();
-        let mut files = Vec::new();
-        let enter =
-            |name: &str| is_of_a_table_format(name) || (!is_hidden(name) && glob.may_lead_on(name));
+        let mut listing = Listing::default();
+        let enter = |name: &str| {
+            is_of_a_table_format(name)
+                || name.rsplit('/').next() == Some(STREAM_LOG)
+                || (!is_hidden(name) && glob.may_lead_on(name))
+        };
         self.walk(folder, &workspace.watch, &enter, &mut |name, source| {
             let key = joined(folder, name);
             let parent = name.split_once('/').map_or("", |(first, _)| first);
@@ -102,29 +114,30 @@ impl Location {
                 && (is_of_a_table_format(parent) || glob.may_lead_on(parent))
             {
                 return Err(table_format());
-            } else if name.is_empty()
-                || is_hidden(name)
-                || !glob.takes(name)
-                || self.is_private(&key)
-            {
-                return Ok(());
-            } else if files.len() == MOST_FILES {
+            }
+            let (folders, own_name) = name.rsplit_once('/').unwrap_or(("", name));
+            let files = match is_hidden(name) {
+                _ if name.is_empty() || self.is_private(&key) => return Ok(()),
+                false if glob.takes(name) => &mut listing.files,
+                true if own_name.starts_with('.') || source.is_err() => return Ok(()),
+                true if is_a_commit_record(folders, own_name) => &mut listing.commit_records,
+                true if !is_hidden(folders) && glob.takes(name) => &mut listing.underscored,
+                _ => return Ok(()),
+            };
+            if files.len() == MOST_FILES {
                 let detail =
                     "there are more than 100,000 files, the limit. Narrow the path with a glob";
                 return Err(ErrorKind::SourceUnreadable.error(detail));
             }
-            let object = Object::new(
-                joined(start, name),
-                source.map_err(|error| error.at(name))?,
-                workspace,
-            );
+            let source = source.map_err(|error| error.at(name))?;
+            let object = Object::new(joined(start, name), source, workspace);
             files.push(Found { name: name.to_owned(), key, object });
             Ok(())
         })?;
-        if !files.is_empty() {
+        if !listing.files.is_empty() {
             self.refuse_part_of_a_table_format(folder, &workspace.watch)?;
         }
-        Ok(files)
+        Ok(listing)
     }
 
     /// A table's partitions and its `data` folder hold files that its log may have dropped.
@@ -215,6 +228,17 @@ impl Glob {
 /// As Spark has it, a partition's name may start with an underscore.
 fn is_hidden(name: &str) -> bool {
     name.split('/').any(|it| it.starts_with('.') || (it.starts_with('_') && !it.contains('=')))
+}
+
+/// Databricks writes markers beside its parts, and Spark's streams keep a folder.
+fn is_a_commit_record(folders: &str, name: &str) -> bool {
+    match folders.strip_suffix(STREAM_LOG) {
+        Some(above) => !is_hidden(above),
+        None => {
+            !is_hidden(folders)
+                && (name.starts_with("_committed_") || name.starts_with("_started_"))
+        }
+    }
 }
 
 fn is_of_a_table_format(name: &str) -> bool {

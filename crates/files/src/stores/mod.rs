@@ -17,8 +17,8 @@ use object_store::prefix::PrefixStore;
 
 pub use clouds::StoreConfig;
 pub(crate) use folder::Folder;
-pub(crate) use location::Found;
 pub use location::Location;
+pub(crate) use location::{Found, Listing, STREAM_LOG};
 
 use self::bucket::Bucket;
 use self::location::{Place, WILDCARDS};

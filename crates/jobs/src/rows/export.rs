@@ -10,16 +10,16 @@ use arrow_array::builder::{ListBuilder, StringBuilder};
 use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch};
 use arrow_schema::{DataType, Field, Schema};
 use diffgate_diff::Layout;
-use diffgate_diff::result::Listing;
 use diffgate_engine::{A, B, Cell, Kind, Mark, NumberedRows, Result, Rows, batch_of};
 use diffgate_files::ParquetWriter;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 use utoipa::ToSchema;
 
-use super::{StoredRows, internal};
+use super::{Selection, StoredRows, internal};
 
-/// Parquet and JSON Lines are exact. In CSV, text that a spreadsheet would run gets a leading `'`.
+/// Parquet and JSON Lines are exact. In CSV, text that a spreadsheet would run gets a leading `'`,
+/// unless `guard` is false.
 #[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ExportFormat {
@@ -28,18 +28,21 @@ pub enum ExportFormat {
     Jsonl,
 }
 
+pub struct Export {
+    pub rows: Selection,
+    pub format: ExportFormat,
+    /// Whether CSV puts a `'` before text that a spreadsheet would run.
+    pub guard: bool,
+}
+
 /// A Parquet writer holds the description of every row group until the end, so they are kept few.
 const ROW_GROUP_BYTES: usize = 16 << 20;
 
 impl StoredRows {
-    pub fn export(
-        &self,
-        kind: Kind,
-        format: ExportFormat,
-        out: &mut (dyn Write + Send),
-    ) -> Result<()> {
-        let mut chunks = self.first(kind, u64::MAX);
-        let first = chunks.next().unwrap_or_else(|| no_rows(kind, self.layout()))?;
+    pub fn export(&self, export: Export, out: &mut (dyn Write + Send)) -> Result<()> {
+        let Export { rows, format, guard } = export;
+        let mut chunks = self.range(rows, 0, u64::MAX);
+        let first = chunks.next().unwrap_or_else(|| no_rows(rows.kind, self.layout()))?;
         let first = table(self.layout(), &first)?;
         let schema = first.schema();
         let mut batches =
@@ -47,10 +50,15 @@ impl StoredRows {
         match format {
             ExportFormat::Jsonl => batches.try_for_each(|batch| write_jsonl(&batch?, out)),
             ExportFormat::Csv => {
-                write_csv_row(schema.fields().iter().map(|it| Cell::Text(it.name().into())), out)?;
+                write_csv_row(
+                    schema.fields().iter().map(|it| Cell::Text(it.name().into())),
+                    guard,
+                    out,
+                )?;
                 batches.try_for_each(|batch| {
                     let batch = batch?;
-                    (0..batch.num_rows()).try_for_each(|row| write_csv_row(cells(&batch, row), out))
+                    (0..batch.num_rows())
+                        .try_for_each(|row| write_csv_row(cells(&batch, row), guard, out))
                 })
             }
             ExportFormat::Parquet => {
@@ -138,7 +146,11 @@ fn write_jsonl(batch: &RecordBatch, out: &mut dyn Write) -> Result<()> {
 }
 
 /// NULL is a bare empty cell, and empty text is `""`.
-fn write_csv_row<'a>(cells: impl Iterator<Item = Cell<'a>>, out: &mut dyn Write) -> Result<()> {
+fn write_csv_row<'a>(
+    cells: impl Iterator<Item = Cell<'a>>,
+    guard: bool,
+    out: &mut dyn Write,
+) -> Result<()> {
     let written = cells.map(|cell| {
         let (text, is_callers) = match &cell {
             Cell::Null => return String::new(),
@@ -148,7 +160,7 @@ fn write_csv_row<'a>(cells: impl Iterator<Item = Cell<'a>>, out: &mut dyn Write)
             },
             other => (other.to_text().into_owned(), matches!(other, Cell::Text(_))),
         };
-        let text = if is_callers && would_run(&text) { format!("'{text}") } else { text };
+        let text = if guard && is_callers && would_run(&text) { format!("'{text}") } else { text };
         // A spreadsheet may split at a semicolon or a tab too, and so start a cell there.
         match text.is_empty() || text.contains([',', '"', '\n', '\r', ';', '\t']) {
             true => format!("\"{}\"", text.replace('"', "\"\"")),

@@ -13,8 +13,8 @@ use diffgate_diff::Layout;
 use diffgate_engine::{Error, ErrorKind, Kind};
 use serde::{Deserialize, Serialize};
 
-pub use export::ExportFormat;
-pub use read::{Page, StoredRows};
+pub use export::{Export, ExportFormat};
+pub use read::{Selection, StoredRows};
 pub(crate) use write::RowWriter;
 
 /// Of the manifest and its segments together.

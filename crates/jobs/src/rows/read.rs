@@ -3,6 +3,7 @@
 use diffgate_diff::result::{Listing, RowItem};
 use diffgate_diff::{Code, DiffResult, Layout, Problem};
 use diffgate_engine::{Kind, Result, Rows, position_of};
+use serde_json::value::RawValue;
 
 use super::{FORMAT_VERSION, Manifest, Segment, file_name, segment};
 use crate::JobState;
@@ -15,13 +16,22 @@ pub struct StoredRows {
     folder: Folder,
     manifest: Manifest,
     pub job: JobState,
+    pub request: Box<RawValue>,
     pub result: DiffResult,
 }
 
-pub struct Page {
-    pub items: Vec<RowItem>,
-    /// Of all pages.
-    pub stored_count: u64,
+/// The rows of a kind, or only the changed ones in which a column changed.
+#[derive(Clone, Copy)]
+pub struct Selection {
+    pub kind: Kind,
+    /// The position among the compared columns.
+    pub column: Option<u32>,
+}
+
+impl From<Kind> for Selection {
+    fn from(kind: Kind) -> Selection {
+        Selection { kind, column: None }
+    }
 }
 
 impl StoredRows {
@@ -29,12 +39,13 @@ impl StoredRows {
         folder: Folder,
         manifest: Manifest,
         job: JobState,
+        request: Box<RawValue>,
         result: DiffResult,
     ) -> Result<StoredRows, Problem> {
         if manifest.version > FORMAT_VERSION {
             return Err(Code::Internal.problem("a later release of diffgate stored these rows"));
         }
-        Ok(StoredRows { folder, manifest, job, result })
+        Ok(StoredRows { folder, manifest, job, request, result })
     }
 
     pub fn layout(&self) -> &Layout {
@@ -51,10 +62,22 @@ impl StoredRows {
         }
     }
 
-    /// Up to `size` rows from `offset`: of all, or of those in which `column` changed.
-    pub fn page(&self, kind: Kind, column: Option<u32>, offset: u64, size: u64) -> Result<Page> {
+    /// The exact count.
+    pub fn total_count(&self, Selection { kind, column }: Selection) -> u64 {
+        match column {
+            Some(at) => self.result.columns[at as usize].changed_count,
+            None => self.result.totals.count(kind),
+        }
+    }
+
+    pub fn stored_count(&self, Selection { kind, column }: Selection) -> u64 {
+        self.segments(kind).iter().map(|segment| segment.matching(column)).sum()
+    }
+
+    /// Up to `size` rows from `offset`.
+    pub fn page(&self, selection: Selection, offset: u64, size: u64) -> Result<Vec<RowItem>> {
         let (mut items, mut bytes) = (Vec::new(), 0);
-        'page: for rows in self.range(kind, column, offset, size) {
+        'page: for rows in self.range(selection, offset, size) {
             let rows = rows?;
             for row in 0..rows.count() {
                 let item = RowItem::new(self.layout(), &rows, row);
@@ -65,18 +88,16 @@ impl StoredRows {
                 }
             }
         }
-        let stored_count = self.segments(kind).iter().map(|it| it.matching(column)).sum();
-        Ok(Page { items, stored_count })
+        Ok(items)
     }
 
     pub(super) fn segments(&self, kind: Kind) -> &[Segment] {
         &self.manifest.segments[kind as usize]
     }
 
-    fn range(
+    pub(super) fn range(
         &self,
-        kind: Kind,
-        column: Option<u32>,
+        Selection { kind, column }: Selection,
         mut skip: u64,
         mut take: u64,
     ) -> impl Iterator<Item = Result<Rows>> {
@@ -125,11 +146,11 @@ impl StoredRows {
 
 impl Listing for StoredRows {
     fn count(&self, kind: Kind) -> u64 {
-        self.segments(kind).iter().map(|segment| segment.rows).sum()
+        self.stored_count(kind.into())
     }
 
     fn first(&self, kind: Kind, count: u64) -> Box<dyn Iterator<Item = Result<Rows>> + '_> {
-        Box::new(self.range(kind, None, 0, count))
+        Box::new(self.range(kind.into(), 0, count))
     }
 }
 

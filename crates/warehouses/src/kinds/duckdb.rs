@@ -16,7 +16,7 @@ use crate::protocols::adbc::{self, Library, explained};
 use crate::session::*;
 use crate::settings::Settings;
 use crate::spool::no_room;
-use crate::sql::{Dialect, Reuse, STANDARD};
+use crate::sql::{Dialect, Reuse, STANDARD, Subject};
 
 pub(super) const KIND: Kind = Kind {
     name: "duckdb",
@@ -88,12 +88,14 @@ struct DuckDbSession {
 }
 
 impl Session for DuckDbSession {
-    fn describe(&mut self, call: Call, select: &str) -> Result<Vec<Column>> {
-        let schema = adbc::with_statement(&mut self.link, call, select, |statement| {
-            Ok(statement.execute().map_err(explained)?.schema())
-        });
+    fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
+        let schema =
+            adbc::with_statement(&mut self.link, call, &subject.select_no_rows(), |statement| {
+                Ok(statement.execute().map_err(explained)?.schema())
+            });
         let described = |field: &FieldRef| column(field).named(field.name(), native(field));
-        Ok(schema.map_err(by_its_words)?.fields().iter().map(described).collect())
+        let columns = schema.map_err(by_its_words)?.fields().iter().map(described).collect();
+        Ok(Description { columns, omissions: Vec::new() })
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

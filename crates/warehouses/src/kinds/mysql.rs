@@ -3,9 +3,11 @@
 use arrow_array::ArrayRef;
 use arrow_array::builder::{ArrayBuilder, BinaryBuilder};
 use arrow_schema::DataType;
-use diffgate_engine::{Result, Type};
+use diffgate_engine::{Result, Type, as_recovered};
 use futures_util::TryStreamExt;
-use sqlx::mysql::{MySql, MySqlColumn, MySqlConnectOptions, MySqlConnection, MySqlTypeInfo};
+use sqlx::mysql::{
+    MySql, MySqlColumn, MySqlConnectOptions, MySqlConnection, MySqlRow, MySqlTypeInfo,
+};
 use sqlx::{
     AssertSqlSafe, Column as _, ConnectOptions, Executor, Row, SqlSafeStr, Statement, TypeInfo,
 };
@@ -17,7 +19,7 @@ use crate::model::Syntax;
 use crate::protocols::sqlx::{answers, connect, explained};
 use crate::session::*;
 use crate::settings::Settings;
-use crate::sql::{ALIAS, Dialect, Reuse, STANDARD};
+use crate::sql::{ALIAS, Dialect, Reuse, STANDARD, Subject};
 
 const DIALECT: Dialect = Dialect {
     lexer: &sqlparser::dialect::MySqlDialect {},
@@ -75,6 +77,15 @@ impl MySqlSession {
         Ok(prepared.map_err(explained)?.columns().to_vec())
     }
 
+    /// Those that `select *` leaves out, in quotes. A query has only the columns that it selects.
+    async fn invisible_columns(&mut self, subject: &Subject) -> Result<Vec<String>> {
+        let Some(table) = subject.table_name() else { return Ok(Vec::new()) };
+        let show = format!("show columns from {table} where extra like '%invisible%'");
+        let rows = sqlx::raw_sql(AssertSqlSafe(show)).fetch_all(&mut self.link).await;
+        let name = |row: &MySqlRow| row.try_get_unchecked(0).map(|name| DIALECT.quoted(name));
+        rows.and_then(|rows| rows.iter().map(name).collect()).map_err(explained)
+    }
+
     /// The driver keeps a decimal's scale to itself, but a zero of the same type shows it.
     async fn scales(&mut self, select: &str, decimals: &[&str]) -> Result<Vec<usize>> {
         if decimals.is_empty() {
@@ -97,12 +108,19 @@ impl MySqlSession {
 }
 
 impl Session for MySqlSession {
-    fn describe(&mut self, call: Call, select: &str) -> Result<Vec<Column>> {
+    fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
         call.wait(async {
-            let columns = self.prepare(select).await?;
+            let mut select = subject.select_no_rows();
+            let mut columns = self.prepare(&select).await?;
+            let (shown, invisible) = (columns.len(), self.invisible_columns(subject).await?);
+            if !invisible.is_empty() {
+                // They come last, so that the others keep their positions.
+                select = subject.select_no_rows_of(&format!("*, {}", invisible.join(", ")));
+                columns = self.prepare(&select).await?;
+            }
             let is_decimal = |it: &&MySqlColumn| it.type_info().name() == "DECIMAL";
             let decimals = Vec::from_iter(columns.iter().filter(is_decimal).map(|it| it.name()));
-            let mut scales = self.scales(select, &decimals).await?.into_iter();
+            let mut scales = self.scales(&select, &decimals).await?.into_iter();
             let described = columns.iter().map(|it| {
                 let native = it.type_info().name().to_lowercase();
                 match is_decimal(&it).then(|| scales.next()).flatten() {
@@ -116,7 +134,11 @@ impl Session for MySqlSession {
                     None => column(it.type_info()).named(it.name(), native),
                 }
             });
-            Ok(described.collect())
+            let flagged = described.enumerate().map(|(at, column)| match at < shown {
+                true => column,
+                false => Column { field: as_recovered(column.field), ..column },
+            });
+            Ok(Description { columns: flagged.collect(), omissions: Vec::new() })
         })
     }
 

@@ -21,7 +21,7 @@ use crate::protocols::adbc::{self, Library};
 use crate::session::*;
 use crate::settings::Settings;
 use crate::spool::no_room;
-use crate::sql::{Dialect, STANDARD, fill};
+use crate::sql::{Dialect, STANDARD, Subject, fill};
 
 pub(super) const KIND: Kind = Kind {
     name: "snowflake",
@@ -47,6 +47,22 @@ const AS_TEXT: &str = "collate({}, '')";
 const TO_THE_NANOSECOND: &str = "to_varchar({}, 'YYYY-MM-DD HH24:MI:SS.FF9')";
 const ROUNDED: &str = "as TO_JSON writes it, which may drop the last digit of a float inside";
 const COUNT_THE_LAST_RESULT: &str = "select count(*) from table(result_scan(last_query_id()))";
+
+/// `TO_JSON` prints what lies inside a VARIANT by these formats, which by default stop at the
+/// millisecond. An account may also have set its own.
+const SESSION_PARAMETERS: [(&str, &str); 10] = [
+    ("timezone", "UTC"),
+    ("rows_per_resultset", "0"),
+    ("client_result_chunk_size", "48"),
+    ("binary_output_format", "HEX"),
+    ("date_output_format", "YYYY-MM-DD"),
+    ("time_output_format", "HH24:MI:SS.FF9"),
+    ("timestamp_ntz_output_format", "YYYY-MM-DD HH24:MI:SS.FF9"),
+    ("timestamp_ltz_output_format", WITH_A_ZONE),
+    ("timestamp_tz_output_format", WITH_A_ZONE),
+    ("timestamp_output_format", WITH_A_ZONE),
+];
+const WITH_A_ZONE: &str = "YYYY-MM-DD HH24:MI:SS.FF9 TZHTZM";
 
 struct Snowflake {
     library: Library,
@@ -111,9 +127,7 @@ fn configure(settings: &mut Settings, spill_dir: &Path) -> Configured {
         own.into_iter().filter_map(|(name, it)| Some((format!("adbc.snowflake.sql.{name}"), it?))),
     );
     // Any other option is a parameter of the session.
-    options.push(("timezone".into(), "UTC".into()));
-    options.push(("rows_per_resultset".into(), "0".into()));
-    options.push(("client_result_chunk_size".into(), "48".into()));
+    options.extend(SESSION_PARAMETERS.map(|(name, value)| (name.into(), value.into())));
     Ok(Box::new(Snowflake { library, options, spill_dir: spill_dir.to_owned() }))
 }
 
@@ -156,8 +170,8 @@ impl SnowflakeSession {
 }
 
 impl Session for SnowflakeSession {
-    fn describe(&mut self, call: Call, select: &str) -> Result<Vec<Column>> {
-        let schema = adbc::with_statement(&mut self.0, call, select, |it| {
+    fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
+        let schema = adbc::with_statement(&mut self.0, call, &subject.select_no_rows(), |it| {
             Ok(it.execute().map_err(explained)?.schema())
         })?;
         let described = |field: &FieldRef| {
@@ -166,7 +180,8 @@ impl Session for SnowflakeSession {
             let native = native[0].or(native[1]).map(|it| it.to_lowercase()).unwrap_or_default();
             column(&native, field).named(field.name(), native)
         };
-        Ok(schema.fields().iter().map(described).collect())
+        let columns = schema.fields().iter().map(described).collect();
+        Ok(Description { columns, omissions: Vec::new() })
     }
 
     /// The driver can take a download that broke off for the end of the rows.

@@ -118,6 +118,15 @@ impl Subject {
         self.table.is_none()
     }
 
+    /// A query that gives its columns and no row.
+    pub(crate) fn select_no_rows(&self) -> String {
+        self.select_no_rows_of("*")
+    }
+
+    pub(crate) fn select_no_rows_of(&self, columns: &str) -> String {
+        format!("select {columns} from {} where false limit 0", self.sql)
+    }
+
     pub(crate) fn sql(&self) -> &str {
         &self.sql
     }

@@ -12,14 +12,13 @@ use tokio::runtime::Handle;
 
 use self::types::Heading;
 use super::{Configured, Kind};
-use crate::column::Column;
 use crate::model::Syntax;
 use crate::protocols::http::{Api, Credentials, parsed};
 use crate::protocols::json::{self, Raw};
 use crate::protocols::oauth::Exchange;
 use crate::session::*;
 use crate::settings::Settings;
-use crate::sql::{Dialect, STANDARD};
+use crate::sql::{Dialect, STANDARD, Subject};
 
 pub(super) const KIND: Kind = Kind {
     name: "bigquery",
@@ -216,9 +215,10 @@ impl BigQuery {
 }
 
 impl Session for BigQuery {
-    fn describe(&mut self, call: Call, select: &str) -> Result<Vec<Column>> {
-        let job = call.wait(self.dry_run(select))?;
-        Ok(job.statistics.query.schema.fields.iter().map(Heading::column).collect())
+    fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
+        let job = call.wait(self.dry_run(&subject.select_no_rows()))?;
+        let columns = job.statistics.query.schema.fields.iter().map(Heading::column).collect();
+        Ok(Description { columns, omissions: Vec::new() })
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

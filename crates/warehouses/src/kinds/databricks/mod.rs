@@ -16,13 +16,12 @@ use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
-use crate::column::Column;
 use crate::model::Syntax;
 use crate::protocols::http::{Api, Credentials, Tries, broken, parsed};
 use crate::protocols::oauth::Exchange;
 use crate::session::*;
 use crate::settings::Settings;
-use crate::sql::{Dialect, STANDARD};
+use crate::sql::{Dialect, STANDARD, Subject};
 
 pub(super) const KIND: Kind = Kind {
     name: "databricks",
@@ -192,12 +191,12 @@ impl Databricks {
 }
 
 impl Session for Databricks {
-    fn describe(&mut self, call: Call, select: &str) -> Result<Vec<Column>> {
-        let headings = self.execute(call, select)?.1.schema.columns;
-        Ok(headings
-            .iter()
-            .map(|it| types::column(&it.type_text).named(&it.name, &it.type_text))
-            .collect())
+    fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
+        let headings = self.execute(call, &subject.select_no_rows())?.1.schema.columns;
+        let column =
+            |it: &Heading| Ok(types::column(&it.type_text)?.named(&it.name, &it.type_text));
+        let columns = headings.iter().map(column).collect::<Result<_>>()?;
+        Ok(Description { columns, omissions: Vec::new() })
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

@@ -1,13 +1,26 @@
 //! Databricks's types, from their text in a result's manifest.
 
 use arrow_schema::{DataType, Field, TimeUnit};
-use diffgate_engine::Type;
+use diffgate_engine::{MOST_LEVELS, Result, Type, too_deep};
 
 use crate::column::*;
 
 pub(super) const BYTES: &str = "unhex(hex({}))";
 
-pub(super) fn column(native: &str) -> Column {
+pub(super) fn column(native: &str) -> Result<Column> {
+    // The text is parsed by recursion, so its depth is found first.
+    let mut depths = native.chars().scan(0_usize, |depth, character| {
+        *depth =
+            (*depth + usize::from(character == '<')).saturating_sub(usize::from(character == '>'));
+        Some(*depth)
+    });
+    match depths.any(|depth| depth > MOST_LEVELS) {
+        true => Err(too_deep("a column")),
+        false => Ok(shallow_column(native)),
+    }
+}
+
+fn shallow_column(native: &str) -> Column {
     let Some(field) = field(native) else {
         return match native.contains('<') {
             // A cast would not tell ["a, b"] from ["a", "b"].
@@ -124,8 +137,8 @@ mod tests {
             timestamp(false).with_name("at"),
         ];
         assert_eq!(field(text), Some(list(record(members))));
-        assert_eq!(column("VARIANT").kind(), Type::Json);
-        assert_eq!(column("INTERVAL DAY TO SECOND").kind(), Type::Interval);
+        assert_eq!(shallow_column("VARIANT").kind(), Type::Json);
+        assert_eq!(shallow_column("INTERVAL DAY TO SECOND").kind(), Type::Interval);
         for unknown in [
             "ARRAY<VARIANT>",
             "GEOGRAPHY(4326)",
@@ -133,7 +146,9 @@ mod tests {
             "STRUCT<a: INT, b: INT",
             "DECIMAL(x,y)",
         ] {
-            assert!(column(unknown).caveat.is_some(), "{unknown}");
+            assert!(shallow_column(unknown).caveat.is_some(), "{unknown}");
         }
+        let deep = format!("{}INT{}", "ARRAY<".repeat(100_000), ">".repeat(100_000));
+        assert!(column(&deep).is_err_and(|error| error.detail.contains("levels deep")));
     }
 }

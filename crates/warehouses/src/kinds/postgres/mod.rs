@@ -11,12 +11,12 @@ use tokio::runtime::Handle;
 
 use self::types::PgType;
 use super::{Configured, Kind};
-use crate::column::Column;
+use crate::Omission;
 use crate::model::Syntax;
 use crate::protocols::sqlx::{answers, connect, explained};
 use crate::session::*;
 use crate::settings::Settings;
-use crate::sql::{Dialect, Reuse, STANDARD};
+use crate::sql::{Dialect, Reuse, STANDARD, Subject};
 
 pub(super) const KIND: Kind = Kind {
     name: "postgres",
@@ -102,8 +102,25 @@ async fn prepare(link: &mut PgConnection, select: &str) -> Result<Vec<PgColumn>>
     Ok(prepared.map_err(explained)?.columns().to_vec())
 }
 
+/// With `row_security` off, a query fails if a policy would filter it, through any view.
+///
+/// `select` must have just been run, so that it is one statement and lacks no other right.
+async fn row_security(link: &mut PgConnection, select: &str) -> Result<Option<Omission>> {
+    const NOT_ALLOWED: &str = "42501";
+    let probe = format!("savepoint probe; set local row_security = off; {select}");
+    let omission = match sqlx::raw_sql(AssertSqlSafe(probe)).execute(&mut *link).await {
+        Ok(_) => None,
+        Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(NOT_ALLOWED) => {
+            Some(Omission::RowSecurity { message: error.message().to_owned() })
+        }
+        Err(other) => return Err(explained(other)),
+    };
+    sqlx::raw_sql("rollback to probe").execute(link).await.map(|_| omission).map_err(explained)
+}
+
 impl Session for Postgres {
-    fn describe(&mut self, call: Call, select: &str) -> Result<Vec<Column>> {
+    fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
+        let select = subject.select_no_rows();
         self.read_only(call, async |link| {
             // The driver cannot prepare a statement that gives a type it has not heard of. It can
             // run one, but then shows its columns only with a row.
@@ -116,10 +133,11 @@ impl Session for Postgres {
                 .bind(Vec::from_iter(columns.iter().map(|it| it.type_info().oid())))
                 .bind(Vec::from_iter(columns.iter().map(PgColumn::relation_id)))
                 .bind(Vec::from_iter(columns.iter().map(PgColumn::relation_attribute_no)));
-            let types: Vec<PgType> = types.fetch_all(link).await.map_err(explained)?;
+            let types: Vec<PgType> = types.fetch_all(&mut *link).await.map_err(explained)?;
             let described =
                 columns.iter().zip(types).map(|(it, of)| of.column().named(it.name(), of.shown));
-            Ok(described.collect())
+            let omissions = Vec::from_iter(row_security(link, &format!("select {one_row}")).await?);
+            Ok(Description { columns: described.collect(), omissions })
         })
     }
 

@@ -1,7 +1,9 @@
 //! Trino's client protocol: post a statement, then follow `nextUri` until there is none.
 
+mod omissions;
 mod types;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use diffgate_engine::{Error, ErrorKind, Result};
@@ -12,12 +14,11 @@ use tokio::runtime::Handle;
 
 use self::types::Signature;
 use super::{Configured, Kind};
-use crate::column::Column;
 use crate::protocols::http::{Api, Credentials, parsed};
 use crate::protocols::json::{self, Raw};
 use crate::session::*;
 use crate::settings::Settings;
-use crate::sql::{Dialect, STANDARD};
+use crate::sql::{Dialect, STANDARD, Subject};
 
 pub(super) const KIND: Kind = Kind {
     name: "trino",
@@ -34,6 +35,7 @@ pub(super) const KIND: Kind = Kind {
 struct Trino {
     api: Arc<Api>,
     headers: HeaderMap,
+    properties: BTreeMap<String, String>,
     /// Of the running query. Deleting it cancels the query.
     next: Option<Url>,
 }
@@ -91,7 +93,15 @@ fn configure(settings: &mut Settings) -> Configured {
         let value = HeaderValue::try_from(value).map_err(|_| format!("{name} cannot be sent"))?;
         headers.insert(HeaderName::from_static(name), value);
     }
-    Ok(Box::new(Trino { api: Arc::new(Api::new(url, credentials, refusal)?), headers, next: None }))
+    let properties = settings.session()?;
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
+    if let Some(name) =
+        properties.keys().find(|name| name.is_empty() || !name.chars().all(is_plain))
+    {
+        return Err(format!("`session` has {name:?}, which is no name of a property"));
+    }
+    let api = Arc::new(Api::new(url, credentials, refusal)?);
+    Ok(Box::new(Trino { api, headers, properties, next: None }))
 }
 
 impl Connector for Trino {
@@ -101,10 +111,21 @@ impl Connector for Trino {
 }
 
 impl Trino {
+    fn headers(&self) -> HeaderMap {
+        let mut headers = self.headers.clone();
+        for (name, value) in &self.properties {
+            let value = String::from_iter(form_urlencoded::byte_serialize(value.as_bytes()));
+            if let Ok(property) = HeaderValue::try_from(format!("{name}={value}")) {
+                headers.append("x-trino-session", property);
+            }
+        }
+        headers
+    }
+
     /// A query starts only when its first link is followed, and a link may be followed again. So
     /// every call can be tried again.
     async fn run(&mut self, select: &str, each: Each<'_>) -> Result<Vec<Heading>> {
-        let (api, headers) = (&self.api, &self.headers);
+        let (api, headers) = (&self.api, &self.headers());
         let start = api.url(&["v1", "statement"]);
         let mut body = api
             .call(|it| it.post(start.clone()).headers(headers.clone()).body(select.to_owned()))
@@ -134,12 +155,12 @@ impl Trino {
 }
 
 impl Session for Trino {
-    fn describe(&mut self, call: Call, select: &str) -> Result<Vec<Column>> {
-        let headings = call.wait(self.run(select, &mut |_| Ok(())))?;
-        Ok(headings
-            .iter()
-            .map(|it| it.type_signature.column(&it.r#type).named(&it.name, &it.r#type))
-            .collect())
+    fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
+        let headings = call.wait(self.run(&subject.select_no_rows(), &mut |_| Ok(())))?;
+        let omissions = call.wait(self.omissions(subject, &headings))?;
+        let column =
+            |it: &Heading| it.type_signature.column(&it.r#type).named(&it.name, &it.r#type);
+        Ok(Description { columns: headings.iter().map(column).collect(), omissions })
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

@@ -135,6 +135,14 @@ impl Signature {
         })
     }
 
+    /// The fewest digits of a second that a timestamp in it has, at any depth.
+    pub fn timestamp_digits(&self) -> Option<u64> {
+        match self.arguments.first() {
+            Some(Argument::Long(digits)) if self.name().starts_with("timestamp") => digits.as_u64(),
+            _ => self.inner().into_iter().filter_map(Signature::timestamp_digits).min(),
+        }
+    }
+
     fn has_an_unknown(&self) -> bool {
         self.known_field().is_none() || self.inner().into_iter().any(Signature::has_an_unknown)
     }

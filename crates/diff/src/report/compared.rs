@@ -1,0 +1,177 @@
+//! What a verdict covers: all that narrowed or loosened the comparison, in words.
+
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::Report;
+use super::text::shortened;
+use crate::request::*;
+use crate::result::{Input, Outcome};
+
+const MOST_ITEMS: usize = 10;
+const LONGEST_ITEM: usize = 200;
+
+/// The lines of the section "Compared", each with its label. The words hold callers' text.
+pub(super) fn lines(report: &Report) -> Vec<(&'static str, String)> {
+    let request = report.request;
+    let sides = [("A", request.a.as_ref()), ("B", request.b.as_ref().or(request.source.as_ref()))];
+    let sides = Vec::from_iter(sides.into_iter().filter_map(|(name, side)| Some((name, side?))));
+    let filters =
+        sides.iter().filter_map(|(name, side)| Some(format!("in {name}, {}", filter(side)?)));
+    let or_none = |items: Vec<String>, none: &str| match items.is_empty() {
+        true => none.to_owned(),
+        false => items.join("; "),
+    };
+    let mut lines = vec![
+        ("Key", key(report)),
+        ("Filter", or_none(filters.collect(), "none")),
+        ("Left out", or_none(left_out(report, &sides), "no column")),
+        ("Taken as equal", or_none(leniencies(report, &sides), "only equal values")),
+        ("Gate", or_none(request.gate.iter().flat_map(gate).collect(), "any difference fails")),
+    ];
+    let excused = excused(report);
+    lines.extend((!excused.is_empty()).then(|| ("Excused", excused.join("; "))));
+    lines
+}
+
+fn key(Report { result, layout, request, .. }: &Report) -> String {
+    let rows = match result.totals.mode {
+        _ if result.totals.outcome == Outcome::Baseline => {
+            "none, as there is no run to compare with".into()
+        }
+        _ if result.totals.outcome == Outcome::NotComparable => {
+            "none, as no rows were compared".into()
+        }
+        Mode::Join => listed(&layout.keys),
+        Mode::Ordered => "the row's position".into(),
+        Mode::Set if request.duplicates == Some(Duplicates::Distinct) => {
+            "the whole row, each distinct one once".into()
+        }
+        Mode::Set => "the whole row".into(),
+        Mode::Schema => "none, as only the schemas were compared".into(),
+    };
+    match request.match_columns {
+        Some(MatchColumns::Position) => rows + "; columns pair by position",
+        Some(MatchColumns::Name) | None => rows,
+    }
+}
+
+fn filter(side: &Side) -> Option<String> {
+    let conditions = side.filter.iter().flatten().map(|Condition { column, op, value }| {
+        let value = value.as_ref().map(|it| format!(" {}", it.get())).unwrap_or_default();
+        format!("{column} {}{value}", plain(op).replace('_', " "))
+    });
+    Some(joined(conditions, " and ")).filter(|it| !it.is_empty())
+}
+
+fn left_out(Report { result, request, .. }: &Report, sides: &[(&str, &Side)]) -> Vec<String> {
+    let mut items = Vec::new();
+    let mut add = |what: String, names: &[String]| {
+        items.extend((!names.is_empty()).then(|| format!("{what} {}", listed(names))));
+    };
+    for (name, side) in sides {
+        add(format!("in {name}, all but"), side.select.as_deref().unwrap_or_default());
+        add(format!("in {name},"), side.exclude.as_deref().unwrap_or_default());
+    }
+    add("ignored:".into(), request.ignore_columns.as_deref().unwrap_or_default());
+    if !matches!(request.on_schema_mismatch, Some(OnSchemaMismatch::Differ)) {
+        for (name, columns) in [("A", &result.schema.only_in_a), ("B", &result.schema.only_in_b)] {
+            add(
+                format!("only in {name}:"),
+                &Vec::from_iter(columns.iter().map(|it| it.name.clone())),
+            );
+        }
+    }
+    items
+}
+
+fn leniencies(Report { result, request, .. }: &Report, sides: &[(&str, &Side)]) -> Vec<String> {
+    let mut items = rule(&request.rule_for_all_columns());
+    let of_columns = request.column_rules.iter().flatten().map(|(name, own)| (name, rule(own)));
+    let of_columns = of_columns.map(|(name, words)| format!("in {name}, {}", words.join(" and ")));
+    items.push(joined(of_columns, "; "));
+    let types =
+        request.types.iter().flatten().map(|(name, of)| format!("{name} is read as {}", plain(of)));
+    items.push(joined(types, "; "));
+
+    let is_a_grid = |input: &Input| ["csv", "xlsx", "xls", "ods"].contains(&&*input.format);
+    let has_a_grid = result.inputs.a.iter().chain([&result.inputs.b]).any(is_a_grid);
+    if request.null_equals_empty.unwrap_or(has_a_grid) {
+        items.push("NULL and empty text".into());
+    }
+    for (name, side) in sides {
+        let values = side.read.iter().flat_map(|read| read.null_values.iter().flatten());
+        let values = joined(values.map(|value| format!("{value:?}")), ", ");
+        items.extend((!values.is_empty()).then(|| format!("in {name}, NULL and {values}")));
+    }
+    items.retain(|item| !item.is_empty());
+    items
+}
+
+fn rule(rule: &ColumnRule) -> Vec<String> {
+    let fold = |is_on: Option<bool>, what| {
+        is_on.map(|it| format!("{}text that differs in {what}", if it { "" } else { "not " }))
+    };
+    let items = [
+        rule.tolerance.as_ref().map(|it| format!("numbers within {it}")),
+        rule.tolerance_pct.as_ref().map(|it| format!("numbers within {it}%")),
+        rule.time_tolerance_seconds.as_ref().map(|it| format!("times within {it} s")),
+        fold(rule.ignore_case, "case"),
+        fold(rule.ignore_spaces, "spaces"),
+    ];
+    items.into_iter().flatten().collect()
+}
+
+/// Each setting under its name in the request, such as `fail.changed 5%`.
+fn gate(gate: &Gate) -> Option<String> {
+    fn settings(path: String, json: Json, out: &mut Vec<String>) {
+        match json {
+            Json::Object(members) => members.into_iter().for_each(|(name, value)| {
+                settings(
+                    format!("{path}{}{name}", if path.is_empty() { "" } else { "." }),
+                    value,
+                    out,
+                )
+            }),
+            value => out.push(format!("{path} {}", plain(&value))),
+        }
+    }
+    let mut all = Vec::new();
+    settings(String::new(), serde_json::to_value(gate).ok()?, &mut all);
+    (!all.is_empty()).then(|| format!("{}; any other difference fails", listed(&all)))
+}
+
+fn excused(Report { result, .. }: &Report) -> Vec<String> {
+    let respelled = result.columns.iter().map(|column| column.respelled_count).sum();
+    let counts = [
+        (
+            result.totals.within_tolerance_count.unwrap_or(0),
+            "cells within a tolerance or a folding",
+        ),
+        (respelled, "cells that spell one value in two ways"),
+    ];
+    let found = counts.into_iter().filter(|(count, _)| *count > 0);
+    found.map(|(count, what)| format!("{what}: {count}")).collect()
+}
+
+fn listed(names: &[String]) -> String {
+    joined(names.iter().cloned(), ", ")
+}
+
+/// The first few, each cut to size, and how many more there are.
+fn joined(mut items: impl Iterator<Item = String>, between: &str) -> String {
+    let first = items.by_ref().take(MOST_ITEMS).map(|it| shortened(&it, LONGEST_ITEM).into_owned());
+    let first = Vec::from_iter(first).join(between);
+    match items.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
+
+/// As the request writes it, less any quotes.
+fn plain(value: &impl Serialize) -> String {
+    match serde_json::to_value(value).unwrap_or_default() {
+        Json::String(text) => text,
+        other => other.to_string(),
+    }
+}

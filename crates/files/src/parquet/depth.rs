@@ -1,0 +1,105 @@
+//! How deep a footer's schema is. The decoder recurses on it with no limit, so it must not see one
+//! that would overflow the stack.
+//!
+//! A footer is compact Thrift. It starts with a version and the schema, which is a tree written
+//! as a list of nodes, each with its number of children.
+
+use diffgate_engine::MOST_LEVELS;
+
+/// The root, and two groups for each list.
+const MOST_GROUPS: usize = 1 + 2 * MOST_LEVELS;
+
+const BOOLEANS: [u8; 2] = [1, 2];
+const BYTE: u8 = 3;
+const INTEGERS: [u8; 3] = [4, 5, 6];
+const BINARY: u8 = 8;
+const LIST: u8 = 9;
+const STRUCT: u8 = 12;
+
+/// `None` if the footer does not start as one must.
+pub(super) fn is_within_the_limit(footer: &[u8]) -> Option<bool> {
+    const SCHEMA: u64 = 2;
+    let mut thrift = Thrift(footer);
+    let mut field = thrift.field(0)?;
+    if let (1, kind) = field {
+        thrift.skip(Some(kind).filter(|it| INTEGERS.contains(it))?, 0)?;
+        field = thrift.field(1)?;
+    }
+    (field == (SCHEMA, LIST)).then_some(())?;
+
+    // For each group that is open, its children that are still to come.
+    let mut open: Vec<u64> = Vec::new();
+    for _ in 0..thrift.list_length()? {
+        while open.pop_if(|left| *left == 0).is_some() {}
+        open.last_mut().into_iter().for_each(|left| *left -= 1);
+        open.extend(Some(thrift.children_of_a_node()?).filter(|&children| children > 0));
+        if open.len() > MOST_GROUPS {
+            return Some(false);
+        }
+    }
+    Some(true)
+}
+
+/// The bytes that are still to be read.
+struct Thrift<'f>(&'f [u8]);
+
+impl Thrift<'_> {
+    /// The decoder reads a field by its number alone, so here its type must be the right one.
+    fn children_of_a_node(&mut self) -> Option<u64> {
+        let (mut children, mut last) = (0, 0);
+        while let (number @ 1.., kind) = self.field(last)? {
+            match (number, kind) {
+                (5, _) if INTEGERS.contains(&kind) => children = self.varint()? / 2,
+                (1..=3 | 6..=9, _) if INTEGERS.contains(&kind) => self.skip(kind, 0)?,
+                (4, BINARY) | (10, STRUCT) | (11.., _) => self.skip(kind, 8)?,
+                _ => return None,
+            }
+            last = number;
+        }
+        Some(children)
+    }
+
+    /// The number and the type of the field after the `last`. Both are 0 at the end of a struct.
+    fn field(&mut self, last: u64) -> Option<(u64, u8)> {
+        let byte = *self.0.split_off_first()?;
+        Some(match (byte >> 4, byte & 15) {
+            (_, 0) => (0, 0),
+            (0, kind) => (Some(self.varint()? / 2).filter(|&it| it > 0)?, kind),
+            (step, kind) => (last + u64::from(step), kind),
+        })
+    }
+
+    fn list_length(&mut self) -> Option<u64> {
+        match *self.0.split_off_first()? >> 4 {
+            15 => self.varint(),
+            short => Some(short.into()),
+        }
+    }
+
+    /// Passes a value, in which so many more `levels` of structs may lie.
+    fn skip(&mut self, kind: u8, levels: usize) -> Option<()> {
+        match kind {
+            _ if BOOLEANS.contains(&kind) => Some(()),
+            _ if INTEGERS.contains(&kind) => self.varint().map(drop),
+            BYTE => self.0.split_off_first().map(drop),
+            BINARY => {
+                let length = usize::try_from(self.varint()?).ok()?;
+                self.0.split_off(..length).map(drop)
+            }
+            STRUCT => {
+                while let (1.., kind) = self.field(0)? {
+                    self.skip(kind, levels.checked_sub(1)?)?;
+                }
+                Some(())
+            }
+            _ => None,
+        }
+    }
+
+    /// A signed number is doubled, with its sign in the lowest bit. None here passes 32 bits.
+    fn varint(&mut self) -> Option<u64> {
+        let length = 1 + self.0.iter().take(5).position(|byte| byte & 0x80 == 0)?;
+        let bytes = self.0.split_off(..length)?;
+        Some(bytes.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)))
+    }
+}
