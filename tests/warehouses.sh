@@ -64,23 +64,25 @@ install_dbt() {
 }
 
 # A coordinator that runs no tasks, and a worker. The catalog `lake` is Iceberg on MinIO.
+# `hive` and `delta` are there too, and `postgres` is the tests' own server.
 start_trino() {
-    local dir=$scratch/trino home=$tools/trino/opt/trino-server port node own
-    [[ -n ${TEST_S3_ENDPOINT:-} ]] && install_conda trino trino-server=434 && port=$(free_port) || return
+    local dir=$scratch/trino home=$tools/trino/opt/trino-server port node own on_minio
+    [[ -n ${TEST_S3_ENDPOINT:-} && -n ${TEST_POSTGRES_PORT:-} ]] || return
+    install_conda trino trino-server=434 && port=$(free_port) || return
     mkdir -p "$dir"/{catalog,plugin}
-    ln -s "$home"/plugin/{iceberg,memory,tpch} "$dir/plugin"
-    echo connector.name=memory >"$dir/catalog/memory.properties"
-    echo connector.name=tpch >"$dir/catalog/tpch.properties"
-    cat >"$dir/catalog/lake.properties" <<END
-connector.name=iceberg
-iceberg.catalog.type=TESTING_FILE_METASTORE
-hive.metastore.catalog.dir=s3://lake/trino
-hive.s3.endpoint=$TEST_S3_ENDPOINT
-hive.s3.region=us-east-1
-hive.s3.path-style-access=true
-hive.s3.aws-access-key=diffgate
-hive.s3.aws-secret-key=$TEST_S3_SECRET
-END
+    ln -s "$home"/plugin/{delta-lake,hive,iceberg,memory,postgresql,tpch} "$dir/plugin"
+    on_minio="hive.s3.endpoint=$TEST_S3_ENDPOINT hive.s3.region=us-east-1 hive.s3.path-style-access=true
+        hive.s3.aws-access-key=diffgate hive.s3.aws-secret-key=$TEST_S3_SECRET"
+    catalog() { printf '%s\n' "connector.name=$2" "${@:3}" >"$dir/catalog/$1.properties"; }
+    catalog memory memory
+    catalog tpch tpch
+    catalog lake iceberg iceberg.catalog.type=TESTING_FILE_METASTORE \
+        hive.metastore.catalog.dir=s3://lake/trino $on_minio
+    catalog hive hive hive.metastore=file hive.metastore.catalog.dir=s3://lake/hive $on_minio
+    catalog delta delta_lake hive.metastore=file hive.metastore.catalog.dir=s3://lake/delta $on_minio \
+        delta.unique-table-location=false
+    catalog postgres postgresql "connection-url=jdbc:postgresql://127.0.0.1:$TEST_POSTGRES_PORT/postgres" \
+        connection-user=diffgate "connection-password=$TEST_PASSWORD"
     for node in coordinator worker; do
         own="coordinator=false"$'\n'"http-server.http.port=$(free_port)"
         [[ $node == worker ]] || own="node-scheduler.include-coordinator=false"$'\n'"http-server.http.port=$port"

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::server::{Server, orders};
+use crate::server::{Answer, Server, orders};
 
 /// More rows than a segment holds. `x` changes in every second row, and `y` in every third.
 async fn many_changes(server: &Server, limit: u64) -> String {
@@ -57,6 +57,38 @@ async fn pages_give_every_row_once_and_in_order() {
         server.get(&format!("{job}/export?kind=changed&format=csv")).await.text.lines().count(),
         20_001
     );
+}
+
+#[tokio::test]
+async fn an_export_says_when_it_is_cut() {
+    let server = Server::new();
+    let export =
+        |job: &str, more: &str| format!("{job}/export?kind=changed&format=csv&column=y{more}");
+    let counts = |file: &Answer| {
+        ["diffgate-stored-count", "diffgate-total-count"].map(|it| file.header(it).to_owned())
+    };
+
+    let job = many_changes(&server, 4).await;
+    let cut = server.get(&export(&job, "")).await;
+    assert_eq!((counts(&cut), cut.text.lines().count()), (["2", "10000"].map(String::from), 3));
+    assert!(cut.header("content-disposition").contains("\"changed-first-2-of-10000.csv\""));
+    let refused = server.get(&export(&job, "&complete=true")).await;
+    assert_eq!((refused.status, &refused.json["code"]), (409, &json!("rows_truncated")));
+
+    let job = many_changes(&server, 0).await;
+    let whole = server.get(&export(&job, "&complete=true")).await;
+    assert_eq!(counts(&whole), ["10000", "10000"]);
+    assert_eq!(whole.text.lines().count(), 10_001);
+}
+
+#[tokio::test]
+async fn an_export_with_no_guard_loads_back() {
+    let server = Server::new();
+    let side = |rows| json!({"columns": ["phone"], "rows": rows});
+    let job = server.run(&json!({"a": side(json!([["+55 (12)"]])), "b": side(json!([]))})).await;
+    let route = format!("{job}/export?kind=only_in_a&format=csv");
+    assert!(server.get(&route).await.text.contains("'+55 (12)"));
+    assert!(!server.get(&format!("{route}&guard=false")).await.text.contains('\''));
 }
 
 #[tokio::test]

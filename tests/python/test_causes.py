@@ -87,13 +87,23 @@ def test_a_cause_needs_nine_in_ten_and_more_than_one_change(compare):
     assert compare("0", "1")["cause"] is None
 
 
-def test_the_first_ten_thousand_changes_are_described_whatever_the_limit(compare):
-    b = "case when n >= 10000 then -99 when n % 10 = 0 then 2 when n = 1 then 7.5 else 1 end"
-    columns = [compare("0", b, rows=12000, limit=limit) for limit in [1, 0, 11000]]
+def test_the_examined_changes_are_spread_over_all_whatever_the_limit(compare):
+    b = "case when n < 12000 then v * 100 else 0 end"
+    columns = [compare("n + 1", b, rows=62000, limit=limit) for limit in [1, 0, 11000]]
     assert columns[0] == columns[1] == columns[2]
-    assert (columns[0]["changed_count"], columns[0]["largest_difference"]) == (12000, 7.5)
-    assert [(it["a"], it["b"], it["count"]) for it in columns[0]["top_changes"]] == [
-        (0, "1.0", 8999),
-        (0, "2.0", 1000),
-        (0, "7.5", 1),
-    ]
+    [times_100] = columns[0]["causes"]
+    assert (columns[0]["cause"], times_100["detail"]) == (None, "B is A times 100.")
+    assert times_100["explained"] / times_100["examined"] == pytest.approx(12 / 62, abs=0.02)
+    assert columns[0]["largest_difference"] > 1_180_000
+
+
+def test_up_to_three_causes_share_a_column(compare):
+    b = "case when n < 90 then v * 100 when n < 150 then null when n < 180 then v + 0.25 else 1 end"
+    causes = compare(PRICE, b)["causes"]
+    found = [(cause["kind"], cause["explained"]) for cause in causes]
+    assert found == [("constant_factor", 90), ("became_null", 60), ("constant_offset", 30)]
+
+
+def test_the_tolerance_for_a_shift_comes_with_a_caution(compare):
+    assert "hides any other error" in compare(WHEN, "v + to_hours(5)")["cause"]["caution"]
+    assert compare("n / 7", "round(v, 2)")["cause"]["caution"] is None

@@ -257,7 +257,7 @@ def zip_of_csv(path):
         (lambda _: json.dumps({"rows": [0] * 300_000}), "250,000 values"),
         (lambda _: pa.compress(b"a\n" * (150 << 20), "zstd", asbytes=True), "500 times"),
         (zip_of_csv, "zip archive"),
-        (lambda _: bytes(range(256)), "neither text nor"),
+        (lambda _: bytes(range(256)), "binary data"),
     ],
 )
 def test_limits_and_foreign_files(service, tmp_path, content, says):

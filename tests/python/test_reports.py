@@ -37,6 +37,35 @@ def test_a_huge_difference_fits_in_a_comment(service):
     assert len(report.encode()) < 65_536
 
 
+def test_a_pass_says_what_it_covers(service):
+    def side(when, note):
+        rows = [[1, "ann", when, note], [2, "bob", None, None]]
+        only_ann = [{"column": "name", "op": "=", "value": "ann"}]
+        return {"columns": ["id", "name", "at", "note"], "rows": rows, "filter": only_ann}
+
+    sides = side("2026-04-03T00:00:00", "x"), side("2026-04-03T09:00:00", "y")
+    options = {"on": ["id"], "ignore_columns": ["note"], "time_tolerance_seconds": 86400}
+    report = markdown(service, *sides, **options)
+    assert report.startswith("### diffgate: Pass")
+    for words in ['name = "ann"', "ignored: note", "within 86400 s", "tolerance or a folding: 1"]:
+        assert words in report
+    assert "ann" not in markdown(service, *sides, **options, redact=["name"])
+
+
+def test_a_failure_comes_before_many_warnings(service):
+    names = ["id", *(f"c{n:02}" for n in range(21))]
+    a, b = ({"columns": names, "rows": [[1] + [cell] * 21]} for cell in "xy")
+    gate = {"warn": {"columns": dict.fromkeys(names[1:-1], 0)}, "fail": {"columns": {"c20": 0}}}
+    report = markdown(service, a, b, on=["id"], gate=gate)
+    assert report.index("changed in c20") < report.index("changed in c00")
+
+
+def test_a_sample_is_called_one(service):
+    rows = [[[n, n * factor] for n in range(1, 10_501)] for factor in [1, 2]]
+    report = markdown(service, *({"columns": ["id", "v"], "rows": it} for it in rows), on=["id"])
+    assert "10000 changes that were examined, out of 10500" in report
+
+
 def test_a_job_that_failed_has_no_report(service):
     job = service.wait(service.call("POST", "/diffs", {"path_a": "no", "path_b": "no"})[1])
     assert service.call("GET", f"/diffs/{job['id']}/report")[1]["code"] == "result_not_ready"

@@ -180,3 +180,13 @@ def test_a_crash_leaves_no_half_run(own, tmp_path):
         until(lambda: not list(own.home.glob("data/results/runs/*/1/*")))
         result = own.diff({"a": {"track": "big", "run": 1}, "path_b": "big.csv", "mode": "ordered"})
     assert result["outcome"] == "identical"
+
+
+def test_a_quoted_null_that_a_run_has_lost_is_told(service, tmp_path):
+    def run(country):
+        (tmp_path / "t.csv").write_text(f'"id","country"\n1,{country}\n')
+        source = {"path": str(tmp_path / "t.csv"), "read": {"null_values": ["NA"]}}
+        return service.diff({"source": source}, "/tracks/namibia/runs")
+
+    assert run('"NA"')["gate"]["verdict"] == "pass"
+    assert [it["rule"] for it in run("NA")["gate"]["violations"]] == ["partly_hidden"]

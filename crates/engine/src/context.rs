@@ -54,10 +54,12 @@ impl Context<'_> {
                 let mut helpers = helpers.borrow_mut();
                 while helpers.len() < waiting()
                     && let Some(lane) = self.storage.borrow_lane()
-                    && let Ok(helper) = thread::Builder::new().spawn_scoped(scope, move || {
-                        let _lane = lane;
-                        work(&|| {})
-                    })
+                    && let Ok(helper) = thread::Builder::new()
+                        .stack_size(crate::STACK_BYTES)
+                        .spawn_scoped(scope, move || {
+                            let _lane = lane;
+                            work(&|| {})
+                        })
                 {
                     helpers.push(helper);
                 }

@@ -47,7 +47,7 @@ pub use redact::REDACTED;
 pub use report::*;
 pub use rules::*;
 pub use table::{Batches, Footprint, MemoryTable, Table, batch_of};
-pub use types::{MOST_LEVELS, Mark, Type, as_recovered, is_recovered, too_deep};
+pub use types::{MOST_LEVELS, Mark, STACK_BYTES, Type, as_recovered, is_recovered, too_deep};
 pub use value::{Cell, DecimalMark, Dialect, Fold};
 pub use watch::{Phase, Watch};
 

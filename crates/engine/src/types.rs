@@ -11,6 +11,9 @@ use crate::{Error, ErrorKind};
 /// does not read back a schema that is much deeper.
 pub const MOST_LEVELS: usize = 60;
 
+/// The stack of a thread that reads or writes such a column. Only the part that is used takes memory.
+pub const STACK_BYTES: usize = 16 << 20;
+
 /// The refusal of `what`, which goes past [`MOST_LEVELS`].
 pub fn too_deep(what: impl fmt::Display) -> Error {
     ErrorKind::SourceUnreadable.error(format!(

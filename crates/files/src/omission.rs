@@ -37,13 +37,15 @@ pub enum Omission {
     RoundedTimes,
     /// Timestamps before 1900 in Spark's legacy calendar, from a zone that may not be UTC.
     LegacyTimestamps,
-    /// A pandas range index that only numbers the rows, or that no longer fits them.
+    /// A pandas range index that only numbers the rows.
     RowIndex,
+    /// Any other range index, which has not as many values as there are rows.
+    UnfitIndex,
     /// Columns that other files have, which were read as NULL. Up to twenty are named.
     MissingColumns(Vec<String>),
     /// A file in the folder that was not read.
     File(LeftOut),
-    /// Files that an unload's manifest lists, and that are not there.
+    /// Files that a manifest or a record of commits lists, and that are not there.
     MissingFiles,
     /// Files that were ruled out by their folders' names, though files hold this column themselves.
     RuledOutUnseen { column: String },
@@ -57,7 +59,7 @@ pub enum LeftOut {
     SideFile,
     /// Its writer has not committed it, or has withdrawn it.
     Uncommitted,
-    /// Its name starts with `_`, though it ends as a table's does.
+    /// Its name or its folder's starts with `_`, though it ends as a table's does.
     Underscore,
 }
 

@@ -13,6 +13,7 @@ use crate::omission::{Omission, Omissions};
 /// What pandas calls an index with no name, where it does write it as a column.
 const UNNAMED: &str = "__index_level_0__";
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct RangeIndex {
     name: Option<String>,
     start: i64,
@@ -44,11 +45,14 @@ impl RangeIndex {
 
 /// Gives each file its index as a last column, unless the indexes only number the rows.
 pub(crate) fn add_indexes(files: &mut [File], omissions: &mut Omissions) {
+    share_out(files);
     for file in &mut *files {
         // A tool that rewrites the rows can leave the footer as it was. pandas ignores it then too.
-        let rows: usize = (0..file.table.parts()).filter_map(|it| file.table.rows_in(it)).sum();
-        let stale = file.range_index.take_if(|index| index.rows() != rows as u128);
-        omissions.add(&file.path, Omission::RowIndex, stale.iter().count() as u64);
+        let rows = rows_of(file);
+        match file.range_index.take_if(|index| index.rows() != rows) {
+            Some(RangeIndex { name: None, start: 0, step: 1, .. }) | None => {}
+            Some(_) => omissions.add(&file.path, Omission::UnfitIndex, 1),
+        }
     }
     let are_row_numbers = only_number_the_rows(files);
     for file in files {
@@ -60,6 +64,25 @@ pub(crate) fn add_indexes(files: &mut [File], omissions: &mut Omissions) {
             None => {}
         }
     }
+}
+
+/// A partitioned frame has its whole index in every file. pandas deals it out in the files' order.
+fn share_out(files: &mut [File]) {
+    let Some(whole) = files.first().and_then(|file| file.range_index.clone()) else { return };
+    let is_in_every_file = files.iter().all(|file| file.range_index.as_ref() == Some(&whole));
+    if is_in_every_file && files.iter().map(rows_of).sum::<u128>() == whole.rows() {
+        let mut start = whole.start;
+        for file in files.iter_mut().rev().skip(1).rev() {
+            let stop = start.wrapping_add(whole.step.wrapping_mul(rows_of(file) as i64));
+            file.range_index = Some(RangeIndex { start, stop, ..whole.clone() });
+            start = stop;
+        }
+        files[files.len() - 1].range_index = Some(RangeIndex { start, ..whole });
+    }
+}
+
+fn rows_of(file: &File) -> u128 {
+    (0..file.table.parts()).filter_map(|part| file.table.rows_in(part)).sum::<usize>() as u128
 }
 
 /// Whether the unnamed indexes count from 0: in each file, or on through the slices of one frame.

@@ -81,7 +81,13 @@ impl Workspace {
         };
         std::thread::scope(|scope| {
             // If the system has no thread to give, this one does the work.
-            (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, drain)));
+            (0..helpers).for_each(|_| {
+                drop(
+                    std::thread::Builder::new()
+                        .stack_size(diffgate_engine::STACK_BYTES)
+                        .spawn_scoped(scope, drain),
+                )
+            });
             drain();
         });
         let mut done = done.into_inner();

@@ -22,6 +22,12 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("warehouse", mark.args if mark else KINDS, indirect=True)
 
 
+def as_toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_toml(k)} = {as_toml(v)}" for k, v in value.items()) + "}"
+    return json.dumps(value)
+
+
 class Gate(Service):
     """A server whose connection `w` leads to one warehouse."""
 
@@ -30,7 +36,7 @@ class Gate(Service):
         for name, settings in connections.items():
             given = {name: value for name, value in settings.items() if value is not None}
             tables += [f"[connections.{name}]"]
-            tables += [f"{name} = {json.dumps(value)}" for name, value in given.items()]
+            tables += [f"{name} = {as_toml(value)}" for name, value in given.items()]
         self.config = home / "diffgate.toml"
         self.config.write_text("\n".join(tables))
         super().__init__(Path(os.environ["TEST_BINARY"]), root, home, "--config", str(self.config))

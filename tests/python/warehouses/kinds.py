@@ -192,8 +192,15 @@ class Trino(Warehouse):
         url = f"http://127.0.0.1:{port}"
         return {"url": url, "user": "diffgate", "catalog": "memory", "schema": "tests"}
 
-    def run(self, sql):
+    def run_behind(self, sql):
+        """Runs it in the database that the catalog `postgres` shows."""
+        address = f"127.0.0.1:{os.environ[Postgres.variable]}/postgres"
+        with psycopg.connect(f"postgres://diffgate:{PASSWORD}@{address}") as link:
+            link.execute(sql)
+
+    def run(self, sql, session=""):
         headers = {"X_Trino_User": "owner", "X_Trino_Catalog": "memory", "X_Trino_Schema": "tests"}
+        headers["X_Trino_Session"] = session
         page, rows = call(f"http://127.0.0.1:{self.port}/v1/statement", sql.encode(), **headers), []
         while "nextUri" in page:
             page = call(page["nextUri"])

@@ -208,7 +208,8 @@ def test_the_command_names_the_first_cte_that_differs(warehouse, gate, tmp_path)
     status, output = run(harmless.replace("* 2", "* 3"), "--json")
     assert (status, json.loads(output)["first_difference"]) == (1, "doubled")
     status, output = run(harmless)
-    assert (status, output.splitlines()[-1]) == (0, "No rows differ.")
+    last = output.splitlines()[-1]
+    assert (status, last[:14]) == (0, "No rows differ") and "upstream tables on w" in last
     status, output = run(harmless.replace("total * 2", "absent"))
     assert status == 2
     assert "absent" in output.splitlines()[2]

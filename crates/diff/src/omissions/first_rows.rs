@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use diffgate_engine::{A, B, LABELS, MatchColumns, Mode, Outline, Rules};
+use diffgate_engine::{A, B, LABELS, MatchColumns, Mode, Outline, Rules, loosely_equal};
 use diffgate_files::{HeaderGuess, LooksLike, Omission, Omitted};
 use serde::{Deserialize, Serialize};
 
@@ -85,8 +85,10 @@ pub(super) fn decide(opened: &[Opened], outline: &Outline, rules: &Rules) -> Vec
     }
 
     let by_name = rules.match_columns == MatchColumns::Name;
+    let names_agree = outline.schema.paired_names.iter().all(|[a, b]| loosely_equal(a, b));
+    let has_declared_names = guesses.iter().any(|it| it.headers.is_empty());
     let is_vouched_for = sides.iter().any(|side| side.has_a_column_named_in(rules))
-        || by_name && all_pair && guesses.iter().any(|it| it.headers.is_empty());
+        || all_pair && names_agree && has_declared_names;
     let doubtful = doubtful_headers(&guesses, is_vouched_for);
     // By name, cells that have changed places move their columns with them.
     let lost_rows = doubtful.each_ref().map(|headers| {
@@ -111,7 +113,9 @@ pub(super) fn decide(opened: &[Opened], outline: &Outline, rules: &Rules) -> Vec
                  the sides differ in such rows. {FIX}",
                 LABELS[side]
             ))];
-        } else if BTreeSet::from_iter(lost_rows.iter().flat_map(BTreeMap::keys)).len() > 1 {
+        } else if has_declared_names
+            || BTreeSet::from_iter(lost_rows.iter().flat_map(BTreeMap::keys)).len() > 1
+        {
             return vec![Decision::Warn(
                 "guessed_header",
                 format!(

@@ -92,13 +92,15 @@ fn of_files(omitted: &Omitted) -> Decision {
                 "files left out because their writer has not committed them, or has withdrawn them",
             ),
         ),
-        File(LeftOut::Underscore) => {
-            Warn("files_left_out", counted("files left out because their names start with `_`"))
-        }
+        File(LeftOut::Underscore) => Warn(
+            "files_left_out",
+            counted("files left out because their names or their folders' start with `_`"),
+        ),
         RoundedTimes => PartlyHidden(counted("times that were rounded to the millisecond")),
-        MissingFiles => {
-            PartlyHidden(counted("files that this manifest lists, and that are not there"))
-        }
+        UnfitIndex => PartlyHidden(counted(
+            "files whose pandas index was left out, because it has not one value for each row",
+        )),
+        MissingFiles => PartlyHidden(counted("files that it lists, and that are not there")),
         RuledOutUnseen { column } => PartlyHidden(counted(&format!(
             "files ruled out by their folders' names, though files hold the column {column:?} themselves"
         ))),

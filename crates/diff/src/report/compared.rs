@@ -73,6 +73,13 @@ fn left_out(Report { result, request, .. }: &Report, sides: &[(&str, &Side)]) ->
         add(format!("in {name}, all but"), side.select.as_deref().unwrap_or_default());
         add(format!("in {name},"), side.exclude.as_deref().unwrap_or_default());
     }
+    for (name, side) in sides {
+        let skipped = side.read.as_ref().and_then(|read| read.skip_rows).filter(|&rows| rows > 0);
+        add(
+            format!("in {name}, rows above the header:"),
+            &Vec::from_iter(skipped.map(|it| it.to_string())),
+        );
+    }
     add("ignored:".into(), request.ignore_columns.as_deref().unwrap_or_default());
     if !matches!(request.on_schema_mismatch, Some(OnSchemaMismatch::Differ)) {
         for (name, columns) in [("A", &result.schema.only_in_a), ("B", &result.schema.only_in_b)] {
@@ -100,6 +107,9 @@ fn leniencies(Report { result, request, .. }: &Report, sides: &[(&str, &Side)]) 
         items.push("NULL and empty text".into());
     }
     for (name, side) in sides {
+        let renamed = side.rename.iter().flatten().map(|(old, new)| format!("{old} is {new}"));
+        let renamed = joined(renamed, ", ");
+        items.extend((!renamed.is_empty()).then(|| format!("in {name}, {renamed}")));
         let values = side.read.iter().flat_map(|read| read.null_values.iter().flatten());
         let values = joined(values.map(|value| format!("{value:?}")), ", ");
         items.extend((!values.is_empty()).then(|| format!("in {name}, NULL and {values}")));

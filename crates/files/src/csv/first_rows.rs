@@ -31,11 +31,11 @@ enum Shape {
 }
 
 pub(super) fn guess(header: &Row, below: &[Row]) -> HeaderGuess {
-    let mut sorted = header.cells.clone();
+    let mut sorted = header.with_spaces.clone();
     sorted.sort_unstable();
     HeaderGuess {
         looks_like: looks_like(header, below),
-        digest: digest([&header.cells]),
+        digest: digest([&header.with_spaces]),
         unordered_digest: digest([&sorted]),
     }
 }
@@ -61,7 +61,7 @@ pub(super) fn upper_header(above: &[Row], header: &Row) -> Option<u64> {
 fn looks_like(header: &Row, below: &[Row]) -> LooksLike {
     // A file that was joined from several can repeat its header.
     let below = Vec::from_iter(below.iter().filter(|row| row.cells != header.cells));
-    let is_numbered = ends_in_a_count(&header.filled);
+    let is_numbered = ends_in_a_series(&header.filled);
     let (mut has_a_name, mut has_a_value) = (false, false);
     for (at, &cell) in header.cells.iter().enumerate() {
         let Some(own) = shape(cell) else { continue };
@@ -86,14 +86,23 @@ fn looks_like(header: &Row, below: &[Row]) -> LooksLike {
     }
 }
 
-/// Whether its only numbers are its last cells, and count from 0 or 1, as pandas' names do.
-fn ends_in_a_count(cells: &[&[u8]]) -> bool {
+/// Whether its only numbers are its last cells, and rise evenly as names do: counts from 0 or 1,
+/// years or months in a row, or the likes of `25%,50%,75%`.
+fn ends_in_a_series(cells: &[&[u8]]) -> bool {
     let first = cells.iter().position(|cell| shape(cell) == Some(Shape::Number));
-    let numbers = &cells[first.unwrap_or(cells.len())..];
-    let counts_from = |start: usize| {
-        numbers.iter().zip(start..).all(|(cell, count)| *cell == count.to_string().as_bytes())
+    let written = &cells[first.unwrap_or(cells.len())..];
+    let number =
+        |cell: &&[u8]| str::from_utf8(cell).ok()?.trim_end_matches('%').parse::<f64>().ok();
+    let Some(numbers) = written.iter().map(number).collect::<Option<Vec<_>>>() else {
+        return false;
     };
-    counts_from(0) && (numbers.len() > 1 || cells.len() == 1) || counts_from(1) && numbers.len() > 1
+    let rises_by = |step: f64| numbers.array_windows().all(|[this, next]| next - this == step);
+    match numbers[..] {
+        [0.0] => cells.len() == 1,
+        [0.0 | 1.0 | 1900.0..2100.0 | 190_001.0..210_000.0, _, ..] if rises_by(1.0) => true,
+        [this, next, _, ..] => written.iter().all(|it| it.ends_with(b"%")) && rises_by(next - this),
+        _ => false,
+    }
 }
 
 /// That of three in four cells.
@@ -163,6 +172,9 @@ mod tests {
             ("email\nann@example.com", Names),
             ("name,city\nann,Rome", Either),
             ("region,2024,2025\neast,1,2", Either),
+            ("region,2023,2024\neast,1850,1999", Either),
+            ("account,202401,202402\ncash,1,2", Either),
+            ("name,25%,50%,75%\nann,1,2,3", Either),
             ("0,1,2\n5,6,7", Either),
             ("id,0.25,0.5\n1,3.5,4.5", Either),
             ("col1,col2", Either),

@@ -24,7 +24,9 @@ pub(super) struct Row<'t> {
     pub width: usize,
     /// Less their quotes and outer spaces.
     pub cells: Vec<&'t [u8]>,
-    /// Those of them that are not blank.
+    /// The same, with their outer spaces.
+    pub with_spaces: Vec<&'t [u8]>,
+    /// Those of `cells` that are not blank.
     pub filled: Vec<&'t [u8]>,
     /// Split only where a space follows the delimiter, as in `May 1, 2026`.
     pub is_prose: bool,
@@ -113,14 +115,15 @@ pub(super) fn rows(sample: &[u8], syntax: Syntax, width: Option<usize>) -> Vec<R
         cells.clear();
         (!tokenizer.is_at_end()).then(|| tokenizer.record(&mut cells))?.ok()?;
         let texts = cells.iter().map(|cell| cell.of(sample));
-        let unquoted = texts
-            .clone()
-            .map(|text| between_quotes(text, syntax.quote).unwrap_or(text).trim_ascii());
+        let with_spaces =
+            texts.clone().map(|text| between_quotes(text, syntax.quote).unwrap_or(text));
+        let unquoted = with_spaces.clone().map(<[u8]>::trim_ascii);
         Some(Row {
             offset,
             width: width.unwrap_or(cells.len()),
             filled: unquoted.clone().filter(|text| !text.is_empty()).collect(),
             cells: unquoted.collect(),
+            with_spaces: with_spaces.collect(),
             is_prose: cells.len() > 1
                 && texts.clone().skip(1).all(|text| matches!(text, [] | [b' ', ..])),
             is_all_quoted: { texts }.all(|text| between_quotes(text, syntax.quote).is_some()),

@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::members::last_name;
 use crate::object::Stream;
+use crate::omission::{Omission, Omissions};
 use crate::stores::{Found, STREAM_LOG};
 
 /// A folder here is the start of its files' names, with its slash.
@@ -19,12 +20,16 @@ pub(super) struct Commits {
     /// By folder and id, whether a transaction has been committed.
     transactions: HashMap<(String, String), bool>,
     withdrawn: HashSet<String>,
+    /// For each record, its path and the last names of the parts that it has added.
+    added: Vec<(String, Vec<String>)>,
     /// By a stream's folder, the last names of its parts. Each holds a UUID.
     streams: HashMap<String, HashSet<String>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Commit {
+    #[serde(default)]
+    added: Vec<String>,
     #[serde(default)]
     removed: Vec<String>,
 }
@@ -42,17 +47,19 @@ impl Commits {
             let what = "it as a record of committed files";
             if let Some(stream) = folder.trim_end_matches('/').strip_suffix(STREAM_LOG) {
                 if own_name.trim_end_matches(".compact").parse::<u64>().is_ok() {
-                    let parts = commits.streams.entry(stream.to_owned()).or_default();
+                    let mut parts = Vec::new();
                     object.decode(what, || {
                         // The first line is the log's version.
                         let mut text = Stream::new(object, 0);
                         text.skip_until(b'\n')?;
                         for entry in serde_json::Deserializer::from_reader(text).into_iter() {
                             let StreamEntry { path } = entry?;
-                            parts.insert(last_name(&path).to_owned());
+                            parts.push(last_name(&path).to_owned());
                         }
                         Ok(())
                     })?;
+                    commits.streams.entry(stream.to_owned()).or_default().extend(parts.clone());
+                    commits.added.push((object.path.clone(), parts));
                 }
             } else if let Some(id) = own_name.strip_prefix("_started_") {
                 commits.transactions.entry((folder.to_owned(), id.to_owned())).or_insert(false);
@@ -60,11 +67,22 @@ impl Commits {
                 commits.transactions.insert((folder.to_owned(), id.to_owned()), true);
                 let read = || Ok(serde_json::from_reader(Stream::new(object, 0))?);
                 let commit = (object.size > 0).then(|| object.decode(what, read)).transpose()?;
-                let removed = commit.into_iter().flat_map(|it: Commit| it.removed);
-                commits.withdrawn.extend(removed.map(|part| format!("{folder}{part}")));
+                let Commit { added, removed } = commit.unwrap_or_default();
+                commits.withdrawn.extend(removed.iter().map(|part| format!("{folder}{part}")));
+                commits.added.push((object.path.clone(), added));
             }
         }
         Ok(commits)
+    }
+
+    /// Notes the parts that have been committed, and are neither withdrawn nor among `last_names`.
+    pub fn note_missing(&self, last_names: &HashSet<&str>, omissions: &mut Omissions) {
+        let withdrawn = HashSet::<_>::from_iter(self.withdrawn.iter().map(|it| last_name(it)));
+        let is_missing = |it: &&String| !last_names.contains(&***it) && !withdrawn.contains(&***it);
+        for (record, parts) in &self.added {
+            let missing = parts.iter().filter(is_missing).count();
+            omissions.add(record, Omission::MissingFiles, missing as u64);
+        }
     }
 
     pub fn rule_out(&self, name: &str) -> bool {

@@ -31,7 +31,7 @@ struct Entry {
 
 /// The files that hold rows. A SQLite file's log is not among them, but is read with it.
 pub(super) fn choose(listing: Listing, omissions: &mut Omissions) -> Result<Vec<Found>> {
-    let Listing { files, underscored, commit_records } = listing;
+    let Listing { files, underscored, commit_records, is_a_whole_folder } = listing;
     for Found { name, object, .. } in &underscored {
         let may_hold_rows = object.size > 0 && Format::by_name(name).is_some();
         omissions.add(&object.path, Omission::File(LeftOut::Underscore), may_hold_rows.into());
@@ -41,6 +41,9 @@ pub(super) fn choose(listing: Listing, omissions: &mut Omissions) -> Result<Vec<
         by_name: files.iter().map(|file| (file.name.as_str(), file)).collect(),
         last_names: files.iter().map(|file| last_name(&file.name)).collect(),
     };
+    if is_a_whole_folder {
+        commits.note_missing(&folder.last_names, omissions);
+    }
     let mut holds_rows = Vec::new();
     for file in &files {
         let why_not = match files.len() {

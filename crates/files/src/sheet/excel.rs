@@ -7,13 +7,13 @@ use calamine::{Data, ExcelDateTime, Reader, SheetType, Xls, Xlsx};
 
 use super::Workbook;
 use super::archive::{check_sizes, too_large};
-use super::digits;
+use super::exact;
 use super::grid::{Grid, Value, clock};
 use crate::object::{Decoded, Object, Stream};
 
 pub(super) struct XlsxBook<'o> {
     book: Xlsx<Stream<'o>>,
-    /// Whether it asks to be calculated when it is opened, as it does if its writer could not.
+    /// Whether its settings show that its writer did not calculate it.
     is_stale: bool,
 }
 
@@ -26,26 +26,29 @@ pub(super) struct XlsBook<'o> {
 impl<'o> XlsxBook<'o> {
     /// `rewritten` is a place for the workbook, should it have to be written anew.
     pub fn open(object: &'o Object, rewritten: &'o OnceCell<Object>) -> Decoded<XlsxBook<'o>> {
-        let (mut long_numbers, mut settings) = (digits::Finder::default(), Vec::new());
+        let (mut inexact_cells, mut settings) = (exact::Finder::default(), Vec::new());
         check_sizes(object, |part, xml| {
-            if digits::is_a_sheet(part) {
-                long_numbers.look_at(xml);
+            if exact::holds_cells(part) {
+                inexact_cells.look_at(xml);
             } else if part.ends_with("workbook.xml") {
                 settings.extend_from_slice(xml);
             }
         })?;
-        if long_numbers.has_found_one {
-            let _ = rewritten.set(digits::as_text(object)?);
+        if inexact_cells.has_found_one {
+            let _ = rewritten.set(exact::rewritten(object)?);
         }
         let book = Xlsx::new(Stream::new(rewritten.get().unwrap_or(object), 0))?;
-        Ok(XlsxBook { book, is_stale: asks_to_be_calculated(&settings) })
+        Ok(XlsxBook { book, is_stale: is_uncalculated(&settings) })
     }
 }
 
-fn asks_to_be_calculated(settings: &[u8]) -> bool {
-    const NAME: &[u8] = b"fullCalcOnLoad=";
-    let value = memchr::memmem::find(settings, NAME).map(|at| &settings[at + NAME.len()..]);
-    matches!(value, Some([_quote, b'1' | b't', ..]))
+/// A writer that cannot calculate has Excel do so on loading, or says that it has not on saving.
+fn is_uncalculated(settings: &[u8]) -> bool {
+    let is_on = |name: &[u8]| {
+        let value = &settings[memchr::memmem::find(settings, name)? + name.len()..];
+        Some(matches!(value, [_quote, b'1' | b't', ..]))
+    };
+    is_on(b"fullCalcOnLoad=") == Some(true) || is_on(b"calcOnSave=") == Some(false)
 }
 
 impl<'o> XlsBook<'o> {

@@ -1,7 +1,7 @@
 //! Spreadsheets. A sheet is written out as CSV, and so is read by the same rules.
 
 mod archive;
-mod digits;
+mod exact;
 mod excel;
 mod grid;
 mod ods;

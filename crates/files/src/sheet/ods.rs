@@ -8,7 +8,7 @@ use zip::ZipArchive;
 
 use super::Workbook;
 use super::archive::check_sizes;
-use super::digits::exceeds_a_double;
+use super::exact::exceeds_a_double;
 use super::grid::{Grid, Value, clock};
 use crate::MAX_RECORD_BYTES;
 use crate::object::{Decoded, Object, Stream};

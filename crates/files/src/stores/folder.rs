@@ -22,6 +22,14 @@ pub(crate) struct Folder {
     hides_dot_files: bool,
 }
 
+/// Whether a walk goes into a folder.
+pub(super) enum Enter {
+    Yes,
+    No,
+    /// Unless it is a link or cannot be read: its files are only counted.
+    IfPlain,
+}
+
 impl Folder {
     pub fn confined(path: &Path) -> io::Result<Folder> {
         let path = path.canonicalize()?;
@@ -80,7 +88,7 @@ impl Folder {
         folder: &str,
         private: &Private,
         watch: &Watch,
-        enter: &dyn Fn(&str) -> bool,
+        enter: &dyn Fn(&str) -> Enter,
         each: &mut dyn FnMut(&str, Result<Source>) -> Result<()>,
     ) -> Result<()> {
         let (top, mut pending) = (self.path.join(folder), vec![String::new()]);
@@ -109,14 +117,18 @@ impl Folder {
                         self.file(&joined(folder, &name), private)
                             .and_then(|it| it.ok_or_else(broken)),
                     )?;
-                } else if enter(&name) {
+                } else {
                     let is_a_link = entry.file_type().is_ok_and(|it| it.is_symlink());
-                    if is_a_link
-                        && (self.resolve(&path).is_none() || name.split('/').count() > DEEPEST)
-                    {
-                        return Err(not_allowed().at(name));
+                    let leads_astray =
+                        || self.resolve(&path).is_none() || name.split('/').count() > DEEPEST;
+                    match enter(&name) {
+                        Enter::No => {}
+                        Enter::IfPlain if is_a_link || fs::read_dir(&path).is_err() => {}
+                        Enter::Yes if is_a_link && leads_astray() => {
+                            return Err(not_allowed().at(name));
+                        }
+                        Enter::Yes | Enter::IfPlain => pending.push(name),
                     }
-                    pending.push(name);
                 }
             }
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use diffgate_engine::{Error, ErrorKind, Result, Watch};
 use glob::{MatchOptions, Pattern};
 
+use super::folder::Enter;
 use super::{Bucket, Folder, Private};
 use crate::Workspace;
 use crate::object::{Object, Source};
@@ -43,10 +44,12 @@ pub(crate) struct Found {
 #[derive(Default)]
 pub(crate) struct Listing {
     pub files: Vec<Found>,
-    /// Those that the path would take but for the `_` that starts their names.
+    /// Those that the path would take but for the `_` that starts their names, or their folders'.
     pub underscored: Vec<Found>,
     /// The records that writers keep of what they have committed, whether or not a glob takes them.
     pub commit_records: Vec<Found>,
+    /// Whether no glob has narrowed it.
+    pub is_a_whole_folder: bool,
 }
 
 impl Location {
@@ -101,11 +104,13 @@ impl Location {
     fn files_under(&self, folder: &str, glob: &str, workspace: &Arc<Workspace>) -> Result<Listing> {
         let (path, glob) = (self.path.trim_end_matches('/'), Glob::new(glob)?);
         let start = path.rsplitn(glob.depth + 1, '/').nth(glob.depth).unwrap_or_default();
-        let mut listing = Listing::default();
-        let enter = |name: &str| {
-            is_of_a_table_format(name)
-                || name.rsplit('/').next() == Some(STREAM_LOG)
-                || (!is_hidden(name) && glob.may_lead_on(name))
+        let mut listing = Listing { is_a_whole_folder: glob.depth == 0, ..Listing::default() };
+        let enter = |name: &str| match glob.may_lead_on(name) {
+            _ if is_of_a_table_format(name) => Enter::Yes,
+            _ if name.rsplit('/').next() == Some(STREAM_LOG) => Enter::Yes,
+            true if !is_hidden(name) => Enter::Yes,
+            true if !has_a_dot_name(name) => Enter::IfPlain,
+            _ => Enter::No,
         };
         self.walk(folder, &workspace.watch, &enter, &mut |name, source| {
             let key = joined(folder, name);
@@ -119,9 +124,11 @@ impl Location {
             let files = match is_hidden(name) {
                 _ if name.is_empty() || self.is_private(&key) => return Ok(()),
                 false if glob.takes(name) => &mut listing.files,
-                true if own_name.starts_with('.') || source.is_err() => return Ok(()),
+                true if has_a_dot_name(name) || source.is_err() => return Ok(()),
                 true if is_a_commit_record(folders, own_name) => &mut listing.commit_records,
-                true if !is_hidden(folders) && glob.takes(name) => &mut listing.underscored,
+                true if glob.takes(name) && listing.underscored.len() < MOST_FILES => {
+                    &mut listing.underscored
+                }
                 _ => return Ok(()),
             };
             if files.len() == MOST_FILES {
@@ -150,7 +157,7 @@ impl Location {
         let tops = inner.filter_map(Path::parent).filter_map(Path::to_str);
         for top in tops.chain([folder]) {
             for log in ["_delta_log", ".hoodie", "metadata"] {
-                self.walk(&joined(top, log), watch, &|_| false, &mut |name, _| {
+                self.walk(&joined(top, log), watch, &|_| Enter::No, &mut |name, _| {
                     if is_of_a_table_format(&joined(log, name)) {
                         Err(table_format())
                     } else {
@@ -166,7 +173,7 @@ impl Location {
         &self,
         folder: &str,
         watch: &Watch,
-        enter: &dyn Fn(&str) -> bool,
+        enter: &dyn Fn(&str) -> Enter,
         each: &mut dyn FnMut(&str, Result<Source>) -> Result<()>,
     ) -> Result<()> {
         match &self.place {
@@ -228,6 +235,10 @@ impl Glob {
 /// As Spark has it, a partition's name may start with an underscore.
 fn is_hidden(name: &str) -> bool {
     name.split('/').any(|it| it.starts_with('.') || (it.starts_with('_') && !it.contains('=')))
+}
+
+fn has_a_dot_name(name: &str) -> bool {
+    name.split('/').any(|it| it.starts_with('.'))
 }
 
 /// Databricks writes markers beside its parts, and Spark's streams keep a folder.

@@ -10,6 +10,7 @@ use diffgate_engine::{Error, ErrorKind, Result};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{StatusCode, Url};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use tokio::runtime::Handle;
 
 use self::types::Signature;
@@ -44,7 +45,8 @@ struct Trino {
 #[serde(rename_all = "camelCase")]
 struct Page<'a> {
     next_uri: Option<String>,
-    columns: Option<Vec<Heading>>,
+    #[serde(borrow)]
+    columns: Option<Vec<Heading<&'a RawValue>>>,
     #[serde(borrow)]
     data: Option<Vec<Raw<'a>>>,
     stats: Stats,
@@ -53,10 +55,10 @@ struct Page<'a> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Heading {
+struct Heading<S = Signature> {
     name: String,
     r#type: String,
-    type_signature: Signature,
+    type_signature: S,
 }
 
 #[derive(Deserialize)]
@@ -137,7 +139,9 @@ impl Trino {
             if let Some(failure) = page.error {
                 return Err(failure.explained());
             }
-            headings = page.columns.unwrap_or(headings);
+            if let Some(columns) = page.columns.filter(|_| headings.is_empty()) {
+                headings = columns.into_iter().map(Heading::parse).collect::<Result<_>>()?;
+            }
             // Many pages have no rows, and more may follow them.
             for rows in json::batches(&page.data.unwrap_or_default()) {
                 let column = |at: usize, cells: &[Raw]| headings[at].type_signature.array(cells);
@@ -172,6 +176,12 @@ impl Session for Trino {
             let cancel = self.api.call(|it| it.delete(next.clone()).headers(self.headers.clone()));
             let _ = runtime.block_on(promptly(cancel));
         }
+    }
+}
+
+impl Heading {
+    fn parse(Heading { name, r#type, type_signature }: Heading<&RawValue>) -> Result<Heading> {
+        Ok(Heading { type_signature: Signature::parse(type_signature, &r#type)?, name, r#type })
     }
 }
 

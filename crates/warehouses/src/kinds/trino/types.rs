@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, TimeUnit};
-use diffgate_engine::{Result, Type};
-use serde::Deserialize;
-use serde_json::value::to_raw_value;
+use diffgate_engine::{MOST_LEVELS, Result, Type, too_deep};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::column::*;
+use crate::protocols::http::parsed;
 use crate::protocols::json::{Raw, as_is, from_base64, lists, read, records, side_by_side, texts};
 
 #[derive(Deserialize)]
@@ -25,10 +26,11 @@ pub(super) struct Signature {
 #[serde(rename_all = "SCREAMING_SNAKE_CASE", tag = "kind", content = "value")]
 enum Argument {
     Long(serde_json::Number),
-    Type(Signature),
+    Type(#[serde(deserialize_with = "afresh")] Signature),
     #[serde(rename_all = "camelCase")]
     NamedType {
         field_name: Option<Name>,
+        #[serde(deserialize_with = "afresh")]
         type_signature: Signature,
     },
     Variable(serde::de::IgnoredAny),
@@ -39,7 +41,25 @@ struct Name {
     name: String,
 }
 
+/// A level of a type takes several of JSON, whose parser would stop before our own limit.
+fn afresh<'de, D: Deserializer<'de>>(json: D) -> Result<Signature, D::Error> {
+    serde_json::from_str(<&RawValue>::deserialize(json)?.get()).map_err(serde::de::Error::custom)
+}
+
 impl Signature {
+    /// `native` is the same type in words, whose parentheses show how deep `json` goes.
+    pub fn parse(json: &RawValue, native: &str) -> Result<Signature> {
+        let step = |depth: &mut isize, it| {
+            *depth += isize::from(it == '(') - isize::from(it == ')');
+            Some(*depth)
+        };
+        // The innermost pair may hold a length or a precision.
+        match native.chars().scan(0, step).any(|depth| depth > MOST_LEVELS as isize + 1) {
+            true => Err(too_deep("a column")),
+            false => parsed(json.get().as_bytes()),
+        }
+    }
+
     pub fn column(&self, native: &str) -> Column {
         let (field, name) = (self.field(), self.name());
         let column = Column::new(field.clone());

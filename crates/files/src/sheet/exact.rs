@@ -1,4 +1,5 @@
-//! Numbers that a workbook writes with more digits than a double holds, such as long ids.
+//! Cells of a workbook that calamine would not give exactly: numbers with more digits than a double
+//! holds, such as long ids, and text of nothing but spaces, which openpyxl does not mark as kept.
 
 use std::io::{BufReader, Write};
 
@@ -36,35 +37,41 @@ pub(super) fn exceeds_a_double(text: &str) -> bool {
     }
 }
 
-/// Looks for such a number as the text of an element, in XML that comes in pieces.
+/// Looks for such a cell, in XML that comes in pieces.
 #[derive(Default)]
 pub(super) struct Finder {
-    /// Since the last tag, while it may still be a number.
+    /// The text since the last tag, while it may still be such a cell's.
     text: Option<String>,
+    /// The two bytes before the one at hand, and whether the last tag was `<t>`.
+    before: [u8; 2],
+    is_in_a_string: bool,
     pub has_found_one: bool,
 }
 
 impl Finder {
     pub fn look_at(&mut self, xml: &[u8]) {
         for &byte in xml {
-            match (byte, &mut self.text) {
-                (b'>', text) => *text = Some(String::new()),
-                (_, None) => {}
-                (b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E', Some(text))
-                    if text.len() < LONGEST =>
-                {
-                    text.push(byte.into());
-                }
-                (_, text) => {
-                    self.has_found_one |= text.take().is_some_and(|it| exceeds_a_double(&it));
-                }
+            let may_go_on = match self.is_in_a_string {
+                true => byte.is_ascii_whitespace(),
+                false => matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E'),
+            };
+            if byte == b'>' {
+                (self.text, self.is_in_a_string) = (Some(String::new()), &self.before == b"<t");
+            } else if let Some(text) =
+                self.text.as_mut().filter(|it| may_go_on && it.len() < LONGEST)
+            {
+                text.push(byte.into());
+            } else if let Some(text) = self.text.take().filter(|_| byte == b'<') {
+                self.has_found_one |=
+                    if self.is_in_a_string { !text.is_empty() } else { exceeds_a_double(&text) };
             }
+            self.before = [self.before[1], byte];
         }
     }
 }
 
-/// The same xlsx with those cells as text, since calamine makes a double of every number.
-pub(super) fn as_text(workbook: &Object) -> Decoded<Object> {
+/// The same xlsx with those numbers as text, and those spaces marked as kept.
+pub(super) fn rewritten(workbook: &Object) -> Decoded<Object> {
     let (mut archive, mut out) =
         (ZipArchive::new(Stream::new(workbook, 0))?, SpoolWriter::new(workbook));
     let mut copy = ZipWriter::new_stream(&mut out);
@@ -72,12 +79,12 @@ pub(super) fn as_text(workbook: &Object) -> Decoded<Object> {
     for index in 0..archive.len() {
         let mut part = archive.by_index(index)?;
         let name = String::from_utf8_lossy(part.name_raw()).into_owned();
-        let (is_a_sheet, is_read) =
-            (is_a_sheet(&name), name.ends_with(".xml") || name.ends_with(".rels"));
+        let (holds_cells, is_read) =
+            (holds_cells(&name), name.ends_with(".xml") || name.ends_with(".rels"));
         if is_read {
             copy.start_file(name, stored.large_file(part.size() >= 1 << 31))?;
-            match is_a_sheet {
-                true => rewrite_sheet(BufReader::new(part), &mut copy)?,
+            match holds_cells {
+                true => rewrite_cells(BufReader::new(part), &mut copy)?,
                 false => drop(std::io::copy(&mut part, &mut copy)?),
             }
         }
@@ -86,13 +93,14 @@ pub(super) fn as_text(workbook: &Object) -> Decoded<Object> {
     Ok(out.finish()?)
 }
 
-pub(super) fn is_a_sheet(part: &str) -> bool {
-    part.to_lowercase().contains("worksheets/") && part.ends_with(".xml")
+pub(super) fn holds_cells(part: &str) -> bool {
+    let part = part.to_lowercase();
+    part.contains("worksheets/") && part.ends_with(".xml") || part.ends_with("sharedstrings.xml")
 }
 
-fn rewrite_sheet(sheet: impl std::io::BufRead, out: impl Write) -> Decoded<()> {
+fn rewrite_cells(part: impl std::io::BufRead, out: impl Write) -> Decoded<()> {
     let (mut reader, mut writer) =
-        (quick_xml::Reader::from_reader(sheet), quick_xml::Writer::new(out));
+        (quick_xml::Reader::from_reader(part), quick_xml::Writer::new(out));
     // A cell's type comes before its value, so its events wait here until that has been seen.
     let (mut cell, mut buffer) = (Vec::<Event>::new(), Vec::new());
     let is = |name: &[u8], event: Option<&Event>| matches!(event, Some(Event::Start(tag)) if tag.local_name().as_ref() == name);
@@ -105,9 +113,17 @@ fn rewrite_sheet(sheet: impl std::io::BufRead, out: impl Write) -> Decoded<()> {
         {
             *tag = typed_as_text(tag)?;
         }
+        if let (Event::Text(text), true) = (&event, is(b"t", cell.last()))
+            && text.trim_ascii().is_empty()
+            && let Some(Event::Start(tag)) = cell.last_mut()
+        {
+            tag.clear_attributes().push_attribute(("xml:space", "preserve"));
+        }
         let has_ended = matches!(event, Event::Eof);
-        let waits =
-            is(b"c", Some(&event)) || (1..8).contains(&cell.len()) && !is(b"v", cell.last());
+        let is_a_value = is(b"v", cell.last()) || is(b"t", cell.last());
+        let waits = is(b"c", Some(&event))
+            || is(b"t", Some(&event))
+            || (1..8).contains(&cell.len()) && !is_a_value;
         if !waits || is(b"c", Some(&event)) {
             cell.drain(..).try_for_each(|it| writer.write_event(it))?;
         }
