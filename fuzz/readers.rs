@@ -13,7 +13,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use arrow_array::Array;
-use diffgate_engine::{Cell, Declared, Engine, Mode, Result, Rules, Side, Table, Watch};
+use diffgate_engine::{Cell, Declared, Engine, Mode, Rules, Side, Table};
+use diffgate_support::{Resources, Result};
 use diffgate_files::{FileOptions, table_in_memory};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -78,9 +79,9 @@ fn equals_itself(table: Arc<dyn Table>) {
     let kinds = [Declared::Number, Declared::Instant].into_iter().cycle();
     let types = table.schema().fields().iter().map(|it| it.name().clone()).zip(kinds).collect();
     let rules = Rules { mode: Mode::Ordered, types, ..Rules::default() };
-    let engine = Engine::new(NonZeroUsize::MIN, 1, 64 << 20, std::env::temp_dir());
+    let engine = Engine::new(NonZeroUsize::MIN, 1, 64 << 20);
     let sides = [table.clone(), table].map(Side::whole);
-    if let Ok(report) = engine.compare(sides, None, &rules, &Watch::default(), &mut Vec::new()) {
+    if let Ok(report) = engine.compare(sides, None, &rules, &Resources::unpooled(), &mut Vec::new()) {
         assert!(report.counts.is_none_or(|counts| counts.unchanged == counts.rows[0]));
     }
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Error, Result, bail};
 use diffgate_diff::request::RunName;
-use diffgate_diff::{Code, DiffRequest, Differ, Order, Problem, Ran, Run, Tracks};
-use diffgate_engine::{ErrorKind, Rows, Watch};
+use diffgate_diff::{Code, DiffOutput, DiffRequest, Differ, Order, Problem, Run, Tracks};
+use diffgate_engine::Rows;
 use diffgate_files::{KeptFolder, Stores};
+use diffgate_support::{ErrorKind, Watch};
 use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -65,11 +66,13 @@ impl Alone {
         Ok(alone)
     }
 
-    pub fn compare(&self, order: &Order) -> Result<(Ran, Vec<Rows>), Problem> {
+    pub fn compare(&self, order: &Order) -> Result<(DiffOutput, Vec<Rows>), Problem> {
         let (diff, watch, mut rows) = (self.differ.prepare(order)?, self.next_watch(), Vec::new());
-        let ran =
-            progress::shown_during(&watch, || self.differ.run(diff, &watch, &NoTracks, &mut rows))?;
-        Ok((ran, rows))
+        let resources = self.differ.resources(watch.clone());
+        let output = progress::shown_during(&watch, || {
+            self.differ.run(diff, &resources, &NoTracks, &mut rows)
+        })?;
+        Ok((output, rows))
     }
 
     /// A cancelled one is not replaced, so a signal also stops the work that is to come.
@@ -118,21 +121,21 @@ pub fn check(request: &DiffRequest) -> Result<()> {
 struct NoTracks;
 
 impl NoTracks {
-    fn refuse<T>() -> diffgate_engine::Result<T> {
+    fn refuse<T>() -> diffgate_support::Result<T> {
         Err(ErrorKind::InvalidRequest.error("tracks are kept by a server. Post this diff to it"))
     }
 }
 
 impl Tracks for NoTracks {
-    fn find(&self, _: &str, _: RunName) -> diffgate_engine::Result<Option<Run>> {
+    fn find(&self, _: &str, _: RunName) -> diffgate_support::Result<Option<Run>> {
         NoTracks::refuse()
     }
 
-    fn keep(&self, _: &str, _: Vec<u8>) -> diffgate_engine::Result<()> {
+    fn keep(&self, _: &str, _: Vec<u8>) -> diffgate_support::Result<()> {
         NoTracks::refuse()
     }
 
-    fn kept(&self) -> diffgate_engine::Result<KeptFolder> {
+    fn kept(&self) -> diffgate_support::Result<KeptFolder> {
         NoTracks::refuse()
     }
 }

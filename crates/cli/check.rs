@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Error, Result};
 use diffgate_diff::report::printable;
 use diffgate_jobs::{Webhooks, check_database, check_results};
-use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, join_all};
+use futures_util::{FutureExt, TryFutureExt};
+use secrecy::ExposeSecret;
 
 use crate::print;
 use crate::serve::ProcessFlags;
@@ -26,20 +27,28 @@ pub async fn run(flags: ProcessFlags) -> Result<ExitCode> {
     Webhooks::new(&config.jobs.webhooks).map_err(Error::msg)?;
     let Parts { differ, results, .. } = Parts::of(&config)?;
 
-    let mut trials: Vec<Trial> = vec![trial("configuration".into(), async { Ok::<_, String>(()) })];
+    // A trial reads no cell.
+    let in_full = |error: diffgate_support::Error| error.in_full();
+    let mut trials: Vec<Trial> = vec![trial("configuration".into(), async { Ok(()) })];
     trials.extend(
         config
             .jobs
             .database_url
             .iter()
-            .map(|url| trial("job database".into(), check_database(url))),
+            .map(|url| trial("job database".into(), check_database(url.expose_secret()))),
     );
-    trials.push(trial("result store".into(), check_results(results)));
+    trials.push(trial("result store".into(), check_results(results.objects).map_err(in_full)));
     for store in differ.stores.summaries() {
-        trials.push(trial(format!("store {}", store.name), differ.stores.check(store.name)));
+        trials.push(trial(
+            format!("store {}", store.name),
+            differ.stores.check(store.name).map_err(in_full),
+        ));
     }
     for connection in differ.connections.iter() {
-        trials.push(trial(format!("connection {}", connection.name), connection.clone().check()));
+        trials.push(trial(
+            format!("connection {}", connection.name),
+            connection.clone().check().map_err(in_full),
+        ));
     }
 
     let (names, trials): (Vec<_>, Vec<_>) = trials.into_iter().unzip();
@@ -53,12 +62,9 @@ pub async fn run(flags: ProcessFlags) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(outcomes.iter().any(Result::is_err))))
 }
 
-fn trial<'a>(
-    name: String,
-    work: impl Future<Output = Result<(), impl ToString>> + 'a,
-) -> Trial<'a> {
+fn trial<'a>(name: String, work: impl Future<Output = Result<(), String>> + 'a) -> Trial<'a> {
     let timed = tokio::time::timeout(PATIENCE, work).map(|outcome| match outcome {
-        Ok(outcome) => outcome.map_err(|why| why.to_string()),
+        Ok(outcome) => outcome,
         Err(_) => Err(format!("no answer in {} s", PATIENCE.as_secs())),
     });
     (name, timed.boxed_local())

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use diffgate_diff::report::printable;
 use diffgate_diff::request::CteRequest;
 use diffgate_diff::result::{Outcome, Verdict};
-use diffgate_diff::{Code, DiffResult, Mark, PlannedJob, Problem};
+use diffgate_diff::{Code, CteChange, DiffResult, PlannedJob, Problem};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tokio::runtime::Handle;
@@ -45,7 +45,7 @@ struct Findings {
 #[derive(Serialize)]
 struct Cte {
     name: String,
-    mark: Mark,
+    mark: CteChange,
     #[serde(flatten)]
     compared: Option<Compared>,
 }
@@ -62,7 +62,7 @@ pub fn run(flags: Flags, runtime: &Handle) -> Result<ExitCode> {
         let plan = alone.differ.plan_ctes(&flags.request()?, &alone.next_watch())?;
         let mut ctes = Vec::new();
         for cte in plan.ctes {
-            ctes.push(Cte { name: cte.name, mark: cte.mark, compared: compare(alone, cte.job)? });
+            ctes.push(Cte { name: cte.name, mark: cte.change, compared: compare(alone, cte.job)? });
         }
         let first = ctes.iter().find(|cte| cte.compared.as_ref().is_some_and(Compared::differs));
         let findings = Findings {

@@ -11,7 +11,7 @@ const TUESDAY: &str = include_str!("../../docs/samples/orders_tuesday.csv");
 pub async fn run(url: &str) -> Result<()> {
     let request =
         json!({"a": side(MONDAY), "b": side(TUESDAY), "on": ["id"], "labels": {"demo": "orders"}});
-    diffgate_files::install_tls();
+    diffgate_network::install_tls();
     // Loopback needs no certificates, and a machine may have none.
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
     let submit = client.post(format!("{url}/diffs")).header("Prefer", "wait=60").json(&request);

@@ -53,7 +53,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
-        .thread_stack_size(diffgate_engine::STACK_BYTES)
+        .thread_stack_size(diffgate_support::parallel::STACK_BYTES)
         .build()?;
     let outcome = match command {
         Command::Serve(flags) => runtime.block_on(serve::serve(flags)).map(|()| ExitCode::SUCCESS),

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use diffgate_engine::Watch;
+use diffgate_support::Watch;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
 const STEPS: u64 = 1000;

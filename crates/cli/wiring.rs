@@ -3,20 +3,19 @@
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, ensure};
-use diffgate_api::Doors;
+use diffgate_api::AccessRules;
 use diffgate_diff::Differ;
-use diffgate_files::Stores;
-use object_store::ObjectStore;
+use diffgate_files::{OwnStore, Stores};
 use reqwest::Url;
+use secrecy::ExposeSecret;
 
 use crate::config::Config;
 
 pub struct Parts {
     pub differ: Differ,
-    pub results: Arc<dyn ObjectStore>,
+    pub results: OwnStore,
     pub api: diffgate_api::Settings,
 }
 
@@ -43,11 +42,13 @@ impl Parts {
         };
         let mut differ = config.differ(stores, &spill_dir)?;
         let keys = config.stores.values().filter_map(|it| it.service_account_file.as_ref());
-        let database = config.jobs.database_url.as_ref().and_then(|url| Url::parse(url).ok());
+        let database =
+            config.jobs.database_url.as_ref().and_then(|url| Url::parse(url.expose_secret()).ok());
         let mut parameters = database.iter().flat_map(Url::query_pairs);
         let tls_key = parameters.find(|(name, _)| name == "sslkey").map(|(_, it)| it.into_owned());
         let private = differ.connections.iter().flat_map(|it| &it.private_files);
-        let private = private.chain(keys).chain(&tls_key);
+        let of_dbt = Vec::from_iter(differ.projects.private_files());
+        let private = private.chain(&of_dbt).chain(keys).chain(&tls_key);
         // A pipe has no path to hide, and callers cannot read one.
         for path in private.map(Path::new).chain(config.file.as_deref()).filter(|it| it.is_file()) {
             differ.stores.hide(path).with_context(|| path.display().to_string())?;
@@ -56,7 +57,8 @@ impl Parts {
         let stores = differ.stores.summaries().into_iter().map(|it| it.name);
         let sources = Vec::from_iter(stores.chain(config.connections.keys().cloned()));
         let api = diffgate_api::Settings {
-            doors: Doors::new(&config.keys, &config.cors_origins, &sources).map_err(Error::msg)?,
+            access: AccessRules::new(&config.keys, &config.cors_origins, &sources)
+                .map_err(Error::msg)?,
             max_body_bytes: config.max_body.0 as usize,
             client_timeout: config.client_timeout,
         };

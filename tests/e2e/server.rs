@@ -68,7 +68,7 @@ impl Home {
 
     pub fn serve(self, flags: &[&str]) -> Server {
         let (process, url, log) = self.start(flags);
-        diffgate_files::install_tls();
+        diffgate_network::install_tls();
         let client = Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Server { url, home: self, process, log: Some(log), client }
     }

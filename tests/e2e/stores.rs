@@ -67,7 +67,7 @@ impl Lake {
         };
         let [endpoint, secret] =
             variables.map(|name| std::env::var(name).expect("tests/run sets this"));
-        diffgate_files::install_tls();
+        diffgate_network::install_tls();
         let store: Box<dyn ObjectStore> = match cloud {
             Cloud::Azure => {
                 let store = MicrosoftAzureBuilder::new().with_url(bucket).with_access_key(&secret);

@@ -10,6 +10,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderName, HeaderValue, Method, header};
 use diffgate_diff::Code;
 use diffgate_jobs::{Access, Caller};
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -20,55 +21,56 @@ use crate::answer::Answer;
 use crate::observe::REQUEST_ID;
 use crate::routes::rows::{STORED_COUNT, TOTAL_COUNT};
 
-/// A `[keys.NAME]` table. It has no `Debug`, so that its token cannot reach a log.
+/// A `[keys.NAME]` table.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KeyConfig {
-    token: Option<String>,
+    token: Option<SecretString>,
     token_sha256: Option<String>,
     access: Option<Access>,
     sources: Option<BTreeSet<String>>,
 }
 
-pub struct Doors {
+/// The keys that may call, and the origins of the pages that may.
+pub struct AccessRules {
     keys: Vec<([u8; 32], Arc<Caller>)>,
     origins: Vec<HeaderValue>,
 }
 
-impl Doors {
+impl AccessRules {
     /// `sources` are the names of all stores and connections.
     pub fn new(
         keys: &BTreeMap<String, KeyConfig>,
         origins: &[String],
         sources: &[String],
-    ) -> Result<Doors, String> {
+    ) -> Result<AccessRules, String> {
         let origins =
             origins.iter().map(|it| origin(it, !keys.is_empty())).collect::<Result<_, _>>();
-        let mut doors = Doors {
+        let mut access = AccessRules {
             keys: Vec::new(),
             origins: origins.map_err(|why| format!("`cors_origins`: {why}"))?,
         };
         for (name, key) in keys {
-            doors.add(name, key, sources).map_err(|why| format!("`keys.{name}`: {why}"))?;
+            access.add(name, key, sources).map_err(|why| format!("`keys.{name}`: {why}"))?;
         }
-        Ok(doors)
+        Ok(access)
     }
 
     fn add(&mut self, name: &str, key: &KeyConfig, sources: &[String]) -> Result<(), String> {
-        let digest: [u8; 32] = match (&key.token, &key.token_sha256) {
-            (Some(token), None)
-                if !token.is_empty() && token.bytes().all(|it| it.is_ascii_graphic()) =>
-            {
-                Sha256::digest(token).into()
-            }
-            (Some(_), None) => {
-                return Err("`token` is empty, or has a space or a line end in it".into());
-            }
-            (None, Some(digits)) => {
-                hex::FromHex::from_hex(digits).or(Err("`token_sha256` must be 64 hex digits"))?
-            }
-            _ => return Err("give either `token` or `token_sha256`".into()),
-        };
+        let digest: [u8; 32] =
+            match (key.token.as_ref().map(ExposeSecret::expose_secret), &key.token_sha256) {
+                (Some(token), None)
+                    if !token.is_empty() && token.bytes().all(|it| it.is_ascii_graphic()) =>
+                {
+                    Sha256::digest(token).into()
+                }
+                (Some(_), None) => {
+                    return Err("`token` is empty, or has a space or a line end in it".into());
+                }
+                (None, Some(digits)) => hex::FromHex::from_hex(digits)
+                    .or(Err("`token_sha256` must be 64 hex digits"))?,
+                _ => return Err("give either `token` or `token_sha256`".into()),
+            };
         if name.is_empty() || digest[..] == Sha256::digest("")[..] {
             return Err("a key needs a name, and a token that is not empty".into());
         } else if let Some((_, other)) = self.keys.iter().find(|(held, _)| *held == digest) {
@@ -123,8 +125,8 @@ impl Doors {
 
 /// Gives the route its [`Caller`].
 pub(crate) async fn identify(State(app): State<App>, mut request: Request) -> Answer<Request> {
-    let doors = &app.settings.doors;
-    let caller = if doors.keys.is_empty() {
+    let access = &app.settings.access;
+    let caller = if access.keys.is_empty() {
         Arc::new(Caller::LOCAL)
     } else {
         let given = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok());
@@ -134,7 +136,7 @@ pub(crate) async fn identify(State(app): State<App>, mut request: Request) -> An
         let (_, token) = token.ok_or_else(|| {
             Code::Unauthorized.problem("send a key, as `Authorization: Bearer TOKEN`")
         })?;
-        let caller = doors.holder_of(token.trim());
+        let caller = access.holder_of(token.trim());
         let caller = caller
             .ok_or_else(|| Code::Unauthorized.problem("this server has no key with that token"))?;
         tracing::Span::current().record("key", &caller.name);
@@ -151,17 +153,17 @@ pub(crate) async fn identify(State(app): State<App>, mut request: Request) -> An
 
 /// With no keys the server listens on loopback, and this keeps web pages from reaching it there.
 pub(crate) async fn keep_pages_out(State(app): State<App>, request: Request) -> Answer<Request> {
-    let doors = &app.settings.doors;
+    let access = &app.settings.access;
     let value = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     let (host, origin) = (value(header::HOST), value(header::ORIGIN));
     let is_own = |origin: &str| host.is_some() && origin.strip_prefix("http://") == host;
     let detail = match origin {
-        _ if !doors.keys.is_empty() => return Ok(request),
+        _ if !access.keys.is_empty() => return Ok(request),
         // A foreign name that resolves to loopback is how a page gets round the same-origin policy.
         _ if !host.is_none_or(is_loopback) => {
             "this server has no keys, so it answers only to localhost, 127.0.0.1 or [::1]"
         }
-        Some(origin) if !is_own(origin) && !doors.origins.iter().any(|it| it == origin) => {
+        Some(origin) if !is_own(origin) && !access.origins.iter().any(|it| it == origin) => {
             "this server takes no calls from pages of another origin, unless `cors_origins` has it"
         }
         _ => return Ok(request),

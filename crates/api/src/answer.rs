@@ -9,6 +9,8 @@ use diffgate_diff::{Code, Problem};
 use futures_util::{StreamExt, stream};
 use tokio::sync::{Semaphore, mpsc};
 
+use crate::App;
+
 pub(crate) const PROBLEM_JSON: &str = "application/problem+json";
 const CHUNK_BYTES: usize = 256 << 10;
 
@@ -62,18 +64,25 @@ pub(crate) async fn bare_errors_as_problems(response: Response) -> Response {
     rewritten
 }
 
-/// A body that `write` makes on a blocking thread, no faster than the caller reads it.
+/// A body that `write` makes on a blocking thread, no faster than the caller reads it. It takes
+/// about so many `bytes` to do so.
 ///
 /// A failure before the first chunk is a problem document. A later one breaks the connection, so
 /// that a part cannot pass for the whole.
 pub(crate) async fn streamed(
+    app: &App,
+    bytes: usize,
     content_type: &'static str,
     write: impl FnOnce(&mut (dyn Write + Send)) -> Result<(), Problem> + Send + 'static,
 ) -> Answer<Response> {
     let (sender, mut chunks) = mpsc::channel(2);
-    let turn = STREAMS.acquire().await;
+    let busy =
+        |_| Code::Unavailable.problem("the server is sending too many large answers. Try again");
+    let turn =
+        tokio::time::timeout(app.settings.client_timeout, STREAMS.acquire()).await.map_err(busy)?;
+    let room = app.reserve(bytes).await?;
     let writing = tokio::spawn(diffgate_jobs::blocking(move || {
-        let _turn = turn;
+        let _held = (turn, room);
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, Chunks(sender));
         let written = write(&mut out);
         let (mut chunks, rest) = out.into_parts();

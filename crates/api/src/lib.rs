@@ -1,9 +1,12 @@
 //! The HTTP routes, and the OpenAPI document that is generated from them.
 //!
-//! A route is registered together with its description, so the document cannot miss one.
+//! [`serve`] answers calls for a [`Jobs`], under [`Settings`] whose [`AccessRules`] say who may call.
+//! [`openapi`] gives the document. A route is registered together with its description, so the
+//! document cannot miss one.
 
 mod access;
 mod answer;
+mod body;
 mod dashboard;
 mod listen;
 mod observe;
@@ -14,13 +17,13 @@ mod submission;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderValue, Method, Uri, header};
 use axum::middleware::{from_fn_with_state, map_request_with_state, map_response};
 use axum::response::IntoResponse;
 use axum::{Extension, Router};
 use diffgate_diff::{Code, Problem};
 use diffgate_jobs::{Caller, Jobs, Life};
+use diffgate_support::{Reservation, Use};
 use tokio::net::TcpListener;
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
@@ -32,13 +35,14 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
-pub use access::{Doors, KeyConfig};
+pub use access::{AccessRules, KeyConfig};
 
 use self::answer::{PROBLEM_JSON, Refusal};
+use self::observe::CallMetrics;
 use self::routes::{connections, ctes, diffs, reports, rows, service, tracks};
 
 pub struct Settings {
-    pub doors: Doors,
+    pub access: AccessRules,
     pub max_body_bytes: usize,
     /// How long a client may stall.
     pub client_timeout: Duration,
@@ -54,6 +58,19 @@ pub enum Routes {
 struct App {
     jobs: Arc<Jobs>,
     settings: Arc<Settings>,
+    calls: CallMetrics,
+}
+
+impl App {
+    /// Waits until the pool has `bytes` for a call, for as long as a client may stall.
+    async fn reserve(&self, bytes: usize) -> Result<Reservation, Problem> {
+        let account = self.jobs.differ().memory.account();
+        let room =
+            tokio::time::timeout(self.settings.client_timeout, account.reserve(Use::Calls, bytes));
+        room.await.map_err(|_| {
+            Code::Unavailable.problem("the server has no memory to spare for this call. Try again, or raise its `--memory`")
+        })
+    }
 }
 
 type Who = Extension<Arc<Caller>>;
@@ -79,8 +96,10 @@ struct Document;
 
 /// Answers calls until `jobs` has stopped.
 pub async fn serve(listener: TcpListener, routes: Routes, jobs: Arc<Jobs>, settings: Settings) {
-    let (patience, app) =
-        (settings.client_timeout, App { jobs: jobs.clone(), settings: Arc::new(settings) });
+    let (patience, app) = (
+        settings.client_timeout,
+        App { jobs: jobs.clone(), settings: Arc::new(settings), calls: CallMetrics::new() },
+    );
     listen::serve(listener, router(routes, app), patience, jobs.reached(Life::Stopped)).await;
 }
 
@@ -105,13 +124,12 @@ fn router(routes: Routes, app: App) -> Router {
         .layer(from_fn_with_state(app.clone(), observe::observe))
         .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, no_sniffing))
         .layer(CatchPanicLayer::custom(|_| Refusal(diffgate_jobs::crashed()).into_response()))
-        .layer(map_request_with_state(app.clone(), access::keep_pages_out))
-        .layer(DefaultBodyLimit::max(app.settings.max_body_bytes));
+        .layer(map_request_with_state(app.clone(), access::keep_pages_out));
     let router = keyed
         .merge(open)
         .fallback(no_such_route)
         .layer(map_response(answer::bare_errors_as_problems));
-    app.settings.doors.cors().into_iter().fold(router, Router::layer).layer(layers).with_state(app)
+    app.settings.access.cors().into_iter().fold(router, Router::layer).layer(layers).with_state(app)
 }
 
 fn keyed_routes() -> OpenApiRouter<App> {

@@ -6,12 +6,33 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderName, HeaderValue};
 use axum::middleware::Next;
 use axum::response::Response;
+use prometheus::core::Collector;
+use prometheus::{HistogramOpts, HistogramVec, TextEncoder};
 use tracing::{Instrument, field};
 use uuid::Uuid;
 
 use crate::App;
 
 pub(crate) const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
+#[derive(Clone)]
+pub(crate) struct CallMetrics {
+    seconds: HistogramVec,
+}
+
+impl CallMetrics {
+    pub fn new() -> CallMetrics {
+        let options =
+            HistogramOpts::new("diffgate_http_request_seconds", "Until the answer's headers.");
+        let seconds = HistogramVec::new(options, &["method", "route", "status"]);
+        CallMetrics { seconds: seconds.expect("the names are valid") }
+    }
+
+    /// In Prometheus's text format. Before the first call there is nothing to tell.
+    pub fn text(&self) -> String {
+        TextEncoder.encode_to_string(&self.seconds.collect()).unwrap_or_default()
+    }
+}
 
 /// The caller's own text reaches neither the log nor a metric's labels, but for an id that is plain.
 pub(crate) async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
@@ -38,7 +59,10 @@ pub(crate) async fn observe(State(app): State<App>, request: Request, next: Next
         (tracing::info_span!("request", request_id = id, key = field::Empty), Instant::now());
     let mut response = next.run(request).instrument(span.clone()).await;
     let (status, took) = (response.status(), start.elapsed());
-    app.jobs.count_call(method, route, status.as_str(), took);
+    app.calls
+        .seconds
+        .with_label_values(&[method, route, status.as_str()])
+        .observe(took.as_secs_f64());
     let ms = took.as_millis() as u64;
     // Polls and probes that go well would drown the rest.
     match status.as_u16() {

@@ -4,24 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use diffgate_diff::{Code, Problem};
 use diffgate_jobs::{Caller, Job, Submission, crashed};
+use diffgate_support::Reservation;
 use utoipa::IntoParams;
 
+use crate::App;
 use crate::answer::{Answer, Refusal};
 use crate::params::{Query, patience};
-use crate::{App, Settings};
-
-/// The slowest pace at which a body may arrive, once the client's timeout is spent.
-const BYTES_A_SECOND: u64 = 100_000;
 
 pub(crate) struct Submit {
     pub submission: Submission,
     pub patience: Duration,
+    /// For the body, and what is made of it until its jobs are stored.
+    room: Option<Reservation>,
 }
 
 #[derive(IntoParams)]
@@ -43,8 +42,12 @@ impl FromRequest<App> for Submit {
         Query::new(request.uri().query().map(str::to_owned), &[])?;
         let (patience, key) = (patience(request.headers()), idempotency_key(request.headers()));
         let caller = request.extensions().get::<Arc<Caller>>().cloned().ok_or_else(crashed)?;
-        let body = body(request, &app.settings).await?;
-        Ok(Submit { submission: Submission { caller, body, idempotency_key: key? }, patience })
+        let (body, room) = crate::body::read(request.into_body(), app).await?;
+        Ok(Submit {
+            submission: Submission { caller, body, idempotency_key: key? },
+            patience,
+            room,
+        })
     }
 }
 
@@ -53,6 +56,7 @@ impl Submit {
     pub async fn answer(self, app: &App, track: Option<String>) -> Answer<Response> {
         let caller = self.submission.caller.clone();
         let submitted = app.jobs.clone().submit(self.submission, track).await?;
+        drop(self.room);
         let job = app.jobs.get(&caller, submitted.id, self.patience).await?;
 
         // A plain submit is always a 202, however quick its job.
@@ -61,22 +65,6 @@ impl Submit {
         let status = if is_answered { StatusCode::OK } else { StatusCode::ACCEPTED };
         let location = [(header::LOCATION, format!("/diffs/{}", submitted.id))];
         Ok((status, location, retry_after(&job), Json(job)).into_response())
-    }
-}
-
-async fn body(request: Request, settings: &Settings) -> Result<Bytes, Problem> {
-    let most = settings.max_body_bytes as u64;
-    let length = request.body().size_hint().exact().unwrap_or(most).min(most);
-    let patience = settings.client_timeout + Duration::from_secs(length / BYTES_A_SECOND);
-    match tokio::time::timeout(patience, Bytes::from_request(request, &())).await {
-        Ok(Ok(body)) => Ok(body),
-        Ok(Err(it)) if it.status() == StatusCode::PAYLOAD_TOO_LARGE => Err(Code::TooLarge.problem(
-            format!("the body is over this server's limit of {most} bytes. Put the rows in a file"),
-        )),
-        Ok(Err(_)) => {
-            Err(Code::MalformedRequest.problem("the body did not arrive whole. Send it again"))
-        }
-        Err(_) => Err(Code::RequestTimeout.problem("the body arrived too slowly. Send it again")),
     }
 }
 

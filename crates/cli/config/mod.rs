@@ -14,9 +14,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result, ensure};
 use diffgate_api::KeyConfig;
-use diffgate_diff::Differ;
+use diffgate_diff::{DbtProjects, Differ};
 use diffgate_engine::Engine;
 use diffgate_files::{StoreConfig, Stores};
+use diffgate_support::{MemoryPool, SpillDir};
 use diffgate_warehouses::{ConnectionConfig, Connections, SNOWFLAKE_SWITCH};
 
 pub use size::Size;
@@ -25,8 +26,6 @@ use self::layers::Layers;
 use self::log::{Format, Log};
 
 const LEAST_MEMORY: u64 = 128 << 20;
-/// For the program itself, calls in flight, and the allocator's slack.
-const OUTSIDE_THE_ENGINE: u64 = 80 << 20;
 
 pub struct Config {
     /// The file that was read, if any.
@@ -114,16 +113,17 @@ impl Config {
     pub fn differ(&self, stores: Stores, spill_dir: &Path) -> Result<Differ> {
         let Size(memory) = self.memory;
         ensure!(memory >= LEAST_MEMORY, "`memory` must be at least {}MiB", LEAST_MEMORY >> 20);
-        let (memory, jobs) = ((memory - OUTSIDE_THE_ENGINE) as usize, usize::from(self.workers));
+        let (memory, jobs) = (MemoryPool::new(memory as usize), usize::from(self.workers));
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        let threads = cores.min(Engine::affordable_threads(jobs, memory));
-        diffgate_files::install_tls();
+        let threads = cores.min(Engine::affordable_threads(jobs, memory.bytes_for_jobs()));
+        diffgate_network::install_tls();
         Ok(Differ {
-            engine: Engine::new(threads, jobs, memory, spill_dir.to_owned()),
+            engine: Engine::new(threads, jobs, memory.bytes_for_jobs()),
             stores,
             connections: Connections::new(&self.connections, spill_dir).map_err(Error::msg)?,
-            spill_dir: spill_dir.to_owned(),
-            memory: self.memory.0 as usize,
+            projects: DbtProjects::new(&self.connections, spill_dir).map_err(Error::msg)?,
+            spill: SpillDir::new(spill_dir.to_owned()),
+            memory,
             max_input_rows: self.max_input_rows,
             allow_unlimited: self.allow_unlimited,
         })
@@ -135,7 +135,7 @@ fn job_settings(layers: &mut Layers) -> Result<diffgate_jobs::Settings> {
     let days = |days: NonZeroU32| Duration::from_hours(24 * u64::from(days.get().min(1_000_000)));
     let drain = |seconds: u32| Duration::from_secs(seconds.into());
     Ok(diffgate_jobs::Settings {
-        database_url: layers.take("database_url")?,
+        database_url: layers.take::<String>("database_url")?.map(Into::into),
         retention: layers.take("retention_days")?.map_or(usual.retention, days),
         timeout: seconds(layers, "timeout_seconds")?.unwrap_or(usual.timeout),
         max_stored_bytes: layers.take("max_stored")?.map_or(usual.max_stored_bytes, |Size(it)| it),

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use diffgate_diff::report::{self, Report};
 use diffgate_diff::result::{FullResult, RowItem, Verdict};
-use diffgate_diff::{Order, Ran};
+use diffgate_diff::{DiffOutput, Order};
 use diffgate_engine::Kind;
 use tokio::runtime::Handle;
 
@@ -19,7 +19,7 @@ use crate::print;
 pub fn run(flags: Flags, runtime: &Handle) -> Result<ExitCode> {
     flags.alone.run(runtime, |alone| {
         let order = Order { request: flags.request()?, ..Order::default() };
-        let (Ran { result, layout, .. }, rows) = alone.compare(&order)?;
+        let (DiffOutput { result, layout, .. }, rows) = alone.compare(&order)?;
         match flags.alone.json {
             true => print_json(&FullResult::new(&result, &layout, &rows, u64::MAX))?,
             false => {

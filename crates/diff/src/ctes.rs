@@ -1,11 +1,9 @@
-//! From two versions of a model to each CTE's mark, and the diffs that show what it does to rows.
+//! From two versions of a model to each CTE's change, and the diffs that show what it does to rows.
 
-use std::sync::Arc;
-
-use diffgate_engine::{A, B, Watch};
-use diffgate_files::Workspace;
+use diffgate_engine::{A, B, SideId};
+use diffgate_models::{Change, CtePair, Model, Syntax, changes};
+use diffgate_support::{Watch, parallel};
 use diffgate_warehouses::Connection;
-use diffgate_warehouses::model::{Change, Marked, Model, marks};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -30,7 +28,7 @@ pub struct CtePlan {
 
 pub struct PlannedCte {
     pub name: String,
-    pub mark: Mark,
+    pub change: CteChange,
     pub job: Option<PlannedJob>,
 }
 
@@ -47,7 +45,8 @@ pub struct PlannedJob {
 /// - `new`, `removed`: it is only in B, or only in A.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Mark {
+#[schema(as = Mark)]
+pub enum CteChange {
     Unchanged,
     Changed,
     ReadsChanged,
@@ -61,20 +60,20 @@ struct Versions<'r> {
     connection: &'r Connection,
     written: [&'r str; 2],
     /// `None` where there is no Jinja.
-    rendered: Vec<Option<String>>,
+    rendered: [Option<String>; 2],
 }
 
 impl Differ {
     /// Blocks while dbt renders, which it does once for each version.
-    pub fn plan_ctes(&self, request: &CteRequest, watch: &Arc<Watch>) -> Result<CtePlan, Problem> {
+    pub fn plan_ctes(&self, request: &CteRequest, watch: &Watch) -> Result<CtePlan, Problem> {
         let connection = request.connection.as_ref();
         let connection =
             connection.map(|it| named(&self.connections, it, "/connection")).transpose()?;
         let written = [request.sql_a.as_str(), request.sql_b.as_str()];
-        let [a, b] = split(written, connection.map(|it| &**it))?;
-        let marked = marks(&a, &b);
+        let [a, b] = split(written, connection.map(|it| self.projects.syntax(it)))?;
+        let pairs = changes(&a, &b);
         let mut plan = CtePlan {
-            ctes: marked.iter().map(PlannedCte::new).collect(),
+            ctes: pairs.iter().map(PlannedCte::new).collect(),
             preamble_changed: a.preamble != b.preamble,
             model: None,
             held_fixed: None,
@@ -85,27 +84,26 @@ impl Differ {
                 false => Ok(plan),
             };
         };
-        let wanted = wanted(request, [&a, &b], &marked)?;
+        let wanted = wanted(request, [&a, &b], &pairs)?;
         let versions = Versions::render(self, connection, written, watch)?;
         let queries = [A, B].map(|side| versions.query(side));
         if wanted.len() > MOST_JOBS || wanted.len() * queries.concat().len() > MOST_SQL_IN_JOBS {
             return Err(Problem::field("/ctes", "this would be too many jobs. Pick fewer CTEs"));
         }
 
-        let rendered = split(queries, Some(connection))?;
-        for (at, options) in wanted {
-            let names = marked[at].ctes.map(|cte| cte.map(|it| &*it.written_name));
+        let rendered = split(queries, Some(self.projects.syntax(connection)))?;
+        for Wanted { place: at, options, pointer } in wanted {
+            let names = pairs[at].ctes.map(|cte| cte.map(|it| &*it.written_name));
             // A branch of Jinja can leave a CTE out.
             let is_there =
-                |side: usize| names[side].is_some_and(|it| rendered[side].find(it).is_some());
+                |side: SideId| names[side].is_some_and(|it| rendered[side].find(it).is_some());
             if options.is_some() || (is_there(A) && is_there(B)) {
-                let (at_options, options) = options.unzip();
-                let mut job = versions.job(options, names, &at_options.unwrap_or_default())?;
+                let mut job = versions.job(options, names, &pointer)?;
                 for request in [&mut job.order.request, &mut job.shown] {
                     let labels = request.labels.get_or_insert_default();
                     labels
                         .entry("cte".into())
-                        .or_insert(marked[at].name.chars().take(200).collect());
+                        .or_insert(pairs[at].name.chars().take(200).collect());
                 }
                 plan.ctes[at].job = Some(job);
             }
@@ -116,29 +114,35 @@ impl Differ {
     }
 }
 
-fn split<'t>(
-    texts: [&'t str; 2],
-    connection: Option<&Connection>,
-) -> Result<[Model<'t>; 2], Problem> {
-    let split = |side: usize| {
-        Model::split(texts[side], connection.map(Connection::syntax))
-            .map_err(|why| Problem::field(FIELDS[side], why))
+fn split<'t>(texts: [&'t str; 2], syntax: Option<Syntax>) -> Result<[Model<'t>; 2], Problem> {
+    let split = |side: SideId| {
+        Model::split(texts[side], syntax).map_err(|why| Problem::field(FIELDS[side], why))
     };
     Ok([split(A)?, split(B)?])
 }
 
-/// The place of a CTE that is to have a job, and if the caller picked it, its options and their pointer.
-type Wanted<'r> = (usize, Option<(String, &'r DiffRequest)>);
+/// A CTE that is to have a job.
+struct Wanted<'r> {
+    /// Among the pairs of CTEs.
+    place: usize,
+    /// `None` unless the caller has picked it.
+    options: Option<&'r DiffRequest>,
+    /// To those options, in the caller's body.
+    pointer: String,
+}
 
 fn wanted<'r>(
     request: &'r CteRequest,
     models: [&Model; 2],
-    marked: &[Marked],
+    pairs: &[CtePair],
 ) -> Result<Vec<Wanted<'r>>, Problem> {
     let Some(picked) = &request.ctes else {
         let differs =
-            |at: &usize| matches!(marked[*at].change, Change::Changed | Change::ReadsChanged);
-        return Ok((0..marked.len()).filter(differs).map(|at| (at, None)).collect());
+            |at: &usize| matches!(pairs[*at].change, Change::Changed | Change::ReadsChanged);
+        return Ok((0..pairs.len())
+            .filter(differs)
+            .map(|place| Wanted { place, options: None, pointer: String::new() })
+            .collect());
     };
     let mut wanted: Vec<Wanted> = Vec::new();
     for (name, options) in picked {
@@ -146,15 +150,15 @@ fn wanted<'r>(
         let fault = |why: String| Problem::field(&pointer, why);
         let cte =
             models[B].find(name).ok_or_else(|| fault(format!("B {}", models[B].lacks(name))))?;
-        let is_it = |it: &Marked| {
+        let is_it = |it: &CtePair| {
             it.ctes[A].is_some() && it.ctes[B].is_some_and(|it| std::ptr::eq(it, cte))
         };
-        let at = marked.iter().position(is_it);
+        let at = pairs.iter().position(is_it);
         let at = at.ok_or_else(|| fault(format!("A {}", models[A].lacks(name))))?;
-        if wanted.iter().any(|(earlier, _)| *earlier == at) {
+        if wanted.iter().any(|earlier| earlier.place == at) {
             return Err(fault("names a CTE that is picked already".into()));
         }
-        wanted.push((at, Some((pointer, options))));
+        wanted.push(Wanted { place: at, options: Some(options), pointer });
     }
     Ok(wanted)
 }
@@ -164,15 +168,20 @@ impl<'r> Versions<'r> {
         differ: &'r Differ,
         connection: &'r Connection,
         written: [&'r str; 2],
-        watch: &Arc<Watch>,
+        watch: &Watch,
     ) -> Result<Versions<'r>, Problem> {
-        let holds_jinja = written.map(|text| Model::holds_jinja(text, &connection.syntax()));
-        [A, B].into_iter().try_for_each(|it| may_run(connection, holds_jinja[it], FIELDS[it]))?;
-        let workspace = Workspace::new(watch.clone(), differ.spill_dir.clone(), differ.memory);
-        let rendered = workspace.each(vec![A, B], 2, |side| {
-            let rendered = holds_jinja[side].then(|| connection.render(written[side], watch));
+        let holds_jinja =
+            written.map(|text| Model::holds_jinja(text, &differ.projects.syntax(connection)));
+        [A, B]
+            .into_iter()
+            .try_for_each(|it| may_run(differ, connection, holds_jinja[it], FIELDS[it]))?;
+        let rendered = parallel::map(watch, vec![A, B], 2, |side| {
+            let rendered =
+                holds_jinja[side].then(|| differ.projects.render(connection, written[side], watch));
             rendered.transpose().map_err(|error| error.at(format_args!("`{}`", &FIELDS[side][1..])))
-        })?;
+        });
+        // dbt may run no query, so what it says holds no cell.
+        let rendered = rendered.map_err(Problem::in_full)?.try_into().unwrap_or_default();
         Ok(Versions { differ, connection, written, rendered })
     }
 
@@ -184,7 +193,7 @@ impl<'r> Versions<'r> {
         format!("the upstream tables on {}{of_dbt}, as they are now", self.connection.name)
     }
 
-    fn query(&self, side: usize) -> &str {
+    fn query(&self, side: SideId) -> &str {
         self.rendered[side].as_deref().unwrap_or(self.written[side])
     }
 
@@ -196,7 +205,7 @@ impl<'r> Versions<'r> {
         at: &str,
     ) -> Result<PlannedJob, Problem> {
         let mut shown = options.cloned().unwrap_or_default();
-        for (side, given) in [&mut shown.a, &mut shown.b].into_iter().enumerate() {
+        for (side, given) in [(A, &mut shown.a), (B, &mut shown.b)] {
             let given = given.get_or_insert_default();
             if given.connection.is_some() || given.query.is_some() || given.cte.is_some() {
                 let pointer = format!("{at}/{}", ["a", "b"][side]);
@@ -215,7 +224,9 @@ impl<'r> Versions<'r> {
         shown.on_schema_mismatch.get_or_insert(OnSchemaMismatch::Differ);
 
         let mut request = shown.clone();
-        for (side, given) in [&mut request.a, &mut request.b].into_iter().flatten().enumerate() {
+        for (side, given) in
+            [A, B].into_iter().zip([&mut request.a, &mut request.b].into_iter().flatten())
+        {
             given.query = Some(self.query(side).to_owned());
         }
         let order =
@@ -241,14 +252,14 @@ fn relocated(problem: Problem, at: &str) -> Problem {
 }
 
 impl PlannedCte {
-    fn new(marked: &Marked) -> PlannedCte {
-        let mark = match marked.change {
-            Change::Unchanged => Mark::Unchanged,
-            Change::Changed => Mark::Changed,
-            Change::ReadsChanged => Mark::ReadsChanged,
-            Change::New => Mark::New,
-            Change::Removed => Mark::Removed,
+    fn new(pair: &CtePair) -> PlannedCte {
+        let change = match pair.change {
+            Change::Unchanged => CteChange::Unchanged,
+            Change::Changed => CteChange::Changed,
+            Change::ReadsChanged => CteChange::ReadsChanged,
+            Change::New => CteChange::New,
+            Change::Removed => CteChange::Removed,
         };
-        PlannedCte { name: marked.name.to_owned(), mark, job: None }
+        PlannedCte { name: pair.name.to_owned(), change, job: None }
     }
 }

@@ -1,10 +1,17 @@
 //! One diff, from request to result.
 //!
-//! A [`DiffRequest`] is what the caller wrote. [`Differ::prepare`] checks all that the request alone
-//! can show and gives a [`Diff`], which [`Differ::run`] reads and compares. This crate knows nothing
-//! of queues or routes, so a worker and the command line run the very same job.
+//! - A [`DiffRequest`] is what the caller wrote, and an [`Order`] adds what its route says.
+//! - [`Differ::prepare`] checks all that the order alone can show, and gives a [`Diff`].
+//! - [`Differ::run`] reads and compares it. The [`DiffResult`] has the counts and the verdict, and
+//!   [`report`] puts it in words.
+//! - Any failure is a [`Problem`].
+//! - [`Tracks`] is where a job finds earlier runs, and keeps its own [`Snapshot`].
+//! - [`Differ::plan_ctes`] makes orders of two versions of a model.
+//!
+//! This crate knows nothing of queues or routes, so a worker and the command line run the very same job.
 
 mod ctes;
+mod jinja;
 mod omissions;
 mod privacy;
 mod problem;
@@ -16,30 +23,33 @@ mod source;
 mod validate;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use diffgate_engine::{Engine, Rules};
 use diffgate_files::Stores;
+use diffgate_support::{MemoryPool, Resources, SpillDir, Watch};
 use diffgate_warehouses::Connections;
 
-pub use ctes::{CtePlan, Mark, PlannedCte, PlannedJob};
+pub use ctes::{CteChange, CtePlan, PlannedCte, PlannedJob};
+pub use jinja::DbtProjects;
 pub use problem::{Code, FieldError, Problem};
 pub use request::DiffRequest;
 pub use result::{DiffResult, Layout};
-pub use run::Ran;
+pub use run::DiffOutput;
 pub use source::{Run, Snapshot, Tracks};
 pub use validate::track::check_name as check_track_name;
 
 use self::request::{Gate, Pushdown};
-use self::source::{Origin, Source};
+use self::source::PlannedSide;
 
+/// All that a process compares with.
 pub struct Differ {
     pub engine: Engine,
     pub stores: Stores,
     pub connections: Connections,
-    /// Where files are unpacked and fetched rows wait, and the memory of the whole process.
-    pub spill_dir: PathBuf,
-    pub memory: usize,
+    pub projects: DbtProjects,
+    pub memory: MemoryPool,
+    pub spill: SpillDir,
     pub max_input_rows: Option<u64>,
     /// Whether a request's `unlimited` may lift `max_input_rows`.
     pub allow_unlimited: bool,
@@ -57,7 +67,7 @@ pub struct Order {
 
 /// An order that has been checked.
 pub struct Diff {
-    sources: [Source; 2],
+    sides: [PlannedSide; 2],
     rules: Rules,
     /// `None` leaves it to the formats of the sides.
     null_equals_empty: Option<bool>,
@@ -69,6 +79,11 @@ pub struct Diff {
 }
 
 impl Differ {
+    /// For one job, whose place in the line for memory is taken now.
+    pub fn resources(&self, watch: Arc<Watch>) -> Resources {
+        Resources { watch, memory: self.memory.account(), spill: self.spill.clone() }
+    }
+
     /// Opens no file, but may block while it resolves paths.
     pub fn prepare(&self, order: &Order) -> Result<Diff, Problem> {
         validate::order(self, order)
@@ -86,15 +101,7 @@ pub struct Reads {
 impl Diff {
     pub fn reads(&self) -> Reads {
         let mut reads = Reads::default();
-        for source in &self.sources {
-            match &source.origin {
-                Origin::Files(location, _) => reads.sources.extend(location.stores.clone()),
-                Origin::Warehouse(it) => reads.sources.extend([it.connection.name.clone()]),
-                Origin::Template(it) => reads.sources.extend([it.connection.name.clone()]),
-                Origin::Run { track, .. } => reads.tracks.extend([track.clone()]),
-                Origin::Inline(_) => {}
-            }
-        }
+        self.sides.iter().for_each(|side| side.source.note_reads(&mut reads));
         reads
     }
 }

@@ -1,10 +1,11 @@
 //! What `redact` and `store_rows` keep out of a job, beyond the rows that the engine lists.
 
-use diffgate_engine::{Error, ErrorKind, REDACTED, Rules, loosely_equal};
+use diffgate_engine::{REDACTED, Rules, loosely_equal};
+use diffgate_support::Error;
 use serde_json::value::to_raw_value;
 
 use crate::request::Side;
-use crate::{DiffRequest, DiffResult};
+use crate::{DiffRequest, DiffResult, Problem};
 
 impl DiffRequest {
     /// The request as a job shows it: with no inline rows, and no value that a redacted column is filtered by.
@@ -29,33 +30,28 @@ fn with_old_names(names: &[String], side: &Side) -> Vec<String> {
     names.iter().chain(renamed.map(|(old, _)| old)).cloned().collect()
 }
 
-/// A reader's or a warehouse's own words can quote any cell, so only the place is told.
-pub(crate) fn discreet_error(rules: &Rules, error: Error) -> Error {
-    if !hides_cells(rules) {
-        return error;
+/// A reader's or a warehouse's own words can quote any cell, whatever the kind of error.
+pub(crate) fn problem_of(rules: &Rules, error: Error) -> Problem {
+    if !rules.hides_cells() {
+        return Problem::in_full(error);
     }
-    let told = match error.kind {
-        ErrorKind::SourceUnreadable | ErrorKind::Internal => format!(
-            "{}it cannot be read. The reason could quote a cell, so it is told only without `redact` and `store_rows`",
-            error.place()
-        ),
-        _ => error.detail,
+    let withheld = match error.foreign_text() {
+        "" => "",
+        _ => {
+            ". The reason could quote a cell, so it is told only without `redact` and `store_rows`"
+        }
     };
-    error.kind.error(without_partitions(&told))
+    Problem { detail: without_partitions(&error.to_string()) + withheld, ..error.into() }
 }
 
 pub(crate) fn make_discreet(rules: &Rules, result: &mut DiffResult) {
-    if hides_cells(rules) {
+    if rules.hides_cells() {
         let inputs = result.inputs.a.iter_mut().chain([&mut result.inputs.b]);
         let paths = inputs.flat_map(|it| &mut it.files).map(|file| &mut file.path);
         for text in paths.chain(result.warnings.iter_mut().map(|it| &mut it.detail)) {
             *text = without_partitions(text);
         }
     }
-}
-
-fn hides_cells(rules: &Rules) -> bool {
-    rules.limit == Some(0) || !rules.redact.is_empty()
 }
 
 /// A folder named `column=value` holds a cell in its name, whatever the column is renamed to.

@@ -1,6 +1,6 @@
 //! The one shape of every error: a refused call's answer, and a failed job's `error`.
 
-use diffgate_engine::{Error, ErrorKind};
+use diffgate_support::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -64,6 +64,8 @@ pub enum Code {
     Cancelled,
     WorkerLost,
     Unavailable,
+    // A later release may have stored a code of its own.
+    #[serde(other)]
     Internal,
 }
 
@@ -129,6 +131,11 @@ impl Code {
 }
 
 impl Problem {
+    /// With the error's foreign text, for where that can quote no hidden cell.
+    pub fn in_full(error: Error) -> Problem {
+        Problem { detail: error.in_full(), ..error.into() }
+    }
+
     /// An `invalid_request` with one field at fault.
     pub fn field(pointer: impl Into<String>, detail: impl Into<String>) -> Problem {
         Code::InvalidRequest.of_field(pointer, detail)
@@ -143,6 +150,7 @@ impl std::fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
+/// It has none of the error's foreign text.
 impl From<Error> for Problem {
     fn from(error: Error) -> Problem {
         let code = match error.kind {
@@ -163,7 +171,7 @@ impl From<Error> for Problem {
             ErrorKind::Cancelled => Code::Cancelled,
             ErrorKind::Internal => Code::Internal,
         };
-        code.problem(error.detail)
+        code.problem(error.to_string())
     }
 }
 

@@ -1,16 +1,17 @@
 //! Running a diff: open both sides, keep or fetch their rows, compare them, and judge the result.
 
-use std::sync::Arc;
-
 use diffgate_engine::*;
 use diffgate_files::Workspace;
-use diffgate_warehouses::Job;
+use diffgate_support::{ErrorKind, Resources, Result, parallel};
+use diffgate_warehouses::Reading;
 
+use crate::request::{Gate, Pushdown};
 use crate::result::{Inputs, Strategy, uneven_copies};
-use crate::source::{Opened, Pinned, columns_not_kept, settle_nulls, warehouse};
+use crate::source::{OpenSide, PlannedSide, Surroundings, columns_not_kept, fetch, settle_nulls};
 use crate::{Diff, DiffResult, Differ, Layout, Problem, Snapshot, Tracks, omissions, privacy};
 
-pub struct Ran {
+/// All that a diff gives beside its rows.
+pub struct DiffOutput {
     pub result: DiffResult,
     /// Describes the rows that went to the sink.
     pub layout: Layout,
@@ -22,112 +23,170 @@ impl Differ {
     /// Blocks until the diff ends. The differing rows go to `sink`.
     pub fn run(
         &self,
-        mut diff: Diff,
-        watch: &Arc<Watch>,
+        diff: Diff,
+        resources: &Resources,
         tracks: &dyn Tracks,
         sink: &mut dyn Sink,
-    ) -> Result<Ran, Problem> {
-        let mut rules = std::mem::take(&mut diff.rules);
-        let ran = self.run_by(&mut rules, diff, watch, tracks, sink);
-        let mut ran = ran.map_err(|error| privacy::discreet_error(&rules, error))?;
-        privacy::make_discreet(&rules, &mut ran.result);
-        Ok(ran)
+    ) -> Result<DiffOutput, Problem> {
+        let Diff { sides, rules, null_equals_empty, pushdown, gate, keeps_b, is_rendered } = diff;
+        let surroundings = Surroundings { workspace: &Workspace::new(resources.clone()), tracks };
+        let (engine, warnings) = (&self.engine, Vec::new());
+        let mut job = Job {
+            engine,
+            surroundings,
+            rules,
+            sides: Vec::new(),
+            warnings,
+            snapshot: None,
+            totals: None,
+        };
+        let steps = |job: &mut Job| {
+            job.open(sides, null_equals_empty, is_rendered)?;
+            let outline = job.check(&gate)?;
+            job.get_rows(&outline, keeps_b, pushdown)?;
+            let report = job.compare(sink)?;
+            job.conclude(&report, &gate)
+        };
+        let mut output = steps(&mut job).map_err(|error| privacy::problem_of(&job.rules, error))?;
+        privacy::make_discreet(&job.rules, &mut output.result);
+        Ok(output)
+    }
+}
+
+/// A diff under way. Each step fills in more of it.
+struct Job<'j> {
+    engine: &'j Engine,
+    surroundings: Surroundings<'j>,
+    /// The request's, completed with what the sides show.
+    rules: Rules,
+    /// A baseline has only side B.
+    sides: Vec<OpenSide>,
+    warnings: Vec<Warning>,
+    snapshot: Option<Snapshot>,
+    /// If a pushdown has left only the rows that differ.
+    totals: Option<Totals>,
+}
+
+impl Job<'_> {
+    /// Pins both sides, settles how empty cells are read, and opens them.
+    fn open(
+        &mut self,
+        [a, b]: [PlannedSide; 2],
+        null_equals_empty: Option<bool>,
+        is_rendered: bool,
+    ) -> Result<()> {
+        let (surroundings, workspace) = (self.surroundings, self.surroundings.workspace);
+        let pinned = parallel::map(workspace.watch(), vec![(A, a), (B, b)], 2, |(id, side)| {
+            side.pin(id, surroundings)
+        })?;
+        let pinned = Vec::from_iter(pinned.into_iter().flatten());
+        if is_rendered || pinned.iter().any(|side| side.source.is_rendered()) {
+            self.warnings.push(rendered_by_dbt());
+        }
+        let empty_is_null =
+            null_equals_empty.unwrap_or(pinned.iter().any(|side| side.source.is_a_grid()));
+        self.rules.null_equals_empty = empty_is_null;
+        self.sides = parallel::map(workspace.watch(), pinned, 2, |side| {
+            side.open(empty_is_null, workspace)
+        })?;
+
+        let named = self.rules.redact.clone();
+        for side in &self.sides {
+            self.rules.redact.extend(side.redacted(&named)?);
+        }
+        for (name, warning) in columns_not_kept(&self.sides, &self.rules)? {
+            self.rules.ignore_columns.push(name);
+            self.warnings.push(warning);
+        }
+        Ok(())
     }
 
-    /// Completes `rules` with what the sides show.
-    fn run_by(
-        &self,
-        rules: &mut Rules,
-        diff: Diff,
-        watch: &Arc<Watch>,
-        tracks: &dyn Tracks,
-        sink: &mut dyn Sink,
-    ) -> Result<Ran> {
-        let Diff { sources: [a, b], gate, .. } = diff;
-        let workspace = Workspace::new(watch.clone(), self.spill_dir.clone(), self.memory);
-        let pinned = workspace
-            .each(vec![(A, a), (B, b)], 2, |(side, it)| it.pin(side, tracks, &workspace))?;
-        let pinned = Vec::from_iter(pinned.into_iter().flatten());
-        let is_rendered = diff.is_rendered || pinned.iter().any(|it| it.is_rendered);
-        let mut warnings = Vec::from_iter(is_rendered.then(rendered_by_dbt));
-        rules.null_equals_empty =
-            diff.null_equals_empty.unwrap_or(pinned.iter().any(Pinned::writes_null_as_empty));
-        let mut opened =
-            workspace.each(pinned, 2, |it| it.open(rules.null_equals_empty, &workspace))?;
-        let named = rules.redact.clone();
-        for side in &opened {
-            rules.redact.extend(side.redacted(&named)?);
-        }
-        for (name, warning) in columns_not_kept(&opened, rules)? {
-            rules.ignore_columns.push(name);
-            warnings.push(warning);
-        }
-        let rules = &*rules;
-
-        // A baseline has one side, which stands for both.
-        let (is_a_baseline, last) = (opened.len() == 1, opened.len() - 1);
-        let sides = |opened: &[Opened]| [0, last].map(|at| opened[at].side.clone());
-        // A misspelled name is told before any row is read.
-        let outline = outline(&sides(&opened), rules)?;
+    /// Finds all that is wrong before any row is read, such as a misspelled name.
+    fn check(&mut self, gate: &Gate) -> Result<Outline> {
+        let outline = outline(&self.for_the_engine(), &self.rules)?;
         if let Some(pairs) = &outline.pairs {
             let compared = pairs.iter().filter(|pair| !pair.is_key);
             gate.column_limits(&Vec::from_iter(compared.map(|pair| &*pair.name)))?;
         }
-        if rules.mode == Mode::Ordered && !opened.iter().all(Opened::has_an_order) {
+        if self.rules.mode == Mode::Ordered && !self.sides.iter().all(|it| it.source.has_an_order())
+        {
             return Err(ErrorKind::InvalidRequest
                 .error("`ordered` needs a run that was kept with `order_by`"));
         }
+        self.warnings.extend(omissions::before_reading(self.both(), &outline, &self.rules)?);
+        Ok(outline)
+    }
 
-        warnings.extend(omissions::before_reading(&opened, &outline, rules)?);
-        if outline.pairs.is_some() || diff.keeps_b {
-            settle_nulls(&mut opened, &workspace)?;
+    /// Keeps side B as a snapshot, or else fetches the sides that are on warehouses.
+    fn get_rows(&mut self, outline: &Outline, keeps_b: bool, pushdown: Pushdown) -> Result<()> {
+        let workspace = self.surroundings.workspace;
+        if outline.pairs.is_some() || keeps_b {
+            settle_nulls(&mut self.sides, workspace)?;
         }
+        let reading = Reading { resources: &workspace.resources, rules: &self.rules };
+        match (&mut self.sides[..], &outline.pairs) {
+            ([.., b], _) if keeps_b => {
+                self.snapshot = Some(b.keep(self.engine, self.surroundings, reading)?)
+            }
+            (sides, Some(pairs)) => {
+                self.totals = fetch(sides, pairs, pushdown, reading, &mut self.warnings)?
+            }
+            (_, None) => {}
+        }
+        Ok(())
+    }
 
-        let job = Job { watch, spill_dir: &self.spill_dir, rules };
-        let (mut snapshot, mut totals) = (None, None);
-        if diff.keeps_b {
-            snapshot = Some(opened[last].keep(&self.engine, tracks, &workspace, job)?);
-        } else if let Some(pairs) = &outline.pairs {
-            totals = warehouse::fetch(
-                &mut opened,
-                pairs,
-                diff.pushdown,
-                &workspace,
-                job,
-                &mut warnings,
-            )?;
-        }
-        let applied = match is_a_baseline {
-            true => &Rules { mode: Mode::Schema, ..rules.clone() },
-            false => rules,
+    /// Gives the engine's report, with the warnings of every step.
+    fn compare(&mut self, sink: &mut dyn Sink) -> Result<Report> {
+        let rules = match self.is_a_baseline() {
+            true => &Rules { mode: Mode::Schema, ..self.rules.clone() },
+            false => &self.rules,
         };
+        let (sides, resources) = (self.for_the_engine(), &self.surroundings.workspace.resources);
         let mut report =
-            self.engine.compare(sides(&opened), totals.as_ref(), applied, watch, sink)?;
-        for side in &opened {
-            let own = [omissions::after_reading(side, rules)?, side.warnings()].concat();
-            if let Some(snapshot) = snapshot.as_mut().filter(|_| side.number == B) {
+            self.engine.compare(sides, self.totals.as_ref(), rules, resources, sink)?;
+        for side in &self.sides {
+            let own =
+                [omissions::after_reading(side, &self.rules)?, side.warnings.clone()].concat();
+            if let Some(snapshot) = self.snapshot.as_mut().filter(|_| side.id == B) {
                 let hidden = own.iter().filter(|it| it.code == omissions::PARTLY_HIDDEN);
                 snapshot.hidden = hidden.map(|it| it.detail.clone()).collect();
+                snapshot.redacted = report.redacted[B].clone();
             }
             report.warnings.extend(own);
         }
-        report.warnings.extend(warnings);
+        report.warnings.append(&mut self.warnings);
+        Ok(report)
+    }
 
+    /// Makes the result of the report, and holds it to the gate.
+    fn conclude(&mut self, report: &Report, gate: &Gate) -> Result<DiffOutput> {
+        let ([a, b], mode) = (self.both(), &self.rules.mode);
         let inputs = Inputs {
-            a: (!is_a_baseline).then(|| opened[A].describe(&report.dialects[A])),
-            b: opened[last].describe(&report.dialects[B]),
+            a: (!self.is_a_baseline()).then(|| a.describe(&report.notations[A])),
+            b: b.describe(&report.notations[B]),
         };
-        let strategy = if totals.is_some() { Strategy::Pushdown } else { Strategy::Local };
-        let mut result = DiffResult::new(&rules.mode, &report, inputs, strategy);
-        if let Some(snapshot) = &mut snapshot {
-            snapshot.redacted = report.redacted[B].clone();
-            if is_a_baseline {
-                result.make_a_baseline(snapshot.rows);
-            }
+        let strategy = if self.totals.is_some() { Strategy::Pushdown } else { Strategy::Local };
+        let mut result = DiffResult::new(mode, report, inputs, strategy);
+        if let Some(snapshot) = self.snapshot.as_ref().filter(|_| self.is_a_baseline()) {
+            result.make_a_baseline(snapshot.rows);
         }
-        result.gate = gate.judge(&result, uneven_copies(&rules.mode, report.counts.as_ref()))?;
-        let layout = Layout::new(&report, [0, last].map(|at| !opened[at].has_an_order()));
-        Ok(Ran { result, layout, snapshot })
+        result.gate = gate.judge(&result, uneven_copies(mode, report.counts.as_ref()))?;
+        let layout = Layout::new(report, [a, b].map(|side| !side.source.has_an_order()));
+        Ok(DiffOutput { result, layout, snapshot: self.snapshot.take() })
+    }
+
+    fn is_a_baseline(&self) -> bool {
+        self.sides.len() == 1
+    }
+
+    /// A baseline's one side stands for both.
+    fn both(&self) -> [&OpenSide; 2] {
+        [&self.sides[0], &self.sides[self.sides.len() - 1]]
+    }
+
+    fn for_the_engine(&self) -> [Side; 2] {
+        self.both().map(|open| open.side.clone())
     }
 }
 

@@ -113,9 +113,15 @@ impl Batch {
 /// The memory that some batches hold between them: those of one part share pages and dictionaries.
 #[derive(Default)]
 pub(crate) struct SharedBytes {
-    /// By each allocation's address and size.
-    holders: HashMap<(usize, usize), usize>,
+    /// For each allocation, how many arrays point into it.
+    holders: HashMap<Allocation, usize>,
     total: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Allocation {
+    address: usize,
+    bytes: usize,
 }
 
 impl SharedBytes {
@@ -123,7 +129,7 @@ impl SharedBytes {
         self.total += batch.overhead_bytes();
         for allocation in allocations(batch) {
             let holders = self.holders.entry(allocation).or_default();
-            self.total += if *holders == 0 { allocation.1 } else { 0 };
+            self.total += if *holders == 0 { allocation.bytes } else { 0 };
             *holders += 1;
         }
     }
@@ -133,7 +139,7 @@ impl SharedBytes {
         for allocation in allocations(batch) {
             match self.holders.get_mut(&allocation) {
                 Some(holders @ 2..) => *holders -= 1,
-                _ => self.total -= self.holders.remove(&allocation).map_or(0, |_| allocation.1),
+                _ => self.total -= self.holders.remove(&allocation).map_or(0, |_| allocation.bytes),
             }
         }
     }
@@ -143,12 +149,15 @@ impl SharedBytes {
     }
 }
 
-fn allocations(batch: &Batch) -> Vec<(usize, usize)> {
+fn allocations(batch: &Batch) -> Vec<Allocation> {
     let mut arrays: Vec<_> = batch.columns.iter().flatten().map(Array::to_data).collect();
     let mut found = Vec::new();
     while let Some(array) = arrays.pop() {
         let buffers = array.buffers().iter().chain(array.nulls().map(|nulls| nulls.buffer()));
-        found.extend(buffers.map(|it| (it.data_ptr().addr().get(), it.capacity())));
+        found.extend(
+            buffers
+                .map(|it| Allocation { address: it.data_ptr().addr().get(), bytes: it.capacity() }),
+        );
         arrays.extend_from_slice(array.child_data());
     }
     found

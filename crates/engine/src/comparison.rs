@@ -19,17 +19,14 @@ pub(crate) fn run(
     sink: &mut dyn Sink,
 ) -> Result<Report> {
     let mut warnings = Vec::new();
-    let mut view =
-        |label, side| View::new(context, label, side, rules.null_equals_empty, &mut warnings);
-    let mut views = [view(LABELS[A], a)?, view(LABELS[B], b)?];
-    let heaviest = views[A].heaviest_column().max(views[B].heaviest_column());
-    let _room = context.storage.make_room_to_hold(heaviest, context.threads);
+    let mut view = |id, side| View::new(context, id, side, rules.null_equals_empty, &mut warnings);
+    let mut views = [view(A, a)?, view(B, b)?];
     let schemas = views.each_ref().map(|view| view.schema.clone());
     let pairing = Pairing::new(&schemas, rules.match_columns, &rules.ignore_columns)?;
     let mut schema = pairing.schema_diff();
     let sink = &mut Redacting::new(&rules.redact, &pairing, &schemas, sink)?;
 
-    let (mut counts, mut explained, mut dialects) =
+    let (mut counts, mut explained, mut notations) =
         (None, Explained::default(), Default::default());
     if let Some(mut plan) = Plan::new(&pairing, &schema, &views, rules, &mut warnings)? {
         let mut found;
@@ -38,11 +35,11 @@ pub(crate) fn run(
         if let Some(totals) = totals {
             found = totals.complete(found, &plan.mode)?;
         }
-        warn_of(&found, &plan, &views, &mut warnings);
+        warn_of(&found, &plan, &mut warnings);
         if matches!(plan.mode, Mode::Join(_)) {
             schema.keys = plan.keys().iter().map(|key| key.name.clone()).collect();
         }
-        (counts, dialects) = (Some(found), survey::dialects(&plan));
+        (counts, notations) = (Some(found), survey::notations(&plan));
     }
     Ok(Report {
         schemas: sink.schemas.clone(),
@@ -52,7 +49,7 @@ pub(crate) fn run(
         explanations: explained.columns,
         examined_rows: explained.rows,
         warnings,
-        dialects,
+        notations,
     })
 }
 
@@ -77,7 +74,7 @@ fn compare_rows<'c>(
         scanned.keeper.hand_over(views)?;
 
         context.watch.enter(Phase::Matching);
-        let ledger = Ledger::new(context, plan, rules.limit, scanned.null_keys, scanned.numbering);
+        let ledger = Ledger::new(context, plan, rules, scanned.null_keys, scanned.numbering);
         cancel::equal_rows(context, views, plan, scanned.entries, &ledger)?;
 
         context.watch.enter(Phase::Examining);
@@ -95,10 +92,10 @@ fn compare_rows<'c>(
     Ok((ledger.counts(), explained))
 }
 
-fn warn_of(counts: &Counts, plan: &Plan, views: &[View; 2], warnings: &mut Vec<Warning>) {
+fn warn_of(counts: &Counts, plan: &Plan, warnings: &mut Vec<Warning>) {
     let mut warn = |code, detail| warnings.push(Warning { code, detail });
     for side in [A, B].into_iter().filter(|&side| counts.rows[side] == 0) {
-        warn("empty_side", format!("There are no rows on {}.", views[side].label));
+        warn("empty_side", format!("There are no rows on {}.", side));
     }
     if matches!(plan.mode, Mode::Join(_)) {
         if let [a, b] = counts.duplicate_keys

@@ -1,16 +1,11 @@
 //! What every stage of a comparison works with: threads, storage and the caller's watch.
 
-use std::cell::RefCell;
-use std::iter::Enumerate;
 use std::num::NonZeroUsize;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::thread;
 
-use parking_lot::Mutex;
+use diffgate_support::parallel::{self, Tasks};
 
-use crate::storage::Storage;
-use crate::{Error, ErrorKind, Result, Watch};
+use crate::storage::{Demand, Sizes, Storage};
+use crate::{Resources, Result, Watch};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
@@ -21,88 +16,48 @@ pub(crate) struct Context<'a> {
     pub shows_progress: bool,
 }
 
-impl Context<'_> {
-    /// For work on schemas and small tables: one thread, and no memory to speak of.
-    pub fn with_no_room<T>(work: impl FnOnce(Context) -> T) -> T {
-        let (threads, watch) = (NonZeroUsize::MIN, &Watch::default());
-        let storage = &Storage::new(0, threads, 1, Default::default());
-        work(Context { threads, storage, watch, shows_progress: false })
+impl<'a> Context<'a> {
+    pub fn new(storage: &'a Storage, shows_progress: bool) -> Context<'a> {
+        Context { threads: storage.threads(), storage, watch: storage.watch(), shows_progress }
     }
 
-    /// Runs `worker` on this thread and on all that are spare, each drawing from the same `tasks`.
-    ///
-    /// Of several failures, that of the earliest task is given, so that it is always the same one.
+    /// For work on schemas and small tables: one thread, and no memory to speak of.
+    pub fn with_no_room<T>(work: impl FnOnce(Context) -> Result<T>) -> Result<T> {
+        let sizes = Sizes::new(0, NonZeroUsize::MIN, 1);
+        work(Context::new(&Storage::new(&sizes, Demand::default(), &Resources::unpooled())?, false))
+    }
+
+    /// Runs `worker` on this thread and on all that can get a lane, each drawing from the same `tasks`.
     pub fn spread<I: ExactSizeIterator + Send, R: Send>(
         self,
         tasks: impl IntoIterator<IntoIter = I>,
-        worker: impl Fn(&mut Tasks<I>) -> Result<R> + Sync,
+        worker: impl Fn(&mut Tasks<Counted<'a, I>>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let (queue, failed) = (Mutex::new(tasks.into_iter().enumerate()), AtomicBool::new(false));
-        let waiting = || queue.lock().len();
-        let work = |recruit: &dyn Fn()| {
-            let mut tasks =
-                Tasks { context: self, queue: &queue, failed: &failed, recruit, last: 0 };
-            worker(&mut tasks).map_err(|error| {
-                failed.store(true, Relaxed);
-                (tasks.last, error)
-            })
-        };
-        let outcomes: Vec<Result<R, (usize, Error)>> = thread::scope(|scope| {
-            // Tried before each task, since another comparison may have given its lanes back.
-            let helpers = RefCell::new(Vec::new());
-            let own = work(&|| {
-                let mut helpers = helpers.borrow_mut();
-                while helpers.len() < waiting()
-                    && let Some(lane) = self.storage.borrow_lane()
-                    && let Ok(helper) = thread::Builder::new()
-                        .stack_size(crate::STACK_BYTES)
-                        .spawn_scoped(scope, move || {
-                            let _lane = lane;
-                            work(&|| {})
-                        })
-                {
-                    helpers.push(helper);
-                }
-            });
-            let panicked = || (0, ErrorKind::Internal.error("a comparison thread panicked"));
-            let others = helpers
-                .into_inner()
-                .into_iter()
-                .map(|it| it.join().unwrap_or_else(|_| Err(panicked())));
-            others.chain([own]).collect()
-        });
-        self.watch.check()?;
-        match outcomes.iter().filter_map(|it| it.as_ref().err()).min_by_key(|(task, _)| task) {
-            Some((_, error)) => Err(error.clone()),
-            None => Ok(outcomes.into_iter().flatten().collect()),
-        }
+        let (tasks, watch) = (tasks.into_iter(), self.shows_progress.then_some(self.watch));
+        let tasks = Counted { all: tasks.len(), tasks, watch };
+        parallel::spread(self.watch, tasks, || self.storage.borrow_lane(), worker)
     }
 }
 
-/// One thread's draw on the shared tasks. It ends early on a failure or a cancellation.
-pub(crate) struct Tasks<'a, I> {
-    context: Context<'a>,
-    queue: &'a Mutex<Enumerate<I>>,
-    failed: &'a AtomicBool,
-    recruit: &'a dyn Fn(),
-    last: usize,
+/// Tasks that move the job's progress on as they are drawn.
+pub(crate) struct Counted<'a, I> {
+    tasks: I,
+    all: usize,
+    watch: Option<&'a Watch>,
 }
 
-impl<I: ExactSizeIterator> Iterator for Tasks<'_, I> {
+impl<I: ExactSizeIterator> Iterator for Counted<'_, I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> {
-        if self.failed.load(Relaxed) || self.context.watch.check().is_err() {
-            return None;
-        }
-        let mut queue = self.queue.lock();
-        let (waiting, (nth, task)) = (queue.len(), queue.next()?);
-        drop(queue);
-        self.last = nth;
-        (self.recruit)();
-        if self.context.shows_progress {
-            self.context.watch.advance(nth, nth + waiting);
-        }
+        let (drawn, task) = (self.all - self.tasks.len(), self.tasks.next()?);
+        self.watch.inspect(|watch| watch.advance(drawn, self.all));
         Some(task)
     }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.tasks.size_hint()
+    }
 }
+
+impl<I: ExactSizeIterator> ExactSizeIterator for Counted<'_, I> {}

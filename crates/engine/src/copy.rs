@@ -12,8 +12,8 @@ use crate::stages::survey;
 use crate::view::View;
 use crate::*;
 
-/// So that each thread has several stretches to draw, and many small parts still make few pieces.
-const STRETCHES_PER_THREAD: usize = 8;
+/// So that each thread has several shares to draw, and many small parts still make few pieces.
+const SHARES_PER_THREAD: usize = 8;
 const LARGEST_PIECE: usize = 16 << 20;
 
 /// Consecutive rows. Pieces in the order of their places hold the side's rows in its own order.
@@ -25,7 +25,7 @@ pub struct Piece {
 pub struct Copied {
     pub rows: u64,
     /// For each column, what it showed before the filter. Empty if there is no filter.
-    pub dialects: Vec<Dialect>,
+    pub notations: Vec<Notation>,
     pub warnings: Vec<Warning>,
 }
 
@@ -36,20 +36,19 @@ pub(crate) fn run(
     keep: &(dyn Fn(Piece) -> Result<()> + Sync),
 ) -> Result<Copied> {
     let mut warnings = Vec::new();
-    let view = View::new(context, LABELS[B], side, rules.null_equals_empty, &mut warnings)?;
-    let _room = context.storage.make_room_to_hold(view.heaviest_column(), context.threads);
+    let view = View::new(context, B, side, rules.null_equals_empty, &mut warnings)?;
     context.watch.enter(Phase::Reading);
 
-    let step = view.parts().div_ceil(STRETCHES_PER_THREAD * context.threads.get()).max(1);
-    let stretches: Vec<Range<usize>> =
+    let step = view.parts().div_ceil(SHARES_PER_THREAD * context.threads.get()).max(1);
+    let shares: Vec<Range<usize>> =
         (0..view.parts()).step_by(step).map(|at| at..view.parts().min(at + step)).collect();
-    context.spread(&stretches, |stretches| {
-        for parts in stretches {
+    context.spread(&shares, |shares| {
+        for parts in shares {
             let mut cutter = Cutter::new(context, &view.schema, parts.start, keep);
             for part in parts.clone() {
                 view.read_whole(part, |batch| {
                     let read = context.watch.add_rows(B, batch.rows);
-                    check_size(read, rules.max_input_rows).map_err(|it| it.at(view.label))?;
+                    check_size(read, rules.max_input_rows).map_err(|it| it.at(view.side))?;
                     cutter.push(&batch)
                 })?;
             }
@@ -62,11 +61,11 @@ pub(crate) fn run(
         let batches = vec![RecordBatch::new_empty(view.schema.clone())];
         keep(Piece { place: [0, 0], batches })?;
     }
-    let dialects = if view.is_filtered() { survey::of_columns(context, &view)? } else { vec![] };
-    Ok(Copied { rows, dialects, warnings })
+    let notations = if view.is_filtered() { survey::of_columns(context, &view)? } else { vec![] };
+    Ok(Copied { rows, notations, warnings })
 }
 
-/// Gathers one stretch's rows into pieces that fit in a thread's lane.
+/// Gathers one share's rows into pieces that fit in a thread's lane.
 struct Cutter<'a> {
     schema: SchemaRef,
     piece: Piece,

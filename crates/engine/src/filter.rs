@@ -7,9 +7,9 @@ use arrow_schema::{DataType, Field, FieldRef};
 
 use crate::context::Context;
 use crate::shape::check_comparable;
-use crate::value::{Cell, Form, Lens, Shown, Value};
+use crate::value::{Cell, Evidence, Form, Lens, Value};
 use crate::{
-    Condition, Declared, Dialect, ErrorKind, Mark, Operator, Result, Side, Test, Type, names,
+    Annotation, Condition, Declared, ErrorKind, Notation, Operator, Result, Side, Test, Type, names,
 };
 
 pub(crate) struct Predicate {
@@ -21,7 +21,7 @@ pub(crate) struct Predicate {
     values: Vec<Value<'static>>,
     form: Form,
     declared: Option<Declared>,
-    dialect: Dialect,
+    notation: Notation,
     empty_is_null: bool,
 }
 
@@ -84,7 +84,11 @@ impl Predicate {
             operator: condition.operator,
             values: Vec::new(),
             declared: None,
-            dialect: side.dialect.or(side.column_dialects.get(column).copied().unwrap_or_default()),
+            notation: side.notation.or(side
+                .column_notations
+                .get(column)
+                .copied()
+                .unwrap_or_default()),
             empty_is_null,
         };
         for json in &condition.values {
@@ -95,7 +99,7 @@ impl Predicate {
         predicate.declared =
             predicate.values.iter().any(Value::is_numeric).then_some(Declared::Number);
         if matches!(predicate.form, Form::Spelled { .. }) {
-            predicate.learn_dialect(context, side)?;
+            predicate.learn_notation(context, side)?;
         }
         Ok(predicate)
     }
@@ -104,8 +108,8 @@ impl Predicate {
     pub fn narrow(&self, array: &dyn Array, passes: &mut [bool]) {
         let lens = self.lens();
         for (row, passes) in passes.iter_mut().enumerate().filter(|(_, passes)| **passes) {
-            *passes =
-                self.holds(&lens.value(Cell::at(array, &self.field, row), &mut Shown::default()));
+            *passes = self
+                .holds(&lens.value(Cell::at(array, &self.field, row), &mut Evidence::default()));
         }
     }
 
@@ -127,8 +131,8 @@ impl Predicate {
     }
 
     fn lens(&self) -> Lens<'_> {
-        let Predicate { declared, dialect, empty_is_null, .. } = *self;
-        Lens { declared, dialect, empty_is_null, ..Lens::new(&self.form) }
+        let Predicate { declared, notation, empty_is_null, .. } = *self;
+        Lens { declared, notation, empty_is_null, ..Lens::new(&self.form) }
     }
 
     /// A value of another kind than the column would drop every row, and two empty sides are equal.
@@ -138,9 +142,9 @@ impl Predicate {
             _ if self.form == Form::Text => Some(Cell::Text(json.to_string().into())),
             _ => Cell::parse_json(&json.to_string()),
         };
-        let value = cell.map(|cell| Lens::new(&self.form).value(cell, &mut Shown::default()));
+        let value = cell.map(|cell| Lens::new(&self.form).value(cell, &mut Evidence::default()));
         value.filter(|value| self.form.admits(value)).ok_or_else(|| {
-            ErrorKind::InvalidRequest.error(format!(
+            ErrorKind::InvalidRequest.error(format_args!(
                 "`filter` compares the {} column {:?} with a value of another type. Give one of its own",
                 Type::of(&self.field).unwrap_or(Type::Untyped),
                 self.field.name(),
@@ -148,23 +152,23 @@ impl Predicate {
         })
     }
 
-    fn learn_dialect(&mut self, context: Context, side: &Side) -> Result<()> {
+    fn learn_notation(&mut self, context: Context, side: &Side) -> Result<()> {
         let parts: Vec<usize> = (0..side.table.parts()).collect();
         let lens = self.lens();
-        let shown = context.spread(&parts, |parts| {
-            let mut shown = Shown::default();
+        let evidence = context.spread(&parts, |parts| {
+            let mut evidence = Evidence::default();
             for &part in parts {
                 for batch in side.table.read(part, &[self.column], None)? {
-                    shown |= lens.examine(batch?.column(0), &self.field);
+                    evidence |= lens.examine(batch?.column(0), &self.field);
                 }
             }
-            Ok(shown)
+            Ok(evidence)
         })?;
-        let shown = shown.into_iter().fold(Shown::default(), |all, one| all | one);
-        self.dialect = self.dialect.or(shown.dialect());
-        match shown.open_question(self.dialect) {
-            Some(question) if Mark::of(&self.field) == Some(Mark::LooseText) => {
-                let detail = format!("the filtered column {:?} {question}", self.field.name());
+        let evidence = evidence.into_iter().fold(Evidence::default(), |all, one| all | one);
+        self.notation = self.notation.or(evidence.notation());
+        match evidence.open_question(self.notation) {
+            Some(question) if Annotation::of(&self.field) == Some(Annotation::LooseText) => {
+                let detail = format_args!("the filtered column {:?} {question}", self.field.name());
                 Err(ErrorKind::AmbiguousInput.error(detail))
             }
             _ => Ok(()),
@@ -183,7 +187,7 @@ fn form(field: &Field, condition: &Condition) -> Form {
         matches!(condition.operator, Operator::Equal | Operator::NotEqual | Operator::In);
     let is_text = |json: &serde_json::Value| {
         json.as_str().is_some_and(|text| {
-            match Lens::new(&spelled).value(Cell::Text(text.into()), &mut Shown::default()) {
+            match Lens::new(&spelled).value(Cell::Text(text.into()), &mut Evidence::default()) {
                 Value::Text(_) => true,
                 Value::Instant(_) | Value::Time(_) => false,
                 _ => by_equality,

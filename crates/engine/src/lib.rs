@@ -1,5 +1,12 @@
 //! Compares two tables of Arrow batches: exact counts at any size, in a fixed amount of memory.
 //!
+//! - A [`Table`] is a source of rows. With a filter and a choice of columns, it is a [`Side`], and a
+//!   [`SideId`] says which of the two it is.
+//! - [`Rules`] say how rows are matched, and which differences do not count.
+//! - [`Engine::compare`] gives a [`Report`] of counts, and pushes the differing [`Rows`] into a [`Sink`].
+//! - [`outline()`] says what a comparison will ask of its sides, before any row is read.
+//! - A [`Cell`] is one value of a column, and a [`Type`] is a column's type as callers see it.
+//!
 //! Every mode is one operation: group rows by key, cancel the equal ones, then look at what is
 //! left. `comparison.rs` tells that story from top to bottom; `value` says what "equal" means.
 //!
@@ -9,7 +16,6 @@ mod batch;
 mod comparison;
 mod context;
 mod copy;
-mod error;
 mod explain;
 mod filter;
 mod fingerprint;
@@ -22,51 +28,48 @@ mod redact;
 mod report;
 mod rules;
 mod shape;
+mod side_id;
 mod stages;
 mod storage;
 mod table;
 mod types;
 mod value;
 mod view;
-mod watch;
 
 #[cfg(test)]
 mod model_test;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+
+use diffgate_support::{Error, ErrorKind, Phase, Reservation, Resources, Result, Use, Watch};
 
 pub use copy::{Copied, Piece};
-pub use error::{Error, ErrorKind, Result};
 pub use explain::{Cause, CauseKind, EXAMINED_ROWS, Explanation, Remedy};
 pub use filter::rows_that_pass;
 pub use mismatch::between_extensions;
-pub use names::{find as find_column, loosely_equal, position_of};
+pub use names::{Names, find as find_column, loose as loose_name, loosely_equal, position_of};
 pub use outline::{ComparedPair, Outline, Test, Totals, outline};
 pub use redact::REDACTED;
 pub use report::*;
 pub use rules::*;
+pub use side_id::SideId;
+pub use side_id::SideId::{A, B};
 pub use table::{Batches, Footprint, MemoryTable, Table, batch_of};
-pub use types::{MOST_LEVELS, Mark, STACK_BYTES, Type, as_recovered, is_recovered, too_deep};
-pub use value::{Cell, DecimalMark, Dialect, Fold};
-pub use watch::{Phase, Watch};
+pub use types::{Annotation, MOST_LEVELS, Type, as_recovered, is_recovered, too_deep};
+pub use value::{Cell, DecimalMark, Fold, Notation};
 
-/// Runs comparisons, any number at once, within one memory budget.
+use self::context::Context;
+use self::storage::{Sizes, Storage};
+
+/// Runs comparisons, any number at once, which share its threads.
 pub struct Engine {
-    threads: NonZeroUsize,
-    storage: storage::Storage,
+    sizes: Sizes,
 }
 
 impl Engine {
-    /// `memory` is for up to `comparisons` at once. Past it, work spills to files in `spill_dir`.
-    /// They have no names, so they go when their comparison ends, and with the process.
-    pub fn new(
-        threads: NonZeroUsize,
-        comparisons: usize,
-        memory: usize,
-        spill_dir: PathBuf,
-    ) -> Engine {
-        Engine { threads, storage: storage::Storage::new(memory, threads, comparisons, spill_dir) }
+    /// It cuts `memory` so that `comparisons` can run at once, if it is enough for so many.
+    pub fn new(threads: NonZeroUsize, comparisons: usize, memory: usize) -> Engine {
+        Engine { sizes: Sizes::new(memory, threads, comparisons) }
     }
 
     /// The most threads that have room to work in `memory`, beside other `comparisons`.
@@ -74,7 +77,7 @@ impl Engine {
         storage::affordable_threads(memory, comparisons)
     }
 
-    /// Blocks until the comparison ends, and meanwhile uses the threads that others leave.
+    /// Waits for memory, and blocks until the comparison ends. It uses the threads that others leave.
     ///
     /// With `totals`, the sides are what is left once their source has cancelled equal rows: as
     /// many from each side, or in a distinct set all but one copy of each row that one side lacks.
@@ -83,10 +86,11 @@ impl Engine {
         sides: [Side; 2],
         totals: Option<&Totals>,
         rules: &Rules,
-        watch: &Watch,
+        resources: &Resources,
         sink: &mut dyn Sink,
     ) -> Result<Report> {
-        comparison::run(self.context(watch, true), sides, totals, rules, sink)
+        let storage = Storage::new(&self.sizes, self.sizes.demand_of(&sides), resources)?;
+        comparison::run(Context::new(&storage, true), sides, totals, rules, sink)
     }
 
     /// Reads `side` once, as side B, and gives `keep` its rows from several threads at a time.
@@ -96,18 +100,15 @@ impl Engine {
         &self,
         side: Side,
         rules: &Rules,
-        watch: &Watch,
+        resources: &Resources,
         keep: &(dyn Fn(Piece) -> Result<()> + Sync),
     ) -> Result<Copied> {
-        copy::run(self.context(watch, false), side, rules, keep)
-    }
-
-    /// Bytes written to spill files since the engine was made.
-    pub fn spilled_bytes(&self) -> u64 {
-        self.storage.spilled_bytes()
-    }
-
-    fn context<'a>(&'a self, watch: &'a Watch, shows_progress: bool) -> context::Context<'a> {
-        context::Context { threads: self.threads, storage: &self.storage, watch, shows_progress }
+        let demand = self.sizes.demand_of(std::slice::from_ref(&side));
+        copy::run(
+            Context::new(&Storage::new(&self.sizes, demand, resources)?, false),
+            side,
+            rules,
+            keep,
+        )
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::pairing::partners_by_name;
 use crate::types::children;
-use crate::{A, B, Mark, Type};
+use crate::{A, Annotation, B, SideId, Type};
 
 /// Of a struct's fields that differ, those that are named.
 const MOST_FIELDS: usize = 3;
@@ -35,7 +35,7 @@ pub(crate) fn between(a: &Field, b: &Field) -> Option<[String; 2]> {
 /// A list's item, or a map's key and value.
 fn between_items([a, b]: [&[FieldRef]; 2]) -> Option<[String; 2]> {
     let found = Vec::from_iter(a.iter().zip(b).map(|(a, b)| between(a, b)));
-    let words = |side: usize| {
+    let words = |side: SideId| {
         let items = found.iter().zip([a, b][side]).map(|(found, field)| match found {
             Some(words) => words[side].clone(),
             None => name_of_type(field),
@@ -87,9 +87,9 @@ pub fn between_extensions(a: &Field, b: &Field) -> Option<[String; 2]> {
     (of_a != of_b).then(|| [words(&of_a, &of_b), words(&of_b, &of_a)])
 }
 
-/// The name and the parameters. A [`Mark`] is left out, since it is a [`Type`] already.
+/// The name and the parameters. A [`Annotation`] is left out, since it is a [`Type`] already.
 fn extension(field: &Field) -> Option<(&str, Map<String, Json>)> {
-    let name = field.extension_type_name().filter(|_| Mark::of(field).is_none())?;
+    let name = field.extension_type_name().filter(|_| Annotation::of(field).is_none())?;
     let written = field.extension_type_metadata().unwrap_or_default();
     let mut parameters = match serde_json::from_str(written) {
         Ok(parameters) => parameters,

@@ -2,6 +2,8 @@
 //!
 //! With this, a source that can filter, choose columns or cancel rows itself need send less.
 
+use std::collections::HashSet;
+
 use crate::context::Context;
 use crate::filter::Predicate;
 use crate::pairing::Pairing;
@@ -18,7 +20,8 @@ pub struct ComparedPair {
     pub columns: [Option<usize>; 2],
     /// In a set, every column is a key.
     pub is_key: bool,
-    pub fold: Fold,
+    /// Whether an option makes some different values of these columns one key.
+    pub is_loosened: bool,
 }
 
 /// A filter's condition, with its values read as its column's type.
@@ -52,9 +55,9 @@ pub struct Outline {
 pub fn outline(sides: &[Side; 2], rules: &Rules) -> Result<Outline> {
     Context::with_no_room(|context| {
         let warnings = &mut Vec::new();
-        let mut view = |side: usize| {
+        let mut view = |side: SideId| {
             let unfiltered = Side { filter: Vec::new(), ..sides[side].clone() };
-            View::new(context, LABELS[side], unfiltered, false, warnings)
+            View::new(context, side, unfiltered, false, warnings)
         };
         let views = [view(A)?, view(B)?];
         let schemas = views.each_ref().map(|view| view.schema.clone());
@@ -64,9 +67,9 @@ pub fn outline(sides: &[Side; 2], rules: &Rules) -> Result<Outline> {
         let pairs = Plan::new(&pairing, &schema, &views, rules, warnings)?.map(|plan| {
             let pairs = plan.pairs.into_iter().map(|pair| ComparedPair {
                 columns: [A, B].map(|it| Some(views[it].sources[pair.columns[it].as_ref()?.index])),
-                name: pair.name,
+                is_loosened: pair.is_loosened(),
                 is_key: pair.is_key,
-                fold: pair.leniency.fold,
+                name: pair.name,
             });
             pairs.collect()
         });
@@ -78,14 +81,15 @@ pub fn outline(sides: &[Side; 2], rules: &Rules) -> Result<Outline> {
 impl Side {
     /// The table's columns that `select` or `exclude` leave.
     pub fn chosen_columns(&self) -> Result<Vec<usize>> {
-        Ok(shape(self, &with_unique_names(&self.table.schema(), "", &mut Vec::new()))?.0)
+        Ok(shape(self, &with_unique_names(&self.table.schema(), A, &mut Vec::new()))?.0)
     }
 
     /// What the table's columns of these names are called in the end, if they are left.
     pub fn new_names(&self, old: &[String]) -> Result<Vec<String>> {
         let table = self.table.schema();
-        let (sources, shaped) = shape(self, &with_unique_names(&table, "", &mut Vec::new()))?;
-        let is_named = |at: usize| old.iter().any(|it| loosely_equal(it, table.field(at).name()));
+        let (sources, shaped) = shape(self, &with_unique_names(&table, A, &mut Vec::new()))?;
+        let old = HashSet::<_>::from_iter(old.iter().map(|name| loose_name(name)));
+        let is_named = |at: usize| old.contains(&loose_name(table.field(at).name()));
         let named =
             sources.into_iter().zip(shaped.fields()).filter(|(source, _)| is_named(*source));
         Ok(named.map(|(_, field)| field.name().clone()).collect())

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 
 use arrow_schema::{Field, FieldRef, SchemaRef};
 
+use crate::names::Names;
 use crate::{A, B, MatchColumns, Result, SchemaDiff, Type, mismatch, names};
 
 /// Every column of both sides, once: A's in their order, then those that only B has.
 pub(crate) struct Pairing<'a> {
     schemas: &'a [SchemaRef; 2],
     pub columns: Vec<Paired>,
+    /// Each of `columns` under its name on either side, A's first.
+    names: Names<'a>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -37,9 +40,15 @@ impl<'a> Pairing<'a> {
                 .map(|at| fields.map(|fields| (at < fields.len()).then_some(at)))
                 .collect(),
         };
+        let named = [A, B].into_iter().flat_map(|side| {
+            let positions = partners.iter().enumerate();
+            positions
+                .filter_map(move |(at, it)| Some((at, fields[side][it[side]?].name().as_str())))
+        });
+        let names = Names::new(named);
         let columns = partners.into_iter().map(|positions| Paired { positions, ignored: false });
 
-        let mut pairing = Pairing { schemas, columns: columns.collect() };
+        let mut pairing = Pairing { schemas, columns: columns.collect(), names };
         for name in ignored {
             let at = pairing.find(name, "ignore_columns")?;
             pairing.columns[at].ignored = true;
@@ -49,11 +58,7 @@ impl<'a> Pairing<'a> {
 
     /// The position in `columns` of the one that goes by `name` on either side, A's first.
     pub fn find(&self, name: &str, field: &str) -> Result<usize> {
-        let named = [A, B].into_iter().flat_map(|side| {
-            let columns = self.columns.iter().enumerate();
-            columns.filter_map(move |(at, it)| Some((at, self.fields(it)[side]?.name().as_str())))
-        });
-        names::find(name, field, named)
+        self.names.find(name, field)
     }
 
     pub fn fields(&self, column: &Paired) -> [Option<&'a Field>; 2] {
@@ -107,7 +112,8 @@ fn pair_by(
     let mut singles: HashMap<String, [Vec<usize>; 2]> = HashMap::new();
     for side in [A, B] {
         for (at, field) in fields[side].iter().enumerate() {
-            if if side == A { partners[at].is_none() } else { !taken[at] } {
+            let is_single = if side == A { partners[at].is_none() } else { !taken[at] };
+            if is_single {
                 singles.entry(key(field.name())).or_default()[side].push(at);
             }
         }

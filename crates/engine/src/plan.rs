@@ -24,7 +24,7 @@ pub(crate) struct Pair {
     pub leniency: Leniency,
     pub is_key: bool,
     pub hashing: Hashing,
-    /// Whether the columns have been read from end to end for their dialects.
+    /// Whether the columns have been read from end to end for their notations.
     pub surveyed: bool,
     /// Whether they have been for two spellings of one value.
     pub spellings_known: bool,
@@ -35,7 +35,7 @@ pub(crate) struct Pair {
 pub(crate) struct Column {
     pub index: usize,
     pub field: Field,
-    pub dialect: Dialect,
+    pub notation: Notation,
 }
 
 /// What of a cell goes into its row's fingerprint.
@@ -44,7 +44,7 @@ pub(crate) enum Hashing {
     Value,
     /// Between untyped columns, the same text is the same value, and needs no parsing.
     Text,
-    /// Unless their dialects differ: then both must agree.
+    /// Unless their notations differ: then both must agree.
     TextAndValue,
 }
 
@@ -113,7 +113,10 @@ impl Plan {
 }
 
 /// The columns that `pairs` have on one side.
-pub(crate) fn columns_of<'p>(pairs: impl IntoIterator<Item = &'p Pair>, side: usize) -> Vec<usize> {
+pub(crate) fn columns_of<'p>(
+    pairs: impl IntoIterator<Item = &'p Pair>,
+    side: SideId,
+) -> Vec<usize> {
     pairs.into_iter().filter_map(|pair| Some(pair.columns[side].as_ref()?.index)).collect()
 }
 
@@ -129,13 +132,13 @@ fn check_keys(pairing: &Pairing, keys: &[usize], views: &[View; 2]) -> Result<()
     for (nth, &key) in keys.iter().enumerate() {
         let column = &pairing.columns[key];
         let name = pairing.name(column);
-        if let Some(side) = column.positions.iter().position(Option::is_none) {
+        if let Some(side) = [A, B].into_iter().find(|&side| column.positions[side].is_none()) {
             let there = views[side].schema.fields().iter().map(|field| field.name().as_str());
-            return Err(names::not_found(name, "on", there).at(views[side].label));
+            return Err(names::not_found(name, "on", there).at(views[side].side));
         }
         if column.ignored || keys[..nth].contains(&key) {
             let detail =
-                format!("the key {name:?} must be named once, and not in `ignore_columns`");
+                format_args!("the key {name:?} must be named once, and not in `ignore_columns`");
             return Err(ErrorKind::InvalidRequest.error(detail));
         }
     }
@@ -151,7 +154,7 @@ impl Pair {
                 Some(Column {
                     index,
                     field: view.schema.field(index).clone(),
-                    dialect: view.dialect_of(index),
+                    notation: view.notation_of(index),
                 })
             }),
             form: Form::Own,
@@ -209,7 +212,7 @@ impl Pair {
 
     /// Whether reading the columns from end to end could change how their cells are read.
     pub fn awaits_survey(&self) -> bool {
-        !self.surveyed && self.form.heeds_dialect() && self.types().contains(&Some(Type::Untyped))
+        !self.surveyed && self.form.heeds_notation() && self.types().contains(&Some(Type::Untyped))
     }
 
     /// Whether cells whose fingerprints differ are changed, with no need to look at them.
@@ -217,24 +220,49 @@ impl Pair {
         !self.is_spelled() && self.leniency.is_strict() && self.types().iter().all(Option::is_some)
     }
 
+    /// Whether an option makes some different values one key.
+    pub fn is_loosened(&self) -> bool {
+        // Every field is named, so that a new option does not compile until it is answered for.
+        let Lens { form: _, declared, notation: _, fold, empty_is_null } = self.lens(A);
+        let folds = fold != Fold::default();
+        match self.types()[A] {
+            Some(Type::Text) => folds || empty_is_null,
+            Some(Type::Binary) => empty_is_null,
+            Some(Type::Json | Type::List | Type::Struct | Type::Map) => folds,
+            Some(Type::Untyped) | None => folds || declared.is_some(),
+            Some(
+                Type::Integer
+                | Type::Decimal
+                | Type::Float
+                | Type::Boolean
+                | Type::Date
+                | Type::Time
+                | Type::Timestamp
+                | Type::Timestamptz
+                | Type::Interval
+                | Type::Uuid,
+            ) => false,
+        }
+    }
+
     /// Shows the value that makes cells equal. Only for a key does that overlook case and spaces.
-    pub fn lens(&self, side: usize) -> Lens<'_> {
+    pub fn lens(&self, side: SideId) -> Lens<'_> {
         let lenient = self.lenient_lens(side);
         Lens { fold: if self.is_key { lenient.fold } else { Fold::default() }, ..lenient }
     }
 
-    pub fn lenient_lens(&self, side: usize) -> Lens<'_> {
+    pub fn lenient_lens(&self, side: SideId) -> Lens<'_> {
         Lens {
             form: &self.form,
             declared: self.declared,
-            dialect: self.columns[side].as_ref().map(|column| column.dialect).unwrap_or_default(),
+            notation: self.columns[side].as_ref().map(|column| column.notation).unwrap_or_default(),
             fold: self.leniency.fold,
             empty_is_null: self.empty_is_null,
         }
     }
 
     /// Shows an untyped cell as it is written.
-    pub fn text_lens(&self, side: usize) -> Lens<'_> {
+    pub fn text_lens(&self, side: SideId) -> Lens<'_> {
         Lens { form: &Form::Text, ..self.lens(side) }
     }
 }

@@ -1,5 +1,6 @@
 //! Keeping the values of some columns out of the listed rows.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringArray};
@@ -29,7 +30,9 @@ impl<'s> Redacting<'s> {
         sink: &'s mut dyn Sink,
     ) -> Result<Redacting<'s>> {
         names.iter().try_for_each(|name| pairing.find(name, "redact").map(drop))?;
-        let is_named = |field: &Field| names.iter().any(|name| loosely_equal(name, field.name()));
+        let names = HashSet::<_>::from_iter(names.iter().map(|name| loose_name(name)));
+        let is_named =
+            |field: &Field| !names.is_empty() && names.contains(&loose_name(field.name()));
         let pairs = pairing.columns.iter();
         let pairs = pairs.filter(|pair| pairing.fields(pair).into_iter().flatten().any(is_named));
         let columns =
@@ -70,5 +73,9 @@ impl Sink for Redacting<'_> {
             *batch = batch_of(self.schemas[side].clone(), arrays, numbers.len())?;
         }
         self.sink.push(rows)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.sink.flush()
     }
 }

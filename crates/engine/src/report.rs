@@ -3,13 +3,8 @@
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use crate::value::Dialect;
-use crate::{Explanation, Result, Type};
-
-/// Arrays of two hold side A's item, then side B's.
-pub const A: usize = 0;
-pub const B: usize = 1;
-pub const LABELS: [&str; 2] = ["side A", "side B"];
+use crate::value::Notation;
+use crate::{Explanation, Result, SideId, Type};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Report {
@@ -26,7 +21,7 @@ pub struct Report {
     pub examined_rows: u64,
     pub warnings: Vec<Warning>,
     /// For each side, the untyped columns that were read under a day order or decimal mark.
-    pub dialects: [Vec<(String, Dialect)>; 2],
+    pub notations: [Vec<(String, Notation)>; 2],
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -92,8 +87,8 @@ pub enum Kind {
 impl Kind {
     pub const ALL: [Kind; 3] = [Kind::OnlyInA, Kind::OnlyInB, Kind::Changed];
 
-    pub fn only_in(side: usize) -> Kind {
-        Kind::ALL[side]
+    pub fn only_in(side: SideId) -> Kind {
+        [Kind::OnlyInA, Kind::OnlyInB][side]
     }
 
     /// Stored results go by these names, so they never change.
@@ -105,7 +100,7 @@ impl Kind {
         }
     }
 
-    pub fn has(self, side: usize) -> bool {
+    pub fn has(self, side: SideId) -> bool {
         self == Kind::Changed || self == Kind::only_in(side)
     }
 }
@@ -113,6 +108,11 @@ impl Kind {
 /// Takes the listed rows: one kind after the other, each in A's order (`OnlyInB` in B's).
 pub trait Sink {
     fn push(&mut self, rows: Rows) -> Result<()>;
+
+    /// Comes after the last rows, while the comparison still has its memory.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Sink for Vec<Rows> {

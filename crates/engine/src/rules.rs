@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bigdecimal::{BigDecimal, Signed, Zero};
 
-use crate::value::{DecimalMark, Dialect, Fold, parse_json_number};
+use crate::value::{DecimalMark, Fold, Notation, parse_json_number};
 use crate::{ErrorKind, Result, Table};
 
 #[derive(Debug, Clone, Default)]
@@ -19,15 +19,47 @@ pub struct Rules {
     pub on_schema_mismatch: OnSchemaMismatch,
     /// Columns that are compared, but whose values are not shown.
     pub redact: Vec<String>,
+    /// Whether no value at all may be shown, so that no row is listed and no change explained.
+    pub counts_only: bool,
     /// Rows to send to the sink, of each kind. `None` is all.
     pub limit: Option<u64>,
     pub max_input_rows: Option<u64>,
 }
 
+impl Rules {
+    /// Every column that the caller has named in them.
+    pub fn named_columns(&self) -> impl Iterator<Item = &String> {
+        // Every field is named, so that a new option does not compile until it is answered for.
+        let Rules {
+            mode,
+            column_rules,
+            ignore_columns,
+            types,
+            redact,
+            leniency: _,
+            null_equals_empty: _,
+            match_columns: _,
+            on_schema_mismatch: _,
+            counts_only: _,
+            limit: _,
+            max_input_rows: _,
+        } = self;
+        let keys = if let Mode::Join(keys) = mode { &keys[..] } else { &[] };
+        (keys.iter().chain(ignore_columns).chain(redact))
+            .chain(column_rules.iter().map(|(name, _)| name))
+            .chain(types.iter().map(|(name, _)| name))
+    }
+
+    /// Whether some values must appear nowhere, not even in an error.
+    pub fn hides_cells(&self) -> bool {
+        self.counts_only || !self.redact.is_empty()
+    }
+}
+
 /// Fails if a side has more `rows` than [`Rules::max_input_rows`].
 pub fn check_size(rows: u64, most: Option<u64>) -> Result<()> {
     match most {
-        Some(most) if rows > most => Err(ErrorKind::TooManyRows.error(format!(
+        Some(most) if rows > most => Err(ErrorKind::TooManyRows.error(format_args!(
             "it has more than {most} rows, the server's `max_input_rows`. Narrow it with `filter`, \
              or set `unlimited` if the server allows that"
         ))),
@@ -70,7 +102,7 @@ pub enum Declared {
 }
 
 /// The differences that do not count as changes.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Leniency {
     pub absolute: Tolerance,
     pub percent: Tolerance,
@@ -80,13 +112,12 @@ pub struct Leniency {
 
 impl Leniency {
     pub(crate) fn is_strict(&self) -> bool {
-        [&self.absolute, &self.percent, &self.seconds].iter().all(|limit| limit.is_zero())
-            && self.fold == Fold::default()
+        *self == Leniency::default()
     }
 }
 
 /// An exact decimal, never negative.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Tolerance(pub(crate) BigDecimal);
 
 impl Tolerance {
@@ -109,11 +140,11 @@ pub struct Side {
     pub exclude: Vec<String>,
     pub rename: Vec<(String, String)>,
     /// What the caller has said about untyped cells. The rest is inferred, column by column.
-    pub dialect: Dialect,
+    pub notation: Notation,
     /// For each of the table's columns, what rows that are no longer there have shown. May be empty.
-    pub column_dialects: Vec<Dialect>,
+    pub column_notations: Vec<Notation>,
     /// The mark that goes with the file's delimiter, for a column that has only the likes of `1.234`.
-    pub customary_mark: Option<DecimalMark>,
+    pub customary_decimal: Option<DecimalMark>,
 }
 
 impl Side {
@@ -124,9 +155,9 @@ impl Side {
             select: None,
             exclude: Vec::new(),
             rename: Vec::new(),
-            dialect: Dialect::default(),
-            column_dialects: Vec::new(),
-            customary_mark: None,
+            notation: Notation::default(),
+            column_notations: Vec::new(),
+            customary_decimal: None,
         }
     }
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use arrow_schema::{Field, FieldRef, Schema, SchemaRef};
 
+use crate::names::Names;
 use crate::types::is_within;
-use crate::{ErrorKind, MOST_LEVELS, Result, Side, Type, Warning, names, too_deep};
+use crate::{ErrorKind, MOST_LEVELS, Result, Side, SideId, Type, Warning, names, too_deep};
 
 /// Rows are reported by column name, so a second `total` becomes `total_2`.
 pub(crate) fn with_unique_names(
     schema: &Schema,
-    label: &str,
+    side: SideId,
     warnings: &mut Vec<Warning>,
 ) -> Vec<FieldRef> {
     let mut taken: HashSet<String> = schema.fields().iter().map(|it| it.name().clone()).collect();
@@ -30,8 +31,7 @@ pub(crate) fn with_unique_names(
     }
     if !renamed.is_empty() {
         let renamed = names::list(&renamed.iter().map(String::as_str).collect::<Vec<_>>());
-        let detail =
-            format!("{label} repeats column names. The later copies are called {renamed}.");
+        let detail = format!("{side} repeats column names. The later copies are called {renamed}.");
         warnings.push(Warning { code: "repeated_names", detail });
     }
     fields
@@ -39,23 +39,18 @@ pub(crate) fn with_unique_names(
 
 /// Applies `select`, `exclude` and `rename`.
 pub(crate) fn shape(side: &Side, fields: &[FieldRef]) -> Result<(Vec<usize>, SchemaRef)> {
-    let find = |wanted: &String, field: &str, among: &[usize]| {
-        names::find(wanted, field, among.iter().map(|&at| (at, fields[at].name().as_str())))
+    let name = |at: usize| (at, fields[at].name().as_str());
+    let all = Names::new((0..fields.len()).map(name));
+    let mut sources: Vec<usize> = match &side.select {
+        Some(names) => names.iter().map(|name| all.find(name, "select")).collect::<Result<_>>()?,
+        None => (0..fields.len()).collect(),
     };
-    let all: Vec<usize> = (0..fields.len()).collect();
-    let mut sources = match &side.select {
-        Some(names) => {
-            names.iter().map(|name| find(name, "select", &all)).collect::<Result<_>>()?
-        }
-        None => all.clone(),
-    };
-    for name in &side.exclude {
-        let excluded = find(name, "exclude", &all)?;
-        sources.retain(|&source| source != excluded);
-    }
-    let mut new_names = HashMap::new();
+    let excluded = side.exclude.iter().map(|name| all.find(name, "exclude"));
+    let excluded: HashSet<usize> = excluded.collect::<Result<_>>()?;
+    sources.retain(|source| !excluded.contains(source));
+    let (left, mut new_names) = (Names::new(sources.iter().copied().map(name)), HashMap::new());
     for (old, new) in &side.rename {
-        new_names.insert(find(old, "rename", &sources)?, new);
+        new_names.insert(left.find(old, "rename")?, new);
     }
 
     let mut seen = HashSet::new();
@@ -63,7 +58,7 @@ pub(crate) fn shape(side: &Side, fields: &[FieldRef]) -> Result<(Vec<usize>, Sch
         let field = &fields[*source];
         let name = new_names.get(source).copied().unwrap_or(field.name());
         if !seen.insert(name) {
-            let detail = format!("`select` and `rename` leave two columns called {name:?}");
+            let detail = format_args!("`select` and `rename` leave two columns called {name:?}");
             return Err(ErrorKind::InvalidRequest.error(detail));
         }
         check_comparable(field)?;
@@ -78,7 +73,7 @@ pub(crate) fn check_comparable(field: &Field) -> Result<()> {
         return Err(too_deep(format_args!("column {:?}", field.name())));
     }
     Type::of(field).map(drop).ok_or_else(|| {
-        ErrorKind::SourceUnreadable.error(format!(
+        ErrorKind::SourceUnreadable.error(format_args!(
             "column {:?} has the type {}, which cannot be compared. Leave it out with `exclude`",
             field.name(),
             field.data_type()

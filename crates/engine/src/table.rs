@@ -25,6 +25,11 @@ pub trait Table: Send + Sync {
         Footprint::default()
     }
 
+    /// What any read holds besides, whichever columns it asks for.
+    fn held_by_a_read(&self) -> usize {
+        0
+    }
+
     /// Reads `columns` of a part: all its rows, or only `rows`. Both lists ascend.
     ///
     /// A read of all rows may give any column as a dictionary, whose text may be in another layout.

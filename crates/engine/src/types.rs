@@ -1,4 +1,4 @@
-//! The types that callers see, and how a reader marks what Arrow's own types cannot say.
+//! The types that callers see, and how a reader annotates what Arrow's own types cannot say.
 
 use std::fmt;
 
@@ -11,12 +11,9 @@ use crate::{Error, ErrorKind};
 /// does not read back a schema that is much deeper.
 pub const MOST_LEVELS: usize = 60;
 
-/// The stack of a thread that reads or writes such a column. Only the part that is used takes memory.
-pub const STACK_BYTES: usize = 16 << 20;
-
 /// The refusal of `what`, which goes past [`MOST_LEVELS`].
 pub fn too_deep(what: impl fmt::Display) -> Error {
-    ErrorKind::SourceUnreadable.error(format!(
+    ErrorKind::SourceUnreadable.error(format_args!(
         "{what} is nested more than {MOST_LEVELS} levels deep, the limit. Flatten it, or write it \
          as text"
     ))
@@ -47,17 +44,17 @@ pub enum Type {
 impl Type {
     /// `None` for an Arrow type that has no rules of comparison, at any depth.
     pub fn of(field: &Field) -> Option<Type> {
-        match Mark::of(field) {
-            Some(Mark::LooseText | Mark::LooseJson) => Some(Type::Untyped),
-            Some(Mark::Json) => Some(Type::Json),
-            Some(Mark::Uuid) => Some(Type::Uuid),
-            Some(Mark::ParquetInterval | Mark::ArrowInterval) => Some(Type::Interval),
-            Some(Mark::Written(of)) => Some(of),
-            None => Type::of_unmarked(field.data_type()),
+        match Annotation::of(field) {
+            Some(Annotation::LooseText | Annotation::LooseJson) => Some(Type::Untyped),
+            Some(Annotation::Json) => Some(Type::Json),
+            Some(Annotation::Uuid) => Some(Type::Uuid),
+            Some(Annotation::ParquetInterval | Annotation::ArrowInterval) => Some(Type::Interval),
+            Some(Annotation::Written(of)) => Some(of),
+            None => Type::of_plain(field.data_type()),
         }
     }
 
-    fn of_unmarked(data_type: &DataType) -> Option<Type> {
+    fn of_plain(data_type: &DataType) -> Option<Type> {
         use DataType::*;
         Some(match data_type {
             Null => Type::Untyped,
@@ -81,7 +78,7 @@ impl Type {
             | LargeListView(item) => Type::of(item).map(|_| Type::List)?,
             Struct(fields) if fields.iter().all(|field| Type::of(field).is_some()) => Type::Struct,
             Map(entries, _) => Type::of(entries).map(|_| Type::Map)?,
-            Dictionary(_, values) => Type::of_unmarked(values)?,
+            Dictionary(_, values) => Type::of_plain(values)?,
             Struct(_) | Union(..) | RunEndEncoded(..) => return None,
         })
     }
@@ -119,7 +116,7 @@ impl fmt::Display for Type {
 ///
 /// The names are written into stored results, so they never change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mark {
+pub enum Annotation {
     /// Strings from a file that has no types, such as CSV.
     LooseText,
     /// One JSON value in each cell, from a source whose columns have no types.
@@ -134,40 +131,43 @@ pub enum Mark {
     Written(Type),
 }
 
-impl Mark {
-    const ALL: [Mark; 14] = [
-        Mark::LooseText,
-        Mark::LooseJson,
-        Mark::Json,
-        Mark::Uuid,
-        Mark::ParquetInterval,
-        Mark::ArrowInterval,
-        Mark::Written(Type::Boolean),
-        Mark::Written(Type::Integer),
-        Mark::Written(Type::Decimal),
-        Mark::Written(Type::Date),
-        Mark::Written(Type::Time),
-        Mark::Written(Type::Timestamp),
-        Mark::Written(Type::Timestamptz),
-        Mark::Written(Type::Interval),
+impl Annotation {
+    const ALL: [Annotation; 14] = [
+        Annotation::LooseText,
+        Annotation::LooseJson,
+        Annotation::Json,
+        Annotation::Uuid,
+        Annotation::ParquetInterval,
+        Annotation::ArrowInterval,
+        Annotation::Written(Type::Boolean),
+        Annotation::Written(Type::Integer),
+        Annotation::Written(Type::Decimal),
+        Annotation::Written(Type::Date),
+        Annotation::Written(Type::Time),
+        Annotation::Written(Type::Timestamp),
+        Annotation::Written(Type::Timestamptz),
+        Annotation::Written(Type::Interval),
     ];
 
-    /// A mark on a type that cannot carry it counts for nothing.
-    pub fn of(field: &Field) -> Option<Mark> {
+    /// An annotation on a type that cannot carry it counts for nothing.
+    pub fn of(field: &Field) -> Option<Annotation> {
         let name = field.extension_type_name()?;
-        let is_named = |mark: &Mark| {
-            let [start, end] = mark.name();
+        let is_named = |annotation: &Annotation| {
+            let [start, end] = annotation.name();
             name.strip_prefix(start) == Some(end)
         };
-        let mark = Mark::ALL.into_iter().find(is_named)?;
-        let fits = match mark {
-            Mark::LooseText | Mark::LooseJson | Mark::Json | Mark::Written(_) => {
-                Type::of_unmarked(field.data_type()) == Some(Type::Text)
+        let annotation = Annotation::ALL.into_iter().find(is_named)?;
+        let fits = match annotation {
+            Annotation::LooseText
+            | Annotation::LooseJson
+            | Annotation::Json
+            | Annotation::Written(_) => Type::of_plain(field.data_type()) == Some(Type::Text),
+            Annotation::Uuid | Annotation::ArrowInterval => {
+                field.data_type() == &DataType::FixedSizeBinary(16)
             }
-            Mark::Uuid | Mark::ArrowInterval => field.data_type() == &DataType::FixedSizeBinary(16),
-            Mark::ParquetInterval => field.data_type() == &DataType::FixedSizeBinary(12),
+            Annotation::ParquetInterval => field.data_type() == &DataType::FixedSizeBinary(12),
         };
-        fits.then_some(mark)
+        fits.then_some(annotation)
     }
 
     pub fn put_on(self, mut field: Field) -> Field {
@@ -183,13 +183,13 @@ impl Mark {
     /// In two pieces, since it is asked for with every cell and must not be allocated.
     fn name(self) -> [&'static str; 2] {
         match self {
-            Mark::LooseText => ["diffgate.", "loose_text"],
-            Mark::LooseJson => ["diffgate.", "loose_json"],
-            Mark::Json => ["arrow.", "json"],
-            Mark::Uuid => ["arrow.", "uuid"],
-            Mark::ArrowInterval => ["diffgate.", "arrow_interval"],
-            Mark::ParquetInterval => ["diffgate.", "parquet_interval"],
-            Mark::Written(of) => ["diffgate.written_", of.name()],
+            Annotation::LooseText => ["diffgate.", "loose_text"],
+            Annotation::LooseJson => ["diffgate.", "loose_json"],
+            Annotation::Json => ["arrow.", "json"],
+            Annotation::Uuid => ["arrow.", "uuid"],
+            Annotation::ArrowInterval => ["diffgate.", "arrow_interval"],
+            Annotation::ParquetInterval => ["diffgate.", "parquet_interval"],
+            Annotation::Written(of) => ["diffgate.written_", of.name()],
         }
     }
 }

@@ -12,29 +12,38 @@ use crate::batch::Batch;
 use crate::context::Context;
 use crate::filter::Predicate;
 use crate::shape::{shape, with_unique_names};
-use crate::storage::{BUCKETS, Reservation};
-use crate::{DecimalMark, Dialect, ErrorKind, Footprint, Result, Side, Table, Warning};
+use crate::storage::BUCKETS;
+use crate::{
+    DecimalMark, ErrorKind, Footprint, Notation, Reservation, Result, Side, SideId, Table, Warning,
+};
 
 pub(crate) struct View<'c> {
     context: Context<'c>,
-    pub label: &'static str,
+    pub side: SideId,
     table: Arc<dyn Table>,
     pub schema: SchemaRef,
     /// The table's column behind each of the schema's.
     pub sources: Vec<usize>,
     footprints: Vec<Footprint>,
     predicates: Vec<Predicate>,
-    pub dialect: Dialect,
-    column_dialects: Vec<Dialect>,
-    pub customary_mark: Option<DecimalMark>,
+    pub notation: Notation,
+    column_notations: Vec<Notation>,
+    pub customary_decimal: Option<DecimalMark>,
     /// Rows kept in memory, by part. While there are any, only those rows are asked for.
-    pub kept: HashMap<usize, Vec<Kept<'c>>>,
+    pub kept: HashMap<usize, Vec<Kept>>,
 }
 
-pub(crate) struct Kept<'c> {
+pub(crate) struct Kept {
     pub rows: Vec<u32>,
     pub batch: Batch,
-    pub reservation: Reservation<'c>,
+    pub reservation: Reservation,
+}
+
+/// One part of one side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct PartId {
+    pub side: SideId,
+    pub part: usize,
 }
 
 /// A row's part and its place there, after the filter. Ids ascend in the side's order.
@@ -51,30 +60,30 @@ pub(crate) fn part_of(row: RowId) -> usize {
 impl<'c> View<'c> {
     pub fn new(
         context: Context<'c>,
-        label: &'static str,
+        id: SideId,
         side: Side,
         empty_is_null: bool,
         warnings: &mut Vec<Warning>,
     ) -> Result<View<'c>> {
-        let fields = with_unique_names(&side.table.schema(), label, warnings);
-        let shaped = shape(&side, &fields).map_err(|error| error.at(label));
+        let fields = with_unique_names(&side.table.schema(), id, warnings);
+        let shaped = shape(&side, &fields).map_err(|error| error.at(id));
         let (sources, schema) = shaped?;
         let predicates = (side.filter.iter())
             .map(|it| Predicate::new(context, &side, &fields, it, empty_is_null))
             .collect::<Result<_>>()
-            .map_err(|error| error.at(label))?;
-        let Side { table, dialect, column_dialects, customary_mark, .. } = side;
+            .map_err(|error| error.at(id))?;
+        let Side { table, notation, column_notations, customary_decimal, .. } = side;
         Ok(View {
             footprints: sources.iter().map(|&source| table.footprint(source)).collect(),
             context,
-            label,
+            side: id,
             table,
             schema,
             sources,
             predicates,
-            dialect,
-            column_dialects,
-            customary_mark,
+            notation,
+            column_notations,
+            customary_decimal,
             kept: HashMap::new(),
         })
     }
@@ -87,14 +96,18 @@ impl<'c> View<'c> {
         !self.predicates.is_empty()
     }
 
-    /// Whether the rows alone may not show all that is known of their columns' dialects.
+    /// Whether the rows alone may not show all that is known of their columns' notations.
     pub fn hides_evidence(&self) -> bool {
-        self.is_filtered() || !self.column_dialects.is_empty()
+        self.is_filtered() || !self.column_notations.is_empty()
     }
 
     /// What is known of a column before any cell of it is read.
-    pub fn dialect_of(&self, column: usize) -> Dialect {
-        self.dialect.or(self.column_dialects.get(self.sources[column]).copied().unwrap_or_default())
+    pub fn notation_of(&self, column: usize) -> Notation {
+        self.notation.or(self
+            .column_notations
+            .get(self.sources[column])
+            .copied()
+            .unwrap_or_default())
     }
 
     pub fn all_columns(&self) -> Vec<usize> {
@@ -107,7 +120,7 @@ impl<'c> View<'c> {
     }
 
     /// The most that reading any one column holds.
-    pub fn heaviest_column(&self) -> usize {
+    fn heaviest_column(&self) -> usize {
         self.footprints.iter().map(|footprint| footprint.held).max().unwrap_or(0)
     }
 
@@ -136,11 +149,6 @@ impl<'c> View<'c> {
     /// The rows of a part that pass the filter, if that is known without reading it.
     pub fn known_rows(&self, part: usize) -> Option<u64> {
         self.table.rows_in(part).filter(|_| !self.is_filtered()).map(|rows| rows as u64)
-    }
-
-    /// In rows, before the filter.
-    pub fn largest_known_part(&self) -> usize {
-        (0..self.parts()).filter_map(|part| self.table.rows_in(part)).max().unwrap_or(0)
     }
 
     pub fn count_rows(&self, part: usize) -> Result<usize> {
@@ -250,7 +258,7 @@ impl<'c> View<'c> {
         }
         if fetched != rows.len() {
             let detail = "a second read gave other rows. Run the job again once writing has ended";
-            return Err(ErrorKind::SourceChanged.error(detail).at(self.label));
+            return Err(ErrorKind::SourceChanged.error(detail).at(self.side));
         }
         Ok(())
     }
@@ -269,11 +277,9 @@ impl<'c> View<'c> {
         wanted.sort_unstable();
         wanted.dedup();
 
-        let heaviest = wanted.iter().map(|&column| self.table.footprint(column).held).max();
-        let _turn = self.context.storage.turn_to_hold(heaviest.unwrap_or(0), self.context.watch)?;
-        for read in self.table.read(part, &wanted, rows).map_err(|error| error.at(self.label))? {
+        for read in self.table.read(part, &wanted, rows).map_err(|error| error.at(self.side))? {
             self.context.watch.check()?;
-            let read = read.map_err(|error| error.at(self.label))?;
+            let read = read.map_err(|error| error.at(self.side))?;
             let source = |column: usize| read.column(wanted.partition_point(|&it| it < column));
             let mut batch =
                 Batch { rows: read.num_rows(), columns: vec![None; self.sources.len()] };

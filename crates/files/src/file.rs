@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use chrono::{DateTime, Utc};
-use diffgate_engine::{ErrorKind, Result, Table, loosely_equal, position_of};
-use encoding_rs::Encoding;
+use diffgate_engine::{Table, loosely_equal};
+use diffgate_support::{ErrorKind, Result};
 
 use crate::csv::CsvTable;
 use crate::ipc::IpcTable;
@@ -14,41 +13,9 @@ use crate::object::Object;
 use crate::omission::{Omission, Reader};
 use crate::pandas::RangeIndex;
 use crate::parquet::ParquetTable;
-use crate::{CsvOptions, Format, sheet, sqlite, unpack};
+use crate::{CsvOptions, Detected, FileOptions, Format, MAX_COLUMNS, sheet, sqlite, text, unpack};
 
 const START_BYTES: u64 = 512;
-
-/// What the caller has said of a side's files. Whatever is left out is detected.
-#[derive(Debug, Clone, Default)]
-pub struct FileOptions {
-    pub format: Option<Format>,
-    /// A workbook's sheet, or a database's table.
-    pub table: Option<String>,
-    pub encoding: Option<&'static Encoding>,
-    pub csv: CsvOptions,
-}
-
-/// The version of a file that was read.
-#[derive(Debug, Clone)]
-pub struct Version {
-    pub path: String,
-    pub bytes: u64,
-    /// The store's name for this content, where it has one.
-    pub etag: Option<String>,
-    pub modified: Option<DateTime<Utc>>,
-}
-
-/// How a file was read.
-#[derive(Debug, Clone, Default)]
-pub struct Detected {
-    pub compression: Option<&'static str>,
-    pub encoding: Option<&'static Encoding>,
-    pub delimiter: Option<u8>,
-    pub quote: Option<u8>,
-    pub escape: Option<u8>,
-    pub skip_rows: Option<u64>,
-    pub table: Option<String>,
-}
 
 /// A file whose wrappings are off and whose format is known.
 pub(crate) struct Pinned {
@@ -59,6 +26,7 @@ pub(crate) struct Pinned {
     detected: Detected,
 }
 
+/// An open file.
 pub(crate) struct File {
     pub path: String,
     pub table: Arc<dyn Table>,
@@ -88,9 +56,9 @@ impl Pinned {
         let format =
             options.format.map_or_else(|| Format::detect(&object, &start), |it| Ok(Some(it)))?;
         if format.is_none_or(Format::is_text)
-            && let Some(encoding) = unpack::encoding_of(&start, options.encoding)
+            && let Some(encoding) = text::encoding_of(&start, options.encoding)
         {
-            (object, detected.encoding) = (unpack::as_utf8(object, encoding)?, Some(encoding));
+            (object, detected.encoding) = (text::as_utf8(object, encoding)?, Some(encoding));
             start = object.read_up_to(0, START_BYTES)?;
         }
         if options.format.is_none() && format.is_none_or(Format::is_text) {
@@ -98,7 +66,9 @@ impl Pinned {
         }
         let format = format.unwrap_or_else(|| Format::of_text(&start));
         match options.misfit(format) {
-            Some(detail) => Err(ErrorKind::InvalidRequest.error(detail).at(&object.path)),
+            Some(detail) => {
+                Err(ErrorKind::InvalidRequest.error(format_args!("{detail}")).at(&object.path))
+            }
             None => Ok(Pinned { object, format, companions: Vec::new(), detected }),
         }
     }
@@ -140,6 +110,11 @@ impl Pinned {
                 Arc::new(table)
             }
         };
+        if reader.schema().fields().len() > MAX_COLUMNS {
+            return Err(ErrorKind::SourceUnreadable
+                .error("it has more than 50,000 columns, the limit")
+                .at(path));
+        }
         let table = reader.clone();
         Ok(File {
             path,
@@ -169,49 +144,4 @@ impl File {
     pub fn omissions(&self) -> Vec<(Omission, u64)> {
         [self.omissions.clone(), self.reader.omissions()].concat()
     }
-}
-
-impl FileOptions {
-    /// Why these options make no sense for a format, if they do not.
-    pub fn misfit(&self, format: Format) -> Option<String> {
-        let CsvOptions {
-            delimiter, quote, escape, skip_rows, header, null_values, empty_rows, ..
-        } = &self.csv;
-        let options = [
-            ("table", self.table.is_some(), format.is_a_workbook() || format == Format::Sqlite),
-            ("read.encoding", self.encoding.is_some(), format.is_text()),
-            ("read.delimiter", delimiter.is_some(), format == Format::Csv),
-            ("read.quote", quote.is_some(), format == Format::Csv),
-            ("read.escape", escape.is_some(), format == Format::Csv),
-            ("read.skip_rows", skip_rows.is_some(), format.is_a_grid()),
-            ("read.header", *header == Some(false), format.is_a_grid()),
-            ("read.null_values", !null_values.is_empty(), format.is_a_grid()),
-            ("read.empty_rows", *empty_rows == crate::EmptyRows::Keep, format.is_a_grid()),
-        ];
-        let (name, ..) = options.into_iter().find(|&(_, is_given, fits)| is_given && !fits)?;
-        Some(format!("`{name}` does not apply to the {} format. Leave it out", format.name()))
-    }
-}
-
-/// Of a file's sheets or tables, the one that the caller has named, or else the only one.
-pub(crate) fn choose<'n>(
-    object: &Object,
-    wanted: Option<&str>,
-    names: &'n [String],
-) -> Result<&'n str> {
-    let listed = &names[..names.len().min(100)];
-    let error = match (wanted, names) {
-        (None, [only]) => return Ok(only),
-        (None, []) => ErrorKind::SourceUnreadable.error("the file holds no table"),
-        (None, _) => ErrorKind::AmbiguousInput
-            .error(format!("the file holds several tables: {listed:?}. Name one with `table`")),
-        (Some(wanted), _) => {
-            match position_of(wanted, names.iter().map(String::as_str).enumerate()) {
-                Some(at) => return Ok(&names[at]),
-                None => ErrorKind::SourceNotFound
-                    .error(format!("`table` is {wanted:?}, but the file holds {listed:?}")),
-            }
-        }
-    };
-    Err(error.at(&object.path))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use diffgate_engine::{Error, Result};
+use diffgate_support::{Error, Result};
 
 use crate::object::Object;
 
@@ -111,7 +111,7 @@ impl Format {
 
     /// Refuses what only passes for delimited text. `start` is UTF-8 if the file is text at all.
     pub(crate) fn check_text(object: &Object, start: &[u8]) -> Result<()> {
-        let start = start.strip_prefix(crate::csv::BYTE_ORDER_MARK).unwrap_or(start);
+        let start = start.strip_prefix(crate::text::BYTE_ORDER_MARK).unwrap_or(start);
         let start = start.trim_ascii_start();
         match kind_of_markup(start).or(is_binary_data(start).then_some("binary data")) {
             Some(what) => Err(not_read(object, what)),
@@ -121,7 +121,7 @@ impl Format {
 
     /// For UTF-8 whose name does not tell.
     pub(crate) fn of_text(start: &[u8]) -> Format {
-        let start = start.strip_prefix(crate::csv::BYTE_ORDER_MARK).unwrap_or(start);
+        let start = start.strip_prefix(crate::text::BYTE_ORDER_MARK).unwrap_or(start);
         let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
         match (marks.next(), marks.next()) {
             (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b']')) => Format::Json,
@@ -131,7 +131,7 @@ impl Format {
 }
 
 fn not_read(object: &Object, what: &str) -> Error {
-    object.unreadable(format!(
+    object.unreadable(format_args!(
         "the file is {what}, which is not read. Convert it to Parquet, CSV, JSON, a spreadsheet, \
          SQLite or Arrow IPC, or set `format` if it is one of those"
     ))

@@ -4,21 +4,19 @@ use std::sync::Arc;
 
 use arrow_array::Int64Array;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use diffgate_engine::{Batches, Footprint, Result, Table, as_recovered};
+use diffgate_engine::{Batches, Footprint, Table, as_recovered};
+use diffgate_support::Result;
 use serde_json::Value as Json;
 
-use crate::file::File;
-use crate::omission::{Omission, Omissions};
-
 /// What pandas calls an index with no name, where it does write it as a column.
-const UNNAMED: &str = "__index_level_0__";
+pub(crate) const UNNAMED: &str = "__index_level_0__";
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct RangeIndex {
-    name: Option<String>,
-    start: i64,
-    stop: i64,
-    step: i64,
+    pub name: Option<String>,
+    pub start: i64,
+    pub stop: i64,
+    pub step: i64,
 }
 
 impl RangeIndex {
@@ -36,71 +34,15 @@ impl RangeIndex {
         Some(RangeIndex { name, start: start?, stop: stop?, step: step.filter(|&it| it != 0)? })
     }
 
-    fn rows(&self) -> u128 {
+    pub fn rows(&self) -> u128 {
         let span =
             (i128::from(self.stop) - i128::from(self.start)) * i128::from(self.step.signum());
         (span.max(0) as u128).div_ceil(self.step.unsigned_abs().into())
     }
 }
 
-/// Gives each file its index as a last column, unless the indexes only number the rows.
-pub(crate) fn add_indexes(files: &mut [File], omissions: &mut Omissions) {
-    share_out(files);
-    for file in &mut *files {
-        // A tool that rewrites the rows can leave the footer as it was. pandas ignores it then too.
-        let rows = rows_of(file);
-        match file.range_index.take_if(|index| index.rows() != rows) {
-            Some(RangeIndex { name: None, start: 0, step: 1, .. }) | None => {}
-            Some(_) => omissions.add(&file.path, Omission::UnfitIndex, 1),
-        }
-    }
-    let are_row_numbers = only_number_the_rows(files);
-    for file in files {
-        match file.range_index.take() {
-            Some(RangeIndex { name: None, .. }) if are_row_numbers => {
-                omissions.add(&file.path, Omission::RowIndex, 1);
-            }
-            Some(index) => file.table = Arc::new(WithIndex::new(file.table.clone(), index)),
-            None => {}
-        }
-    }
-}
-
-/// A partitioned frame has its whole index in every file. pandas deals it out in the files' order.
-fn share_out(files: &mut [File]) {
-    let Some(whole) = files.first().and_then(|file| file.range_index.clone()) else { return };
-    let is_in_every_file = files.iter().all(|file| file.range_index.as_ref() == Some(&whole));
-    if is_in_every_file && files.iter().map(rows_of).sum::<u128>() == whole.rows() {
-        let mut start = whole.start;
-        for file in files.iter_mut().rev().skip(1).rev() {
-            let stop = start.wrapping_add(whole.step.wrapping_mul(rows_of(file) as i64));
-            file.range_index = Some(RangeIndex { start, stop, ..whole.clone() });
-            start = stop;
-        }
-        files[files.len() - 1].range_index = Some(RangeIndex { start, ..whole });
-    }
-}
-
-fn rows_of(file: &File) -> u128 {
-    (0..file.table.parts()).filter_map(|part| file.table.rows_in(part)).sum::<usize>() as u128
-}
-
-/// Whether the unnamed indexes count from 0: in each file, or on through the slices of one frame.
-fn only_number_the_rows(files: &[File]) -> bool {
-    let indexes = files.iter().filter_map(|file| file.range_index.as_ref());
-    let mut unnamed = Vec::from_iter(indexes.filter(|it| it.name.is_none() && it.rows() > 0));
-    unnamed.sort_by_key(|index| index.start);
-    let mut ends = std::collections::HashSet::from([0]);
-    let goes_on = |index: &RangeIndex| {
-        let goes_on = index.step == 1 && ends.contains(&index.start);
-        ends.insert(index.stop);
-        goes_on
-    };
-    let has_it_written = |file: &File| file.table.schema().column_with_name(UNNAMED).is_some();
-    unnamed.into_iter().all(goes_on) && !files.iter().any(has_it_written)
-}
-
-struct WithIndex {
+/// A table, with its index as a last column.
+pub(crate) struct WithIndex {
     table: Arc<dyn Table>,
     schema: SchemaRef,
     index: RangeIndex,
@@ -109,7 +51,7 @@ struct WithIndex {
 }
 
 impl WithIndex {
-    fn new(table: Arc<dyn Table>, index: RangeIndex) -> WithIndex {
+    pub fn new(table: Arc<dyn Table>, index: RangeIndex) -> WithIndex {
         let mut fields = table.schema().fields().to_vec();
         let name = index.name.as_deref().filter(|name| fields.iter().all(|it| it.name() != name));
         fields
@@ -144,6 +86,10 @@ impl Table for WithIndex {
             true => Footprint { held: 0, per_row: size_of::<i64>() },
             false => self.table.footprint(column),
         }
+    }
+
+    fn held_by_a_read(&self) -> usize {
+        self.table.held_by_a_read()
     }
 
     fn read<'a>(

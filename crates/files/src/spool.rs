@@ -1,17 +1,11 @@
-//! A nameless file for content that cannot be read in ranges where it is, such as a gzip stream's.
+//! A spill file for content that cannot be read in ranges where it is, such as a gzip stream's.
 //!
 //! A job has one. Any number of writers append to it at once, an extent at a time.
 
-use std::fs::File;
 use std::io::{self, BufRead, Write};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_support::{Result, SpillDir, SpillFile};
 
 use crate::object::{Object, Stream};
 
@@ -21,19 +15,15 @@ const EXTENT_BYTES: usize = 1 << 20;
 const MOST_GROWTH: u64 = 500;
 const ALWAYS_ALLOWED_BYTES: u64 = 256 << 20;
 
-pub(crate) struct Spool {
-    pub dir: PathBuf,
-    file: OnceLock<io::Result<File>>,
-    end: AtomicU64,
-}
+pub(crate) struct Spool(SpillFile);
 
 /// Where one content lies in the spool. Every extent but the last is full.
 #[derive(Default)]
 pub(crate) struct Extents(Vec<u64>);
 
 impl Spool {
-    pub fn new(dir: PathBuf) -> Spool {
-        Spool { dir, file: OnceLock::new(), end: AtomicU64::new(0) }
+    pub fn new(dir: &SpillDir) -> Spool {
+        Spool(dir.file())
     }
 
     pub fn read(&self, extents: &Extents, range: Range<u64>) -> Result<Vec<u8>> {
@@ -45,34 +35,18 @@ impl Spool {
                 unread.split_off_mut(..unread.len().min(EXTENT_BYTES - within))
         {
             let offset = extents.0[at / EXTENT_BYTES] + within as u64;
-            self.file()?.read_exact_at(piece, offset).map_err(|error| no_room(&error))?;
+            self.0.read_at(offset, piece)?;
             at += piece.len();
         }
         Ok(bytes)
     }
-
-    fn append(&self, extent: &[u8]) -> Result<u64> {
-        let offset = self.end.fetch_add(extent.len() as u64, Relaxed);
-        self.file()?.write_all_at(extent, offset).map(|()| offset).map_err(|error| no_room(&error))
-    }
-
-    fn file(&self) -> Result<&File> {
-        self.file.get_or_init(|| tempfile::tempfile_in(&self.dir)).as_ref().map_err(no_room)
-    }
-}
-
-pub(crate) fn no_room(error: &io::Error) -> Error {
-    let cause = error.kind();
-    ErrorKind::ResourceExhausted.error(format!(
-        "a file must be unpacked to disk, and that failed ({cause}). Free some space"
-    ))
 }
 
 /// Fails if `bytes` is more than any honest file of `object`'s size unpacks to.
 pub(crate) fn check_growth(object: &Object, bytes: u64) -> Result<()> {
     match bytes <= object.size.saturating_mul(MOST_GROWTH).max(ALWAYS_ALLOWED_BYTES) {
         true => Ok(()),
-        false => Err(object.unreadable(format!(
+        false => Err(object.unreadable(format_args!(
             "it unpacks to more than {MOST_GROWTH} times its size, the limit. If that is as it \
              should be, unpack it or convert it to Parquet"
         ))),
@@ -134,9 +108,9 @@ impl<'o> SpoolWriter<'o> {
     }
 
     fn close_extent(&mut self) -> Result<()> {
-        self.origin.workspace.watch.check()?;
+        self.origin.workspace.watch().check()?;
         check_growth(self.origin, self.len())?;
-        self.extents.0.push(self.origin.workspace.spool.append(&self.open)?);
+        self.extents.0.push(self.origin.workspace.spool.0.append(&self.open)?);
         self.open.clear();
         Ok(())
     }

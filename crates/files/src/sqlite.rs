@@ -11,14 +11,15 @@ use arrow_array::builder::{
 };
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Schema};
-use diffgate_engine::{Cell, Mark, Result};
+use diffgate_engine::{Annotation, Cell};
+use diffgate_support::{Result, no_room};
 use futures_executor::{block_on, block_on_stream};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteRow};
 use sqlx::{AssertSqlSafe, Connection, Row, SqliteConnection, TypeInfo, ValueRef};
 
-use crate::file::choose;
 use crate::object::{Decoded, Object, Stream};
-use crate::spool::{SpoolWriter, no_room};
+use crate::options::choose;
+use crate::spool::SpoolWriter;
 use crate::{MAX_RECORD_BYTES, ParquetWriter};
 
 /// Beside a database, these hold changes that it lacks or must undo.
@@ -48,8 +49,8 @@ pub(crate) fn as_parquet(
     }
     let folder = tempfile::Builder::new()
         .prefix("sqlite")
-        .tempdir_in(&object.workspace.spool.dir)
-        .map_err(|it| no_room(&it))?;
+        .tempdir_in(object.workspace.resources.spill.path())
+        .map_err(no_room)?;
     let files = || companions.iter().map(|(suffix, file)| (*suffix, file)).chain([("", object)]);
     for (suffix, file) in files() {
         copy(file, &folder.path().join(format!("db{suffix}")))?;
@@ -79,7 +80,7 @@ pub(crate) fn as_parquet(
 fn copy(object: &Object, to: &Path) -> Result<()> {
     let copied = std::fs::File::create(to)
         .and_then(|mut file| io::copy(&mut Stream::new(object, 0), &mut file));
-    copied.map(drop).map_err(|error| error.downcast().unwrap_or_else(|error| no_room(&error)))
+    copied.map(drop).map_err(|error| error.downcast().unwrap_or_else(no_room))
 }
 
 fn write(
@@ -110,7 +111,7 @@ fn write(
             1 => Builder::new(""),
             _ => {
                 return Err(object
-                    .unreadable(format!("a cell of {name:?} is over 32 MiB, the limit"))
+                    .unreadable(format_args!("a cell of {name:?} is over 32 MiB, the limit"))
                     .into());
             }
         };
@@ -124,7 +125,7 @@ fn write(
     let (mut rows, mut bytes) =
         (block_on_stream(sqlx::query(AssertSqlSafe(select)).fetch(database)).peekable(), 0);
     while let Some(row) = rows.next() {
-        object.workspace.watch.check()?;
+        object.workspace.watch().check()?;
         let row = row?;
         for (at, builder) in builders.iter_mut().enumerate() {
             bytes += 8 + builder.append(&row, at)?;
@@ -187,7 +188,7 @@ impl Builder {
             Builder::Real(_) => field(DataType::Float64),
             Builder::Text(_) => field(DataType::Utf8),
             Builder::Blob(_) => field(DataType::Binary),
-            Builder::Untyped(_) => Mark::LooseJson.put_on(field(DataType::Utf8)),
+            Builder::Untyped(_) => Annotation::LooseJson.put_on(field(DataType::Utf8)),
         }
     }
 

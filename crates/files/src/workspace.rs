@@ -1,41 +1,61 @@
 //! What all the files of one job share, so that ten thousand of them cost little more than one.
 
+use std::any::Any;
 use std::collections::{HashSet, VecDeque};
 use std::fs::File;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_schema::SchemaRef;
-use diffgate_engine::{Result, Watch};
+use diffgate_support::{Reservation, Resources, Watch};
 use parking_lot::Mutex;
 
 use crate::spool::Spool;
 
 const MOST_OPEN_FILES: usize = 32;
+const MOST_CACHED: usize = 8;
 
 pub struct Workspace {
-    pub watch: Arc<Watch>,
+    pub resources: Resources,
     pub(crate) spool: Spool,
-    /// The process's. What must be held whole, such as a page or a workbook, gets a share of it.
-    pub(crate) memory: usize,
+    /// Held while a workbook is open, since its strings are held whole.
+    pub(crate) workbook_turn: Mutex<()>,
     open_files: Mutex<VecDeque<Arc<File>>>,
     schemas: Mutex<HashSet<SchemaRef>>,
-    footer_bytes: AtomicUsize,
+    footers: Mutex<Reservation>,
+    /// The newest first.
+    cached: Mutex<VecDeque<Cached>>,
+}
+
+/// Something that can be read again, and that its file holds only by a `Weak`.
+struct Cached {
+    _content: Arc<dyn Any + Send + Sync>,
+    /// `None` if the pool had no room. It then lies in the lane of the read that loaded it.
+    room: Option<Reservation>,
 }
 
 impl Workspace {
-    pub fn new(watch: Arc<Watch>, spill_dir: PathBuf, memory: usize) -> Arc<Workspace> {
-        let (open_files, schemas, footer_bytes) = Default::default();
+    pub fn new(resources: Resources) -> Arc<Workspace> {
+        let (workbook_turn, open_files, schemas, cached) = Default::default();
+        let (spool, footers) =
+            (Spool::new(&resources.spill), resources.memory.spillable(usize::MAX).into());
         Arc::new(Workspace {
-            watch,
-            spool: Spool::new(spill_dir),
-            memory,
+            resources,
+            spool,
+            workbook_turn,
             open_files,
             schemas,
-            footer_bytes,
+            footers,
+            cached,
         })
+    }
+
+    pub fn watch(&self) -> &Watch {
+        &self.resources.watch
+    }
+
+    /// What must be held whole, such as a page or a workbook, may take a share of this.
+    pub(crate) fn process_bytes(&self) -> usize {
+        self.resources.memory.pool().process_bytes()
     }
 
     /// Keeps the file open until others take its place.
@@ -54,44 +74,29 @@ impl Workspace {
         })
     }
 
-    /// Whether one more footer may stay in memory. The first two always may: one for each side.
+    /// Whether one more footer may stay in memory. A large one counts as half of what all may take,
+    /// so that each side can keep one: the engine reserves for its columns.
     pub(crate) fn may_keep_footer(&self, bytes: usize) -> bool {
-        let most = self.memory / 32;
-        self.footer_bytes.fetch_add(bytes.min(most / 2), Relaxed) < most
+        let (most, mut kept) = (self.process_bytes() / 32, self.footers.lock());
+        kept.bytes() < most && kept.try_grow(bytes.min(most / 2))
     }
 
-    /// Does `work` on each item, `threads` at a time. Of several failures, the earliest is given.
-    pub fn each<T: Send, R: Send>(
+    /// Loads something of about `bytes`, and keeps it alive until others take its place.
+    pub(crate) fn cache<T: Send + Sync + 'static, E>(
         &self,
-        items: Vec<T>,
-        threads: usize,
-        work: impl Fn(T) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        let helpers = threads.min(items.len()).saturating_sub(1);
-        let (queue, done) = (Mutex::new(items.into_iter().enumerate()), Mutex::new(Vec::new()));
-        let next = || queue.lock().next();
-        let drain = || {
-            while let Some((index, item)) = next() {
-                let outcome = self.watch.check().and_then(|()| work(item));
-                if outcome.is_err() {
-                    queue.lock().by_ref().for_each(drop);
-                }
-                done.lock().push((index, outcome));
-            }
-        };
-        std::thread::scope(|scope| {
-            // If the system has no thread to give, this one does the work.
-            (0..helpers).for_each(|_| {
-                drop(
-                    std::thread::Builder::new()
-                        .stack_size(diffgate_engine::STACK_BYTES)
-                        .spawn_scoped(scope, drain),
-                )
-            });
-            drain();
-        });
-        let mut done = done.into_inner();
-        done.sort_by_key(|(index, _)| *index);
-        done.into_iter().map(|(_, outcome)| outcome).collect()
+        bytes: usize,
+        load: impl FnOnce() -> Result<T, E>,
+    ) -> Result<Arc<T>, E> {
+        let mut cached = self.cached.lock();
+        cached.retain(|it| it.room.is_some());
+        cached.truncate(MOST_CACHED - 1);
+        let mut room = self.resources.memory.spillable(self.process_bytes() / 4);
+        while !room.try_reach(bytes) && cached.pop_back().is_some() {}
+        drop(cached);
+
+        let content = Arc::new(load()?);
+        let room = Some(room).filter(|room| room.bytes() == bytes);
+        self.cached.lock().push_front(Cached { _content: content.clone(), room });
+        Ok(content)
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use diffgate_diff::{Code, Problem};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
+/// Who has made a call.
 pub struct Caller {
     /// Its key's, or empty where the server has none.
     pub name: String,
@@ -39,12 +39,8 @@ impl Caller {
     }
 
     pub(crate) fn sees(&self, sources: &Sources) -> bool {
-        self.marks().is_none_or(|held| sources.marks().all(|mark| held.iter().any(|it| it == mark)))
-    }
-
-    /// Those of its sources, as [`Sources`] writes them.
-    pub(crate) fn marks(&self) -> Option<Vec<String>> {
-        Some(self.sources.as_ref()?.iter().map(|name| mark(name)).collect())
+        let holds_all = |held| !sources.has_unknown_ones && sources.names.is_subset(held);
+        self.sources.as_ref().is_none_or(holds_all)
     }
 
     pub(crate) fn must_own(&self, owner: &str, deed: &str) -> Result<(), Problem> {
@@ -54,26 +50,19 @@ impl Caller {
     }
 }
 
-/// What a job or a track reads, as the database keeps it: `<lake><warehouse>`.
-///
-/// Taking a caller's marks out of it leaves nothing just if the caller holds them all.
+/// The stores and connections that a job or a track reads.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Sources(pub String);
-
-impl Sources {
-    pub fn named(names: &BTreeSet<String>) -> Sources {
-        Sources(names.iter().map(|name| mark(name)).collect())
-    }
-
-    pub fn with(&self, other: &Sources) -> Sources {
-        Sources(BTreeSet::from_iter(self.marks().chain(other.marks())).into_iter().collect())
-    }
-
-    fn marks(&self) -> impl Iterator<Item = &str> {
-        self.0.split_inclusive(['>', '?'])
-    }
+pub(crate) struct Sources {
+    pub names: BTreeSet<String>,
+    /// Whether it has read some before they were recorded. Only a caller who holds all may see it.
+    pub has_unknown_ones: bool,
 }
 
-fn mark(name: &str) -> String {
-    format!("<{}>", utf8_percent_encode(name, NON_ALPHANUMERIC))
+impl Sources {
+    pub fn with(&self, other: &Sources) -> Sources {
+        Sources {
+            names: &self.names | &other.names,
+            has_unknown_ones: self.has_unknown_ones || other.has_unknown_ones,
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use diffgate_diff::result::{Totals, Verdict};
 use diffgate_diff::{DiffRequest, DiffResult, Problem};
-use diffgate_engine::{self as engine, Watch};
+use diffgate_support::Watch;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -116,11 +116,11 @@ impl Progress {
 
     pub(crate) fn live(watch: &Watch) -> Progress {
         let phase = match watch.phase() {
-            engine::Phase::Opening => Phase::Opening,
-            engine::Phase::Reading => Phase::Reading,
-            engine::Phase::Matching => Phase::Matching,
-            engine::Phase::Examining => Phase::Examining,
-            engine::Phase::Listing => Phase::Listing,
+            diffgate_support::Phase::Opening => Phase::Opening,
+            diffgate_support::Phase::Reading => Phase::Reading,
+            diffgate_support::Phase::Matching => Phase::Matching,
+            diffgate_support::Phase::Examining => Phase::Examining,
+            diffgate_support::Phase::Listing => Phase::Listing,
         };
         let [rows_a, rows_b] = watch.rows();
         Progress { phase, rows_a, rows_b, fraction: watch.fraction() }

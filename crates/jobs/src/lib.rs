@@ -1,10 +1,16 @@
 //! What persists, and when it runs: the queue, its workers, the stored rows, tracks and webhooks.
 //!
+//! - [`Jobs`] is the one entry: it takes a [`Submission`] from a [`Caller`], runs the workers, and
+//!   gives back a [`Job`].
+//! - [`StoredRows`] pages through a job's rows, or writes an [`Export`] of them.
+//! - A [`Track`] has the runs of one source.
+//!
 //! A job is on disk before its caller hears of it. A worker writes the rows of an attempt durably,
 //! and one transaction then publishes them with the result. Any number of processes may share a queue.
 
 mod access;
 mod data_folder;
+mod disk;
 mod events;
 mod job;
 mod metrics;
@@ -27,12 +33,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use diffgate_diff::{Code, Differ, Problem};
-use diffgate_engine::Watch;
-use object_store::ObjectStore;
+use diffgate_files::OwnStore;
+use diffgate_support::Watch;
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{RwLock, watch};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 use tracing::Instrument;
 use uuid::Uuid;
 
@@ -47,13 +53,16 @@ pub use tracks::{Track, TrackRun};
 pub use webhooks::{WebhookConfig, Webhooks};
 
 use self::data_folder::Starting;
+use self::disk::Disks;
 use self::queue::{Attempt, Queue};
-use self::store::{Holds, ResultStore};
+use self::store::{FolderKind, ResultStore};
 
 /// In case the event of an ending is lost.
 const LOOK_EVERY: Duration = Duration::from_secs(5);
+const DELETE_PATIENCE: Duration = Duration::from_secs(20);
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 
+/// One process's part in a queue.
 pub struct Jobs {
     differ: Differ,
     queue: Queue,
@@ -61,7 +70,9 @@ pub struct Jobs {
     webhooks: Webhooks,
     settings: Settings,
     running: Mutex<HashMap<Attempt, Arc<Watch>>>,
-    last_chance: Semaphore,
+    /// Each running job holds a share of it, and one that must run alone holds it all.
+    seats: RwLock<()>,
+    disks: Disks,
     life: watch::Sender<Life>,
     _presence: std::fs::File,
 }
@@ -80,11 +91,11 @@ impl Jobs {
     pub async fn open(
         data_dir: &Path,
         differ: Differ,
-        results: Arc<dyn ObjectStore>,
+        results: OwnStore,
         settings: Settings,
     ) -> Result<Arc<Jobs>, String> {
         let webhooks = Webhooks::new(&settings.webhooks)?;
-        let starting = Starting::in_turn(data_dir, &differ.spill_dir)
+        let starting = Starting::in_turn(data_dir, differ.spill.path())
             .map_err(|error| format!("the data folder {}: {error}", data_dir.display()))?;
         let queue = Queue::open(data_dir, settings.clone()).await?;
         if starting.is_alone && settings.database_url.is_none() {
@@ -93,11 +104,12 @@ impl Jobs {
         Ok(Arc::new(Jobs {
             differ,
             queue,
+            disks: Disks::new(data_dir, results.folder.clone()),
             store: ResultStore::new(results),
             webhooks,
             settings,
             running: Mutex::default(),
-            last_chance: Semaphore::new(1),
+            seats: RwLock::new(()),
             life: watch::Sender::new(Life::Serving),
             _presence: starting.done(),
         }))
@@ -134,22 +146,26 @@ impl Jobs {
 
     /// The job once it has ended, or as it stands after `patience`.
     pub async fn get(&self, caller: &Caller, id: Uuid, patience: Duration) -> Result<Job, Problem> {
-        let (deadline, mut endings) = (Instant::now() + patience, self.queue.events.endings());
-        loop {
-            let mut job = self.queue.get(caller, id).await?.ok_or_else(|| no_such_job(id))?;
-            let left = deadline.saturating_duration_since(Instant::now());
-            if job.state.status.has_ended()
-                || left.is_zero()
-                || *self.life.borrow() == Life::Stopped
-            {
-                self.add_live_progress(&mut job.state);
-                return Ok(job);
-            }
+        let (deadline, get) = (Instant::now() + patience, || self.queue.get(caller, id));
+        let mut job = get().await?.ok_or_else(|| no_such_job(id))?;
+        if !job.state.status.has_ended() && !patience.is_zero() {
+            self.wait_until_ended(id, deadline).await?;
+            job = get().await?.ok_or_else(|| no_such_job(id))?;
+        }
+        self.add_live_progress(&mut job.state);
+        Ok(job)
+    }
+
+    /// Also returns at the `deadline`, and when the process stops.
+    async fn wait_until_ended(&self, id: Uuid, deadline: Instant) -> Result<(), Problem> {
+        let mut endings = self.queue.events.endings();
+        while Instant::now() < deadline && !self.queue.has_ended(id).await? {
             tokio::select! {
-                _ = timeout(left.min(LOOK_EVERY), endings.of(id)) => {}
-                () = self.reached(Life::Stopped) => {}
+                _ = timeout_at(deadline.min(Instant::now() + LOOK_EVERY), endings.of(id)) => {}
+                () = self.reached(Life::Stopped) => break,
             }
         }
+        Ok(())
     }
 
     pub async fn list(
@@ -174,8 +190,10 @@ impl Jobs {
     pub async fn delete(self: Arc<Self>, caller: &Caller, id: Uuid) -> Result<(), Problem> {
         self.must_own(caller, id).await?;
         detached(async move {
+            self.disks.make_room_if_full();
             self.queue.delete(id).await?;
-            sweep::empty_loose_folders(&self, Some(id)).await;
+            // What is left after that, the sweep removes.
+            let _ = timeout(DELETE_PATIENCE, sweep::empty_loose_folders(&self, Some(id))).await;
             Ok(())
         })
         .await
@@ -189,7 +207,7 @@ impl Jobs {
                 let manifest = self.queue.manifest(id).await?.ok_or_else(|| no_such_job(id))?;
                 let attempt = Attempt { job: id, number: job.state.attempts };
                 StoredRows::new(
-                    self.store.folder(attempt, Holds::Rows),
+                    self.store.folder(attempt, FolderKind::Rows),
                     manifest,
                     job.state,
                     job.request,
@@ -216,6 +234,9 @@ impl Jobs {
         // Anyone may ask, so no reason is given.
         let detail = match (database, results) {
             _ if *self.life.borrow() != Life::Serving => "the process is stopping",
+            _ if !self.disks.have_room() => {
+                "the disk is full. Delete jobs or tracks, or free some of it"
+            }
             (Ok(Ok(())), Ok(Ok(()))) => return Ok(()),
             (Ok(Ok(())), _) => "the result store does not answer. `diffgate check` says why",
             _ => "the job database does not answer. `diffgate check` says why",

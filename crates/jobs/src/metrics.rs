@@ -1,8 +1,7 @@
 //! What Prometheus is told. The queue's gauges are the database's, and the rest is this process's.
 
-use std::time::Duration;
-
 use diffgate_diff::Problem;
+use diffgate_support::Use;
 use prometheus::core::Collector;
 use prometheus::*;
 
@@ -17,7 +16,6 @@ pub(crate) struct Metrics {
     running_time: Histogram,
     waiting_time: Histogram,
     rows: IntCounter,
-    calls: HistogramVec,
     pub retries: IntCounterVec,
     pub deliveries: IntCounterVec,
 }
@@ -34,8 +32,6 @@ impl Metrics {
                 Histogram::with_opts(HistogramOpts::new(name, help).buckets(JOB_SECONDS.into())),
             )
         };
-        let calls =
-            HistogramOpts::new("diffgate_http_request_seconds", "Until the answer's headers.");
         Ok(Metrics {
             ended: counter(
                 "diffgate_jobs_ended_total",
@@ -60,7 +56,6 @@ impl Metrics {
                 &registry,
                 IntCounter::new("diffgate_rows_compared_total", "Of both sides."),
             )?,
-            calls: added(&registry, HistogramVec::new(calls, &["method", "route", "status"]))?,
             registry,
         })
     }
@@ -77,14 +72,6 @@ impl Metrics {
 }
 
 impl Jobs {
-    pub fn count_call(&self, method: &str, route: &str, status: &str, took: Duration) {
-        self.queue
-            .metrics
-            .calls
-            .with_label_values(&[method, route, status])
-            .observe(took.as_secs_f64());
-    }
-
     /// In Prometheus's text format. While the database is down, its gauges are left out.
     pub async fn metrics(&self) -> std::result::Result<String, Problem> {
         let backlog = tokio::time::timeout(crate::PROBE_PATIENCE, self.queue.backlog()).await;
@@ -108,9 +95,21 @@ impl Jobs {
             for (name, help, value) in gauges {
                 added(&of_now, Gauge::new(name, help))?.set(value);
             }
+            let (pool, help) = (&self.differ.memory, "Reserved from the memory pool.");
+            let reserved =
+                IntGaugeVec::new(Opts::new("diffgate_memory_reserved_bytes", help), &["use"]);
+            let reserved = added(&of_now, reserved)?;
+            for purpose in Use::ALL {
+                reserved
+                    .with_label_values(&[purpose.name()])
+                    .set(pool.reserved_bytes(purpose) as i64);
+            }
+            let waiting =
+                IntGauge::new("diffgate_memory_waiting", "Jobs and calls that wait for memory.");
+            added(&of_now, waiting)?.set(pool.waiting() as i64);
             let spilled =
                 IntCounter::new("diffgate_spilled_bytes_total", "Written to spill files.");
-            added(&of_now, spilled)?.inc_by(self.differ.engine.spilled_bytes());
+            added(&of_now, spilled)?.inc_by(self.differ.spill.written_bytes());
             TextEncoder
                 .encode_to_string(&[of_now.gather(), self.queue.metrics.registry.gather()].concat())
         };

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use secrecy::SecretString;
 
 use crate::WebhookConfig;
 
-/// It has no `Debug`, so that its secrets cannot reach a log.
 #[derive(Clone)]
 pub struct Settings {
     /// `None` is SQLite in the data folder.
-    pub database_url: Option<String>,
+    pub database_url: Option<SecretString>,
     /// How long a job is kept after it ends.
     pub retention: Duration,
     /// How long an attempt may run.

@@ -4,63 +4,83 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use bytes::Bytes;
-use diffgate_engine::{Error, ErrorKind, Result};
-use diffgate_files::{KeptFolder, root_cause};
+use diffgate_files::{KeptFolder, OwnStore, damaged};
+use diffgate_network::{root_cause, wait};
+use diffgate_support::{Error, ErrorKind, Result, Watch};
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
+use tokio::time::timeout;
 
 use crate::queue::Attempt;
+
+/// For one file of some megabytes, with the client's own retries.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct FolderName {
     pub attempt: Attempt,
-    pub holds: Holds,
+    pub kind: FolderKind,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Holds {
+pub(crate) enum FolderKind {
     Rows,
     Snapshot,
 }
 
 pub(crate) struct ResultStore {
-    store: Arc<dyn ObjectStore>,
+    store: OwnStore,
     runtime: Handle,
 }
 
 impl ResultStore {
-    pub fn new(store: Arc<dyn ObjectStore>) -> ResultStore {
+    pub fn new(store: OwnStore) -> ResultStore {
         ResultStore { store, runtime: Handle::current() }
     }
 
-    pub fn folder(&self, attempt: Attempt, holds: Holds) -> Folder {
-        let prefix = Path::from(match holds {
-            Holds::Rows => format!("{}/{}", attempt.job, attempt.number),
-            Holds::Snapshot => format!("runs/{}/{}", attempt.job, attempt.number),
+    pub fn folder(&self, attempt: Attempt, kind: FolderKind) -> Folder {
+        let prefix = Path::from(match kind {
+            FolderKind::Rows => format!("{}/{}", attempt.job, attempt.number),
+            FolderKind::Snapshot => format!("runs/{}/{}", attempt.job, attempt.number),
         });
-        Folder(KeptFolder { store: self.store.clone(), prefix, runtime: self.runtime.clone() })
+        Folder(KeptFolder {
+            store: self.store.objects.clone(),
+            prefix,
+            runtime: self.runtime.clone(),
+        })
     }
 
     pub async fn ping(&self) -> Result<()> {
-        let first = self.store.list(Some(&Path::from("checks"))).next().await;
-        first.transpose().map(drop).map_err(|error| store_error(&error))
+        let mut listing = self.store.objects.list(Some(&Path::from("checks")));
+        in_time(listing.try_next()).await.map(drop)
     }
 
     pub async fn empty(&self, name: FolderName) -> Result<()> {
-        let Folder(KeptFolder { prefix, .. }) = self.folder(name.attempt, name.holds);
-        let paths = self.store.list(Some(&prefix)).map_ok(|object| object.location);
-        let mut deletions = self.store.delete_stream(paths.boxed());
-        while let Some(deletion) = deletions.next().await {
-            match deletion {
-                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
-                Err(error) => return Err(store_error(&error)),
-            }
+        let Folder(KeptFolder { store, prefix, .. }) = self.folder(name.attempt, name.kind);
+        let paths = store.list(Some(&prefix)).map_ok(|object| object.location);
+        let mut deletions = store.delete_stream(paths.boxed());
+        let mut next = async || match deletions.next().await {
+            None => Ok(false),
+            Some(Ok(_) | Err(object_store::Error::NotFound { .. })) => Ok(true),
+            Some(Err(error)) => Err(error),
+        };
+        while in_time(next()).await? {}
+
+        // A write that a crash has cut short leaves a file which the store does not list.
+        if let Some(folder) = self.store.folder.as_ref().map(|top| top.join(prefix.as_ref())) {
+            let remove = move || {
+                std::fs::remove_dir_all(&folder)?;
+                folder.parent().map_or(Ok(()), std::fs::remove_dir)
+            };
+            // As a rule there is nothing left to remove.
+            let _ = timeout(PATIENCE, tokio::task::spawn_blocking(remove)).await;
         }
         Ok(())
     }
@@ -75,25 +95,31 @@ pub async fn check_results(store: Arc<dyn ObjectStore>) -> Result<()> {
         store.get(&path).await?.bytes().await?;
         store.delete(&path).await
     };
-    round_trip.await.map_err(|error| store_error(&error))
+    in_time(round_trip).await
 }
 
 /// Its calls block.
 pub(crate) struct Folder(pub KeptFolder);
 
 impl Folder {
-    /// The file is durable once this returns.
-    pub fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
+    /// The file is durable once this returns. It stops waiting when the job does.
+    pub fn put(&self, name: &str, bytes: Vec<u8>, watch: &Watch) -> Result<()> {
         let KeptFolder { store, prefix, runtime } = &self.0;
-        let written = runtime.block_on(store.put(&prefix.clone().join(name), bytes.into()));
-        written.map(drop).map_err(|error| store_error(&error))
+        let path = prefix.clone().join(name);
+        wait(runtime, watch, in_time(store.put(&path, bytes.into())))?.map(drop)
     }
 
     pub fn get(&self, name: &str) -> Result<Bytes> {
         let KeptFolder { store, prefix, runtime } = &self.0;
-        let read = async { store.get(&prefix.clone().join(name)).await?.bytes().await };
-        runtime.block_on(read).map_err(|error| store_error(&error))
+        runtime
+            .block_on(in_time(async { store.get(&prefix.clone().join(name)).await?.bytes().await }))
     }
+}
+
+async fn in_time<T>(call: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+    let late =
+        |_| ErrorKind::Unavailable.error("the result store did not answer in time. Try again");
+    timeout(PATIENCE, call).await.map_err(late)?.map_err(|error| store_error(&error))
 }
 
 /// The bytes that one attempt may store.
@@ -107,16 +133,18 @@ impl Quota {
         Quota { most, spent: AtomicU64::new(0) }
     }
 
-    pub fn spend(&self, bytes: usize, on: Holds) -> Result<()> {
+    pub fn spend(&self, bytes: usize, on: FolderKind) -> Result<()> {
         if self.spent.fetch_add(bytes as u64, Relaxed) + bytes as u64 <= self.most {
             return Ok(());
         }
         let (what, fix) = match on {
-            Holds::Rows => ("the differing rows take", "Lower `limit`"),
-            Holds::Snapshot => ("the snapshot takes", "Have `max_stored` raised, or `select` less"),
+            FolderKind::Rows => ("the differing rows take", "Lower `limit`"),
+            FolderKind::Snapshot => {
+                ("the snapshot takes", "Have `max_stored` raised, or `select` less")
+            }
         };
         let detail =
-            format!("{what} more than the {} bytes that a job may store. {fix}", self.most);
+            format_args!("{what} more than the {} bytes that a job may store. {fix}", self.most);
         Err(ErrorKind::ResourceExhausted.error(detail))
     }
 }
@@ -131,10 +159,9 @@ fn store_error(error: &object_store::Error) -> Error {
     match error {
         _ if is_full => ErrorKind::ResourceExhausted
             .error("the disk that holds results is full. Free some of it, or lower `limit`"),
-        object_store::Error::NotFound { .. } => {
-            ErrorKind::Internal.error("the job's rows are gone from the result store. Run it again")
-        }
+        object_store::Error::NotFound { .. } => damaged(),
+        // The store is the service's own, and its answers hold no cell.
         _ => ErrorKind::Unavailable
-            .error(format!("the result store failed ({}). Try again", root_cause(error))),
+            .error(format_args!("the result store failed ({}). Try again", root_cause(error))),
     }
 }

@@ -1,20 +1,25 @@
 //! From a request's body to queued jobs.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use diffgate_diff::request::CteRequest;
-use diffgate_diff::{Code, DiffRequest, Mark, Order, PlannedJob, Problem};
-use diffgate_engine::Watch;
+use diffgate_diff::{
+    Code, CteChange, CtePlan, DiffRequest, Order, PlannedCte, PlannedJob, Problem,
+};
+use diffgate_support::Watch;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use tokio::time::Instant;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::access::Sources;
-use crate::queue::{Idempotency, NewJob};
+use crate::queue::{Grouping, Idempotency, Inserted, NewJob};
 use crate::{Caller, Jobs, blocking, detached};
 
+/// A call that is to make jobs.
 pub struct Submission {
     pub caller: Arc<Caller>,
     pub body: Bytes,
@@ -45,7 +50,7 @@ pub struct CteDiff {
 #[derive(Serialize, ToSchema)]
 pub struct Cte {
     pub name: String,
-    pub mark: Mark,
+    pub mark: CteChange,
     /// The job that compares its rows, if it has one.
     pub job_id: Option<Uuid>,
 }
@@ -66,47 +71,64 @@ impl Jobs {
             job.idempotency = submission.idempotency(route, &job.body);
             Ok(job)
         });
-        Ok(self.enqueue(caller, vec![job.await?]).await?.remove(0))
+        Ok(self.enqueue(caller, vec![job.await?], Grouping::Apart).await?.jobs.remove(0))
     }
 
-    /// Marks the CTEs, and queues all their jobs or none.
-    pub async fn submit_ctes(self: Arc<Self>, submission: Submission) -> Result<CteDiff, Problem> {
+    /// Finds the CTEs' changes, and queues all their jobs or none. It waits for those up to `patience`.
+    pub async fn submit_ctes(
+        self: Arc<Self>,
+        submission: Submission,
+        patience: Duration,
+    ) -> Result<CteDiff, Problem> {
         let (jobs, watch) = (self.clone(), CancelOnDrop(Arc::default()));
         let (for_dbt, caller) = (watch.0.clone(), submission.caller.clone());
-        let (plan, new_jobs) = blocking(move || {
-            let request = CteRequest::parse(&submission.body)?;
-            // Before dbt runs the caller's Jinja.
-            request.connection.iter().try_for_each(|name| submission.caller.must_hold(name))?;
-            let (mut plan, body) = (jobs.differ.plan_ctes(&request, &for_dbt)?, written(&request)?);
-            let of_ctes =
-                plan.ctes.iter_mut().map(|cte| (format!("/ctes/{}", cte.name), cte.job.take()));
-            let planned = [("/model".to_owned(), plan.model.take())].into_iter().chain(of_ctes);
-            let new_jobs = planned.enumerate().map(|(nth, (pointer, planned))| {
-                let Some(PlannedJob { order, shown }) = planned else { return Ok(None) };
-                let idempotency = submission.idempotency(Some(format!("cte-diffs/{nth}")), &body);
-                Ok(Some(NewJob {
-                    idempotency,
-                    ..jobs.new_job(&submission.caller, order, Some(shown), &pointer)?
-                }))
-            });
-            let new_jobs = new_jobs.collect::<Result<Vec<_>, Problem>>()?;
-            Ok((plan, new_jobs))
-        })
-        .await?;
+        let (mut diff, new_jobs) = blocking(move || jobs.plan_ctes(&submission, &for_dbt)).await?;
+        let (subjects, new_jobs): (Vec<_>, _) = new_jobs.into_iter().unzip();
+        let Inserted { jobs, parent } =
+            self.clone().enqueue(caller, new_jobs, Grouping::UnderAParent).await?;
+        for (subject, job) in subjects.into_iter().zip(&jobs) {
+            match subject {
+                Compares::TheModel => diff.model_job_id = Some(job.id),
+                Compares::Cte(place) => diff.ctes[place].job_id = Some(job.id),
+            }
+        }
+        // A job that an earlier call has made belongs to that call's parent.
+        let earlier = jobs.iter().filter(|job| !job.is_new).map(|job| job.id);
+        let deadline = Instant::now() + patience;
+        for id in parent.into_iter().chain(earlier) {
+            // The jobs are queued, so the caller needs their ids whatever becomes of the wait.
+            let _ = self.wait_until_ended(id, deadline).await;
+        }
+        Ok(diff)
+    }
 
-        let has_a_job = Vec::from_iter(new_jobs.iter().map(Option::is_some));
-        let mut queued =
-            self.enqueue(caller, new_jobs.into_iter().flatten().collect()).await?.into_iter();
-        let mut ids = has_a_job.into_iter().map(|has| Some(has.then(|| queued.next())??.id));
-        let model_job_id = ids.next().flatten();
-        let ctes = plan.ctes.into_iter().zip(ids);
-        let ctes = ctes.map(|(cte, job_id)| Cte { name: cte.name, mark: cte.mark, job_id });
-        Ok(CteDiff {
-            ctes: ctes.collect(),
-            preamble_changed: plan.preamble_changed,
-            model_job_id,
-            held_fixed: plan.held_fixed,
-        })
+    /// The answer, still without ids, and the jobs that it is to have. Blocks while dbt renders.
+    fn plan_ctes(
+        &self,
+        submission: &Submission,
+        watch: &Watch,
+    ) -> Result<(CteDiff, Vec<(Compares, NewJob)>), Problem> {
+        let (request, caller) = (CteRequest::parse(&submission.body)?, &submission.caller);
+        // The check comes before dbt runs the caller's Jinja.
+        request.connection.iter().try_for_each(|name| caller.must_hold(name))?;
+        let CtePlan { ctes, preamble_changed, model, held_fixed } =
+            self.differ.plan_ctes(&request, watch)?;
+        let (body, mut new_jobs) = (written(&request)?, Vec::new());
+        let mut add = |subject: Compares, pointer: &str, PlannedJob { order, shown }| {
+            let idempotency = submission.idempotency(Some(subject.route()), &body);
+            let job = self.new_job(caller, order, Some(shown), pointer)?;
+            new_jobs.push((subject, NewJob { idempotency, ..job }));
+            Ok::<_, Problem>(())
+        };
+        model.into_iter().try_for_each(|job| add(Compares::TheModel, "/model", job))?;
+        let mut diff =
+            CteDiff { ctes: Vec::new(), preamble_changed, model_job_id: None, held_fixed };
+        for (place, PlannedCte { name, change, job }) in ctes.into_iter().enumerate() {
+            job.into_iter()
+                .try_for_each(|job| add(Compares::Cte(place), &format!("/ctes/{name}"), job))?;
+            diff.ctes.push(Cte { name, mark: change, job_id: None });
+        }
+        Ok((diff, new_jobs))
     }
 
     /// `at` points to the request in the caller's body.
@@ -136,7 +158,7 @@ impl Jobs {
             keep: request.keep,
             notify: request.notify.iter().flatten().cloned().collect(),
             request: written(&shown.unwrap_or(request).without_cells())?,
-            sources: Sources::named(&reads.sources),
+            sources: Sources { names: reads.sources, has_unknown_ones: false },
             reads_tracks: reads.tracks,
             track,
             is_rendered,
@@ -148,11 +170,29 @@ impl Jobs {
         self: Arc<Self>,
         caller: Arc<Caller>,
         jobs: Vec<NewJob>,
-    ) -> Result<Vec<Submitted>, Problem> {
+        grouping: Grouping,
+    ) -> Result<Inserted, Problem> {
         if jobs.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Inserted::default());
         }
-        detached(async move { self.queue.insert(&caller, jobs).await }).await
+        detached(async move { self.queue.insert(&caller, jobs, grouping).await }).await
+    }
+}
+
+/// What one job of a CTE diff compares.
+enum Compares {
+    TheModel,
+    /// By its place among the CTEs.
+    Cte(usize),
+}
+
+impl Compares {
+    /// Sets the job's idempotency key apart from those of the others. It is stored, so it never changes.
+    fn route(&self) -> String {
+        match self {
+            Compares::TheModel => "cte-diffs/0".to_owned(),
+            Compares::Cte(place) => format!("cte-diffs/{}", place + 1),
+        }
     }
 }
 

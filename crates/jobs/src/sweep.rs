@@ -18,6 +18,7 @@ pub(crate) async fn keep_sweeping(jobs: Arc<Jobs>) {
 }
 
 pub(crate) async fn sweep(jobs: &Jobs) {
+    jobs.disks.make_room_if_full();
     if let Err(fault) = delete_expired(jobs).await {
         tracing::error!(%fault, "cannot remove expired jobs");
     }
@@ -41,4 +42,5 @@ pub(crate) async fn empty_loose_folders(jobs: &Jobs, of_job: Option<Uuid>) {
     if let Err(error) = removal.await {
         tracing::error!(%error, "cannot remove stored rows");
     }
+    jobs.disks.restore_ballast();
 }

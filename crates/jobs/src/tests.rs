@@ -7,15 +7,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use chrono::{DateTime, TimeDelta};
 use diffgate_engine::Engine;
 use diffgate_files::Stores;
+use diffgate_support::{MemoryPool, SpillDir};
 use futures_util::StreamExt;
-use object_store::ObjectStoreExt;
 use object_store::memory::InMemory;
+use object_store::{ObjectStore, ObjectStoreExt};
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
 use super::*;
-use crate::queue::Ending;
+use crate::queue::{Company, Ending};
 
 const LONG: Duration = Duration::from_secs(60);
 const ANYONE: &Caller = &Caller::LOCAL;
@@ -62,7 +63,7 @@ async fn on_a_new_database() -> Settings {
         .execute(&mut link)
         .await
         .unwrap();
-    Settings { database_url: Some(format!("{server}/{name}")), ..Settings::default() }
+    Settings { database_url: Some(format!("{server}/{name}").into()), ..Settings::default() }
 }
 
 struct Fixture {
@@ -76,11 +77,12 @@ impl Fixture {
     async fn new(mut settings: Settings) -> Fixture {
         let (dir, results) = (tempfile::tempdir().unwrap(), Arc::new(InMemory::new()));
         let differ = Differ {
-            engine: Engine::new(NonZeroUsize::MIN, 1, 64 << 20, dir.path().to_owned()),
+            engine: Engine::new(NonZeroUsize::MIN, 1, 64 << 20),
             stores: Stores::confined(dir.path(), &Default::default()).unwrap(),
             connections: Default::default(),
-            spill_dir: dir.path().to_owned(),
-            memory: 128 << 20,
+            projects: Default::default(),
+            spill: SpillDir::new(dir.path().to_owned()),
+            memory: MemoryPool::new(256 << 20),
             max_input_rows: None,
             allow_unlimited: true,
         };
@@ -90,7 +92,14 @@ impl Fixture {
             Some(Arc::new(move || DateTime::UNIX_EPOCH + TimeDelta::seconds(now.load(Relaxed))));
         let hook = serde_json::from_value(json!({"url": "http://127.0.0.1", "secret": "c2VjcmV0"}));
         settings.webhooks.insert("alerts".into(), hook.unwrap());
-        let jobs = Jobs::open(dir.path(), differ, results.clone(), settings).await.unwrap();
+        let jobs = Jobs::open(
+            dir.path(),
+            differ,
+            OwnStore { objects: results.clone(), folder: None },
+            settings,
+        )
+        .await
+        .unwrap();
         Fixture { jobs, results, seconds, _dir: dir }
     }
 
@@ -121,7 +130,7 @@ impl Fixture {
     }
 
     async fn claim(&self) -> Option<Attempt> {
-        Some(self.jobs.queue.claim(true).await.unwrap()?.attempt)
+        Some(self.jobs.queue.claim(Company::Alone).await.unwrap()?.attempt)
     }
 
     async fn fail(&self, attempt: Attempt, code: Code) -> bool {
@@ -208,11 +217,11 @@ async fn attempts_are_capped_in_the_claim(settings: Settings) {
     let it = Fixture::new(settings).await;
     let id = it.submit().await;
     for _ in 0..2 {
-        assert!(!it.jobs.queue.claim(false).await.unwrap().unwrap().is_a_last_chance);
+        assert!(!it.jobs.queue.claim(Company::OtherJobs).await.unwrap().unwrap().is_a_last_chance);
         it.pass(26);
     }
-    assert!(it.jobs.queue.claim(false).await.unwrap().is_none());
-    assert!(it.jobs.queue.claim(true).await.unwrap().unwrap().is_a_last_chance);
+    assert!(it.jobs.queue.claim(Company::OtherJobs).await.unwrap().is_none());
+    assert!(it.jobs.queue.claim(Company::Alone).await.unwrap().unwrap().is_a_last_chance);
     it.pass(26);
     assert_eq!(it.claim().await, None);
     assert_eq!(it.job(id).await.error.unwrap().code, Code::WorkerLost);

@@ -6,14 +6,15 @@ use chrono::{DateTime, Utc};
 use diffgate_diff::request::RunName;
 use diffgate_diff::result::Verdict;
 use diffgate_diff::{Code, Problem, Run, Tracks};
-use diffgate_engine::ErrorKind;
 use diffgate_files::KeptFolder;
+use diffgate_network::wait;
+use diffgate_support::{ErrorKind, Watch};
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::queue::{Attempt, KeptRun};
-use crate::store::{Holds, Quota};
+use crate::store::{FolderKind, Quota};
 use crate::{Caller, Jobs, detached};
 
 /// The kept runs of one source.
@@ -80,6 +81,7 @@ impl Jobs {
             self.queue.track(caller, &name).await?.ok_or_else(|| no_such_track(&name))?;
         caller.must_own(&owner, "delete it")?;
         detached(async move {
+            self.disks.make_room_if_full();
             self.queue.delete_track(&name).await?;
             self.queue.events.sweepable.notify_one();
             Ok(())
@@ -96,26 +98,29 @@ pub(crate) struct TracksOfAttempt<'j> {
     pub jobs: &'j Jobs,
     pub attempt: Attempt,
     pub quota: &'j Quota,
+    pub watch: &'j Watch,
 }
 
 impl Tracks for TracksOfAttempt<'_> {
-    fn find(&self, track: &str, run: RunName) -> diffgate_engine::Result<Option<Run>> {
-        let found =
-            self.kept()?.runtime.block_on(self.jobs.queue.find_run(self.attempt, track, run));
-        let found =
-            found.map_err(|fault| ErrorKind::Unavailable.error(Problem::from(fault).detail))?;
+    fn find(&self, track: &str, run: RunName) -> diffgate_support::Result<Option<Run>> {
+        let found = self.jobs.queue.find_run(self.attempt, track, run);
+        let found = wait(&self.kept()?.runtime, self.watch, found)?.map_err(|fault| {
+            tracing::error!(%fault, "the job database failed");
+            ErrorKind::Unavailable
+                .error("the job database failed, and the server's log says why. Try again")
+        })?;
         Ok(found.map(|KeptRun { number, attempt, snapshot }| {
-            let folder = self.jobs.store.folder(attempt, Holds::Snapshot).0;
+            let folder = self.jobs.store.folder(attempt, FolderKind::Snapshot).0;
             Run { track: track.to_owned(), number, snapshot, folder }
         }))
     }
 
-    fn keep(&self, name: &str, bytes: Vec<u8>) -> diffgate_engine::Result<()> {
-        self.quota.spend(bytes.len(), Holds::Snapshot)?;
-        self.jobs.store.folder(self.attempt, Holds::Snapshot).put(name, bytes)
+    fn keep(&self, name: &str, bytes: Vec<u8>) -> diffgate_support::Result<()> {
+        self.quota.spend(bytes.len(), FolderKind::Snapshot)?;
+        self.jobs.store.folder(self.attempt, FolderKind::Snapshot).put(name, bytes, self.watch)
     }
 
-    fn kept(&self) -> diffgate_engine::Result<KeptFolder> {
-        Ok(self.jobs.store.folder(self.attempt, Holds::Snapshot).0)
+    fn kept(&self) -> diffgate_support::Result<KeptFolder> {
+        Ok(self.jobs.store.folder(self.attempt, FolderKind::Snapshot).0)
     }
 }

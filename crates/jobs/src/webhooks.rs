@@ -9,6 +9,7 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use chrono::Utc;
 use reqwest::{Client, Url, redirect};
 use ring::hmac;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::task::JoinSet;
 
@@ -25,8 +26,8 @@ const PAUSES: [u64; 11] = [2, 10, 60, 300, 1800, 7200, 18_000, 36_000, 50_400, 7
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WebhookConfig {
-    url: String,
-    secret: String,
+    url: SecretString,
+    secret: SecretString,
 }
 
 pub struct Webhooks(BTreeMap<String, Hook>);
@@ -59,19 +60,22 @@ impl Webhooks {
 
 impl Hook {
     fn new(WebhookConfig { url, secret }: &WebhookConfig) -> Result<Hook, String> {
-        let url = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        let url = Url::parse(url.expose_secret())
+            .ok()
+            .filter(|url| ["http", "https"].contains(&url.scheme()));
         let url = url.ok_or("`url` must start with https:// or http://")?;
-        let key = STANDARD_NO_PAD.decode(secret.trim_start_matches("whsec_").trim_end_matches('='));
+        let key = STANDARD_NO_PAD
+            .decode(secret.expose_secret().trim_start_matches("whsec_").trim_end_matches('='));
         let key = (key.ok().filter(|key| !key.is_empty()))
             .ok_or("`secret` must be base64, such as `openssl rand -base64 32` gives")?;
-        diffgate_files::install_tls();
+        diffgate_network::install_tls();
         let mut client = (Client::builder().redirect(redirect::Policy::none()).timeout(PATIENCE))
             .user_agent(concat!("diffgate/", env!("CARGO_PKG_VERSION")));
         if url.scheme() == "http" {
             // The machine may have no certificates.
             client = client.tls_certs_only([]);
         }
-        let client = client.build().map_err(|error| diffgate_files::root_cause(&error))?;
+        let client = client.build().map_err(|error| diffgate_network::root_cause(&error))?;
         Ok(Hook { client, url, key: hmac::Key::new(hmac::HMAC_SHA256, &key) })
     }
 
@@ -86,7 +90,7 @@ impl Hook {
         match call.send().await {
             Ok(answer) if answer.status().is_success() => Ok(()),
             Ok(answer) => Err(format!("it answered {}", answer.status().as_u16())),
-            Err(error) => Err(diffgate_files::root_cause(&error.without_url())),
+            Err(error) => Err(diffgate_network::root_cause(&error.without_url())),
         }
     }
 }

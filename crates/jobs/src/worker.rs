@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use diffgate_diff::{Code, DiffRequest, Order, Problem, Ran};
-use diffgate_engine::Watch;
+use diffgate_diff::{Code, DiffOutput, DiffRequest, Order, Problem};
+use diffgate_support::{Reservation, Resources, Use, Watch};
+use tokio::sync::RwLockWriteGuard;
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
 use crate::events::Endings;
-use crate::queue::{Attempt, Claimed, Ending, Fault, NewRun, Success};
+use crate::queue::{Attempt, Claimed, Company, Ending, Fault, NewRun, Success};
 use crate::rows::RowWriter;
-use crate::store::{FolderName, Holds, Quota};
+use crate::store::{FolderKind, FolderName, Quota};
 use crate::tracks::TracksOfAttempt;
 use crate::{Jobs, Life, Progress, blocking};
 
@@ -19,22 +21,17 @@ const PAUSE_AFTER_A_FAULT: Duration = Duration::from_secs(1);
 /// No event tells of a lease that has run out, or of a retry that has come due.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const BEATS_IN_A_LEASE: u32 = 12;
+/// For removing a failed attempt's files, and for its threads to stop. One that is stuck in a driver
+/// keeps its memory, but not the worker.
+const CLEAN_UP_PATIENCE: Duration = Duration::from_secs(5);
+/// A request is copied by the database's driver, then parsed, and its inline rows become a table.
+const BYTES_FOR_EACH_OF_A_BODY: usize = 5;
 
 pub(crate) async fn work(jobs: Arc<Jobs>) {
     while *jobs.life.borrow() == Life::Serving {
-        // A job that kills its process takes others with it. So that it does not use up their
-        // attempts too, a process runs one last attempt at a time.
-        let last_chance = jobs.last_chance.try_acquire().ok();
-        match jobs.queue.claim(last_chance.is_some()).await {
-            Ok(Some(claimed)) => {
-                let _last_chance = last_chance.filter(|_| claimed.is_a_last_chance);
-                jobs.queue.events.claimable.notify_one();
-                let Attempt { job, number } = claimed.attempt;
-                let span = tracing::info_span!("attempt", %job, number);
-                attend(&jobs, claimed).instrument(span).await;
-                continue;
-            }
-            Ok(None) => drop(last_chance),
+        match take_one(&jobs).await {
+            Ok(true) => continue,
+            Ok(false) => {}
             Err(fault) => tracing::error!(%fault, "the job database failed"),
         }
         tokio::select! {
@@ -44,71 +41,133 @@ pub(crate) async fn work(jobs: Arc<Jobs>) {
     }
 }
 
+/// Returns whether there was a job to take.
+async fn take_one(jobs: &Arc<Jobs>) -> Result<bool, Fault> {
+    // Another process may have the memory that this one lacks.
+    if jobs.differ.memory.is_crowded() {
+        return Ok(false);
+    }
+    let (mut all_seats, mut _seat) = (jobs.seats.try_write().ok(), None);
+    if all_seats.is_none() {
+        _seat = tokio::select! {
+            biased;
+            () = jobs.reached(Life::Draining) => return Ok(false),
+            seat = jobs.seats.read() => Some(seat),
+        };
+    }
+    let company = if all_seats.is_some() { Company::Alone } else { Company::OtherJobs };
+    let Some(claimed) = jobs.queue.claim(company).await? else { return Ok(false) };
+    if !claimed.is_a_last_chance {
+        _seat = _seat.or(all_seats.take().map(RwLockWriteGuard::downgrade));
+    }
+    jobs.queue.events.claimable.notify_one();
+    let Attempt { job, number } = claimed.attempt;
+    attend(jobs, claimed).instrument(tracing::info_span!("attempt", %job, number)).await;
+    Ok(true)
+}
+
 async fn attend(jobs: &Arc<Jobs>, claimed: Claimed) {
     tracing::info!("started");
     let (attempt, watch) = (claimed.attempt, Arc::new(Watch::default()));
     jobs.running.lock().insert(attempt, watch.clone());
-    let is_published = see_through(jobs, &claimed, watch).await;
+    // The endings are heard before the body is read, so that no cancel can fall between the two. The
+    // lease has a task of its own, so that no heartbeat is dropped in the middle of its transaction.
+    let lease = keep_the_lease(jobs.clone(), attempt, watch.clone(), jobs.queue.events.endings());
+    let lease = tokio::spawn(lease.in_current_span());
+    let is_published = see_through(jobs, &claimed, jobs.differ.resources(watch), lease).await;
     jobs.running.lock().remove(&attempt);
-    for holds in claimed.writes().into_iter().filter(|_| !is_published) {
-        persist(jobs, || jobs.queue.abandon(FolderName { attempt, holds })).await;
+    for kind in claimed.writes().into_iter().filter(|_| !is_published) {
+        let _ = persist(jobs, || jobs.queue.abandon(FolderName { attempt, kind })).await;
     }
     if !is_published || claimed.track.is_some() {
         jobs.queue.events.sweepable.notify_one();
     }
 }
 
-/// Returns whether the job succeeded, and only once its threads have stopped.
-async fn see_through(jobs: &Arc<Jobs>, claimed: &Claimed, watch: Arc<Watch>) -> bool {
-    // Before the body is read, so that no cancel can fall between the two.
-    let (attempt, endings) = (claimed.attempt, jobs.queue.events.endings());
-    let Some((body, is_rendered)) = persist(jobs, || jobs.queue.body(attempt)).await.flatten()
-    else {
-        return false;
+/// Returns whether the job succeeded.
+async fn see_through(
+    jobs: &Arc<Jobs>,
+    claimed: &Claimed,
+    resources: Resources,
+    mut lease: JoinHandle<()>,
+) -> bool {
+    let (attempt, watch) = (claimed.attempt, resources.watch.clone());
+    let loaded = tokio::select! {
+        loaded = load(jobs, claimed, &resources) => loaded,
+        why = interruption(jobs, &mut lease) => return give_up(jobs, attempt, why).await,
     };
-    let request = match blocking(move || DiffRequest::parse(body.as_bytes())).await {
-        Ok(request) => request,
-        Err(problem) => return finish(jobs, attempt, Ending::Failed(problem)).await,
+    let (order, room) = match loaded {
+        Ok(loaded) => loaded,
+        Err(problem) => return finish(jobs, claimed, Err(problem)).await,
     };
-    let limit = request.timeout_seconds.map_or(jobs.settings.timeout, Duration::from_secs);
-    let order = Order { request, track: claimed.track.clone(), is_rendered };
+    let limit = order.request.timeout_seconds.map_or(jobs.settings.timeout, Duration::from_secs);
     let mut diff = Box::pin(blocking({
-        let (jobs, watch) = (jobs.clone(), watch.clone());
-        move || run(&jobs, attempt, order, &watch)
-    }));
-    // A task of its own, so that no heartbeat is dropped in the middle of its transaction.
-    let lease = tokio::spawn(
-        keep_the_lease(jobs.clone(), attempt, watch.clone(), endings).in_current_span(),
-    );
-
-    tokio::select! {
-        biased;
-        ending = &mut diff => {
-            for holds in claimed.writes().into_iter().filter(|_| ending.is_err()) {
-                // It may have filled the disk that the failure is recorded on. The sweep retries.
-                let _ = timeout(PAUSE_AFTER_A_FAULT * 5, jobs.store.empty(FolderName { attempt, holds })).await;
-            }
-            return finish(jobs, attempt, ending.unwrap_or_else(Ending::Failed)).await;
+        let jobs = jobs.clone();
+        move || {
+            let _room = room;
+            run(&jobs, attempt, order, &resources)
         }
-        _ = lease => watch.cancel(),
-        () = sleep(limit) => {
-            watch.cancel();
+    }));
+    let why = tokio::select! {
+        biased;
+        outcome = &mut diff => return finish(jobs, claimed, outcome).await,
+        why = interruption(jobs, &mut lease) => why,
+        () = sleep(limit) => Interruption::Timeout(limit),
+    };
+    watch.cancel();
+    give_up(jobs, attempt, why).await;
+    let _ = timeout(CLEAN_UP_PATIENCE, diff).await;
+    false
+}
+
+/// Why an attempt ends before its diff does.
+enum Interruption {
+    /// The job has been cancelled, or given to another worker.
+    NoLongerHeld,
+    Timeout(Duration),
+    Stopping,
+}
+
+async fn interruption(jobs: &Jobs, lease: &mut JoinHandle<()>) -> Interruption {
+    tokio::select! {
+        _ = lease => Interruption::NoLongerHeld,
+        () = jobs.reached(Life::Stopped) => Interruption::Stopping,
+    }
+}
+
+/// Always returns false, since nothing is published.
+async fn give_up(jobs: &Jobs, attempt: Attempt, why: Interruption) -> bool {
+    match why {
+        Interruption::NoLongerHeld => {}
+        Interruption::Stopping => drop(persist(jobs, || jobs.queue.hand_back(attempt)).await),
+        Interruption::Timeout(limit) => {
             let problem = Code::Timeout.problem(format!(
                 "the job ran for more than its limit of {} s. Raise the limit, or compare less",
                 limit.as_secs()
             ));
-            finish(jobs, attempt, Ending::Failed(problem)).await;
-        }
-        () = jobs.reached(Life::Stopped) => {
-            watch.cancel();
-            persist(jobs, || jobs.queue.hand_back(attempt)).await;
+            fail(jobs, attempt, problem).await
         }
     }
-    let _ = diff.await;
     false
 }
 
-/// Returns once the job is no longer the attempt's.
+/// The job's request, with the memory that it takes.
+async fn load(
+    jobs: &Jobs,
+    claimed: &Claimed,
+    resources: &Resources,
+) -> Result<(Order, Reservation), Problem> {
+    let room = resources
+        .memory
+        .reserve(Use::Requests, claimed.body_bytes * BYTES_FOR_EACH_OF_A_BODY)
+        .await;
+    let body = persist(jobs, || jobs.queue.body(claimed.attempt)).await?;
+    let (body, is_rendered) = body.ok_or_else(|| Code::Cancelled.problem("the job has ended"))?;
+    let request = blocking(move || DiffRequest::parse(body.as_bytes())).await?;
+    Ok((Order { request, track: claimed.track.clone(), is_rendered }, room))
+}
+
+/// Returns once the job is no longer the attempt's, or its worker has let go of it.
 async fn keep_the_lease(
     jobs: Arc<Jobs>,
     attempt: Attempt,
@@ -118,7 +177,7 @@ async fn keep_the_lease(
     let period = jobs.settings.lease / BEATS_IN_A_LEASE;
     let mut beats = tokio::time::interval_at(tokio::time::Instant::now() + period, period);
     beats.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-    loop {
+    while jobs.running.lock().contains_key(&attempt) {
         let is_held = tokio::select! {
             _ = beats.tick() => jobs.queue.heartbeat(attempt, &Progress::live(&watch)).await,
             () = endings.of(attempt.job) => jobs.queue.is_running(attempt).await,
@@ -132,37 +191,68 @@ async fn keep_the_lease(
     }
 }
 
-fn run(jobs: &Jobs, attempt: Attempt, order: Order, watch: &Arc<Watch>) -> Result<Ending, Problem> {
+fn run(
+    jobs: &Jobs,
+    attempt: Attempt,
+    order: Order,
+    resources: &Resources,
+) -> Result<Success, Problem> {
     let diff = jobs.differ.prepare(&order)?;
     let (track, keep) = (order.track, order.request.keep);
     drop(order.request);
-    let quota = Quota::new(jobs.settings.max_stored_bytes);
-    let mut writer = RowWriter::new(jobs.store.folder(attempt, Holds::Rows), &quota);
-    let tracks = TracksOfAttempt { jobs, attempt, quota: &quota };
-    let Ran { result, layout, snapshot } = jobs.differ.run(diff, watch, &tracks, &mut writer)?;
+    let (quota, watch) = (&Quota::new(jobs.settings.max_stored_bytes), &*resources.watch);
+    let mut writer = RowWriter::new(jobs.store.folder(attempt, FolderKind::Rows), quota, watch);
+    let tracks = TracksOfAttempt { jobs, attempt, quota, watch };
+    let DiffOutput { result, layout, snapshot } =
+        jobs.differ.run(diff, resources, &tracks, &mut writer)?;
     let run = track.zip(snapshot).map(|(track, snapshot)| NewRun { track, snapshot, keep });
-    Ok(Ending::Succeeded(Box::new(Success { result, manifest: writer.finish(layout)?, run })))
+    Ok(Success { result, manifest: writer.finish(layout), run })
 }
 
-/// Returns whether a success has been published.
-async fn finish(jobs: &Jobs, attempt: Attempt, ending: Ending) -> bool {
-    let was_held = persist(jobs, || jobs.queue.finish(attempt, &ending)).await;
-    was_held == Some(true) && matches!(ending, Ending::Succeeded(_))
+/// Returns whether a success has been published. One that the database refuses fails the job.
+async fn finish(jobs: &Jobs, claimed: &Claimed, outcome: Result<Success, Problem>) -> bool {
+    let problem = match outcome.map(|success| Ending::Succeeded(Box::new(success))) {
+        Ok(ending) => match persist(jobs, || jobs.queue.finish(claimed.attempt, &ending)).await {
+            Ok(was_held) => return was_held,
+            // The process is stopping. The commit may have gone through, and if not, the lease runs out.
+            Err(fault) if fault.may_pass() => return false,
+            Err(_) => Code::Internal
+                .problem("the job database refused the result, and the server's log says why"),
+        },
+        Err(problem) => problem,
+    };
+    for kind in claimed.writes() {
+        // The files may have filled the disk that the failure is recorded on. The sweep retries.
+        let folder = FolderName { attempt: claimed.attempt, kind };
+        let _ = timeout(CLEAN_UP_PATIENCE, jobs.store.empty(folder)).await;
+    }
+    fail(jobs, claimed.attempt, problem).await;
+    false
 }
 
-/// Tries until the database answers. `None` if the process stops first, and the lease then runs out.
-async fn persist<T, F>(jobs: &Jobs, step: impl Fn() -> F) -> Option<T>
+/// If even this cannot be recorded, the lease runs out.
+async fn fail(jobs: &Jobs, attempt: Attempt, problem: Problem) {
+    let ending = Ending::Failed(problem);
+    let _ = persist(jobs, || jobs.queue.finish(attempt, &ending)).await;
+}
+
+/// Tries again while the fault may pass, and the process goes on.
+async fn persist<T, F>(jobs: &Jobs, step: impl Fn() -> F) -> Result<T, Fault>
 where
     F: Future<Output = Result<T, Fault>>,
 {
     loop {
-        match step().await {
-            Ok(done) => return Some(done),
-            Err(fault) => tracing::error!(%fault, "the job database failed"),
+        let fault = match step().await {
+            Ok(done) => return Ok(done),
+            Err(fault) => fault,
+        };
+        tracing::error!(%fault, "the job database failed");
+        if !fault.may_pass() {
+            return Err(fault);
         }
         tokio::select! {
             () = sleep(PAUSE_AFTER_A_FAULT) => {}
-            () = jobs.reached(Life::Stopped) => return None,
+            () = jobs.reached(Life::Stopped) => return Err(fault),
         }
     }
 }

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Fields, TimeUnit};
-use diffgate_engine::{Mark, Type};
+use diffgate_engine::{Annotation, Type};
 
 use crate::sql::fill;
 
@@ -113,15 +113,15 @@ pub(crate) fn of(data_type: DataType) -> Field {
 }
 
 pub(crate) fn written(kind: Type) -> Field {
-    Mark::Written(kind).put_on(of(DataType::Utf8))
+    Annotation::Written(kind).put_on(of(DataType::Utf8))
 }
 
 pub(crate) fn json() -> Field {
-    Mark::Json.put_on(of(DataType::Utf8))
+    Annotation::Json.put_on(of(DataType::Utf8))
 }
 
 pub(crate) fn uuid() -> Field {
-    Mark::Uuid.put_on(of(DataType::FixedSizeBinary(16)))
+    Annotation::Uuid.put_on(of(DataType::FixedSizeBinary(16)))
 }
 
 pub(crate) fn timestamp(zoned: bool) -> Field {

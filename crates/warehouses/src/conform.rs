@@ -9,7 +9,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::*;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef};
-use diffgate_engine::{Cell, ErrorKind, Result, Type};
+use diffgate_engine::{Cell, Type};
+use diffgate_support::{ErrorKind, Result};
 
 pub(crate) fn all(arrays: &[ArrayRef], fields: &[FieldRef]) -> Result<Vec<ArrayRef>> {
     if arrays.len() != fields.len() {
@@ -17,10 +18,12 @@ pub(crate) fn all(arrays: &[ArrayRef], fields: &[FieldRef]) -> Result<Vec<ArrayR
     }
     let column = |(array, field): (&ArrayRef, &FieldRef)| {
         let conformed = conform(array, field).map_err(|error| match error {
-            ArrowError::SchemaError(sent) => ErrorKind::SourceChanged
-                .error(format!("its type changed to {sent} while it was read. Run the job again")),
+            ArrowError::SchemaError(sent) => ErrorKind::SourceChanged.error(format_args!(
+                "its type changed to {sent} while it was read. Run the job again"
+            )),
             other => ErrorKind::SourceUnreadable
-                .error(format!("a value does not fit its type ({other}). Leave the column out")),
+                .error("a value does not fit its type. Leave the column out")
+                .quoting(other),
         });
         conformed.map_err(|error| error.at(format_args!("column {:?}", field.name())))
     };

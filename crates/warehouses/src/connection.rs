@@ -6,21 +6,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deadpool::managed::{Manager, Metrics, Object, Pool, PoolError, RecycleError, RecycleResult};
-use diffgate_engine::{Error, ErrorKind, Result, Watch};
+use diffgate_support::{Error, ErrorKind, Result, Watch};
 use tokio::runtime::Handle;
 
-use crate::dbt::Dbt;
 use crate::kinds;
-use crate::model::Syntax;
 use crate::session::{Call, Connector, Session, unavailable};
 use crate::settings::{ConnectionConfig, Settings};
 use crate::sql::{Dialect, Reuse};
+use diffgate_models::Syntax;
 
 const DEFAULT_SESSIONS: u16 = 4;
 const LONGEST_CHECK: Duration = Duration::from_mins(1);
 
 /// A warehouse's message can quote a whole statement.
-const LONGEST_DETAIL: usize = 2000;
+const LONGEST_MESSAGE: usize = 2000;
 
 #[derive(Default)]
 pub struct Connections(BTreeMap<String, Arc<Connection>>);
@@ -34,7 +33,6 @@ pub struct Connection {
     /// Those that hold its secrets or its data, which callers must not read as files.
     pub private_files: Vec<String>,
     pub(crate) dialect: &'static Dialect,
-    dbt: Option<Dbt>,
     pool: Pool<Opener>,
     runtime: Handle,
     secrets: Vec<String>,
@@ -80,8 +78,6 @@ impl Connection {
         let connector = (kind.configure)(&mut settings, spill_dir)?.into();
         let max_connections = config.max_connections.map_or(DEFAULT_SESSIONS, u16::from);
         let pool = Pool::builder(Opener(connector)).max_size(max_connections.into());
-        let dbt = config.dbt.clone().map(|it| Dbt::new(it, spill_dir)).transpose()?;
-        settings.files.extend(dbt.iter().map(Dbt::profiles_file));
         Ok(Connection {
             name: name.to_owned(),
             kind: kind.name,
@@ -89,7 +85,6 @@ impl Connection {
             max_connections,
             private_files: std::mem::take(&mut settings.files),
             dialect: kind.dialect,
-            dbt,
             pool: pool.build().map_err(|error| error.to_string())?,
             runtime: Handle::current(),
             secrets: settings.finish()?,
@@ -118,21 +113,15 @@ impl Connection {
         })
     }
 
+    /// That of its SQL, for the scanner of CTEs.
     pub fn syntax(&self) -> Syntax {
-        Syntax { jinja_in_strings: self.dbt.is_some(), ..self.dialect.syntax }
+        self.dialect.syntax
     }
 
-    pub fn allows_jinja(&self) -> bool {
-        self.dbt.as_ref().is_some_and(Dbt::allows_jinja)
-    }
-
-    /// The SQL that dbt makes of `template`. What dbt says of a fault is given whole.
-    pub fn render(&self, template: &str, watch: &Watch) -> Result<String> {
-        let dbt = self.dbt.as_ref().filter(|it| it.allows_jinja());
-        let dbt = dbt.ok_or_else(|| ErrorKind::SourceNotAllowed.error("it renders no Jinja"));
-        let rendered =
-            dbt.and_then(|it| it.render(Call { runtime: &self.runtime, watch }, template));
-        rendered.map_err(|error| self.made_public(error, usize::MAX))
+    /// `error` as one of this connection's: under its name, and with none of its secrets.
+    pub fn own_error(&self, error: Error) -> Error {
+        let error = self.secrets.iter().fold(error, |error, secret| error.without_secret(secret));
+        error.at(format_args!("connection {:?}", self.name))
     }
 
     /// No one asks for a session while holding one, so a pool of any size cannot deadlock.
@@ -161,7 +150,12 @@ impl Connection {
             }
             done
         });
-        done.map_err(|error| self.made_public(error, LONGEST_DETAIL))
+        done.map_err(|error| {
+            let error = self.own_error(error);
+            let said = error.foreign_text();
+            let start = said[..said.floor_char_boundary(LONGEST_MESSAGE)].to_owned();
+            error.quoting(start)
+        })
     }
 
     fn lease(&self, call: Call) -> Result<Object<Opener>> {
@@ -178,14 +172,6 @@ impl Connection {
             }
             *lease = None;
         }
-    }
-
-    fn made_public(&self, Error { kind, mut detail, .. }: Error, longest: usize) -> Error {
-        for secret in &self.secrets {
-            detail = detail.replace(secret, "***");
-        }
-        detail.truncate(detail.floor_char_boundary(longest));
-        kind.error(detail).at(format_args!("connection {:?}", self.name))
     }
 }
 

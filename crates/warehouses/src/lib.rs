@@ -1,7 +1,9 @@
 //! Named connections to databases and warehouses, read as tables of Arrow batches.
 //!
-//! A [`Source`] is a table or a query on a [`Connection`]. Described, it is a [`Relation`], which is
-//! either read whole into a spool, or cancelled against another by the warehouse, in a [`Pushdown`].
+//! - A [`Connection`] is a pool of sessions with one warehouse.
+//! - A [`Subject`] is a table or a query on it, and a [`Source`] adds the order to read it in.
+//! - Described, that is a [`Relation`], which is read whole into a spill file.
+//! - A [`Pushdown`] has the warehouse cancel two relations' equal rows, and gives the [`Leftovers`].
 //!
 //! Each module of `kinds` says how its warehouse spells SQL and carries its types over without loss.
 //! Whether two values are the same stays the engine's business. What a warehouse is known to keep
@@ -12,9 +14,7 @@
 mod column;
 mod conform;
 mod connection;
-mod dbt;
 mod kinds;
-pub mod model;
 mod omission;
 mod protocols;
 mod pushdown;
@@ -23,13 +23,11 @@ mod session;
 mod settings;
 mod spool;
 mod sql;
-mod template;
 
 pub use connection::{Connection, Connections};
-pub use kinds::{POSTGRES_PARAMETERS, SNOWFLAKE_SWITCH};
+pub use kinds::SNOWFLAKE_SWITCH;
 pub use omission::{Omission, SessionProperty};
 pub use pushdown::{Leftovers, Pushdown};
-pub use relation::{Job, Relation, Source};
+pub use relation::{Reading, Relation, Source};
 pub use settings::ConnectionConfig;
 pub use sql::Subject;
-pub use template::Template;

@@ -1,11 +1,11 @@
 //! One side on a connection: described, narrowed in SQL as far as that is exact, and read.
 
 use std::collections::HashSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow_schema::{Schema, SchemaRef};
 use diffgate_engine::*;
+use diffgate_support::{ErrorKind, Reservation, Resources, Result, Use, Watch};
 
 use crate::column::Column;
 use crate::session::Description;
@@ -14,17 +14,16 @@ use crate::sql::{self, Subject};
 use crate::{Connection, Omission, conform};
 
 /// A side as the request gives it.
-pub struct Source<S = Subject> {
+pub struct Source {
     pub connection: Arc<Connection>,
-    pub subject: S,
+    pub subject: Subject,
     pub order_by: Vec<String>,
 }
 
 /// What reading needs to know of its job.
 #[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub watch: &'a Watch,
-    pub spill_dir: &'a Path,
+pub struct Reading<'a> {
+    pub resources: &'a Resources,
     pub rules: &'a Rules,
 }
 
@@ -46,6 +45,14 @@ pub(crate) struct Narrowed {
     pub left_to_the_engine: Vec<Condition>,
 }
 
+impl Reading<'_> {
+    /// For a page of the answer, its batch and a part of the spool. It must be taken before the
+    /// session, so that no job waits for memory while it holds one.
+    pub(crate) fn room_to_fetch(&self) -> Result<Reservation> {
+        self.resources.reserve(Use::Opening, 12 << 20)
+    }
+}
+
 impl Source {
     pub fn describe(self, watch: &Watch) -> Result<Relation> {
         let Source { connection, subject, .. } = &self;
@@ -54,7 +61,7 @@ impl Source {
                 .with_session(watch, subject.is_a_query(), |it, call| it.describe(call, subject))?;
         let mut names = HashSet::new();
         if let Some(name) = columns.iter().map(|it| it.field.name()).find(|it| !names.insert(*it)) {
-            let detail = format!("two columns are called {name:?}. Give one an alias");
+            let detail = format_args!("two columns are called {name:?}. Give one an alias");
             return Err(ErrorKind::SourceUnreadable.error(detail));
         }
         let fields = Vec::from_iter(columns.iter().map(|column| column.field.clone()));
@@ -73,8 +80,8 @@ impl Relation {
         side.tests().and(self.order()).map(drop)
     }
 
-    /// Gives `side`, made of the outline, its rows, and says how many. `number` is A or B.
-    pub fn read(&self, side: &Side, number: usize, job: Job) -> Result<(Side, u64)> {
+    /// Gives `side`, made of the outline, its rows, and says how many.
+    pub fn read(&self, side: &Side, id: SideId, job: Reading) -> Result<(Side, u64)> {
         let Narrowed { from, columns, left_to_the_engine } = self.narrow(side, job.rules)?;
         let reads = columns.iter().map(|&at| format!("{} as c{at}", self.read_of(at)));
         // Rows must be counted even where no column is wanted.
@@ -82,13 +89,14 @@ impl Relation {
         let select = format!("select {} from {from}{}", reads.join(", "), self.order()?);
 
         let most = job.rules.max_input_rows.filter(|_| left_to_the_engine.is_empty());
-        let mut spool = SpoolWriter::new(job.spill_dir, self.schema.clone(), columns)?;
+        let mut spool = SpoolWriter::new(&job.resources.spill, self.schema.clone(), columns)?;
+        let _room = job.room_to_fetch()?;
         let Source { connection, subject, .. } = &self.source;
-        connection.with_session(job.watch, subject.is_a_query(), |session, call| {
+        connection.with_session(&job.resources.watch, subject.is_a_query(), |session, call| {
             session.fetch(call, &select, &mut |mut arrays| {
-                job.watch.check()?;
+                job.resources.watch.check()?;
                 let rows = arrays.first().map_or(0, |array| array.len());
-                check_size(job.watch.add_rows(number, rows), most)?;
+                check_size(job.resources.watch.add_rows(id, rows), most)?;
                 arrays.truncate(spool.fields().len());
                 spool.push(conform::all(&arrays, spool.fields())?, rows)
             })

@@ -1,9 +1,10 @@
 //! What each kind of warehouse must be able to do.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use arrow_array::ArrayRef;
-use diffgate_engine::{Error, ErrorKind, Result, Watch};
+use diffgate_support::{Error, ErrorKind, Result, Watch};
 use tokio::runtime::Handle;
 
 use crate::column::Column;
@@ -11,7 +12,6 @@ use crate::{Omission, Subject};
 
 /// How long a connection, a ping or a cancel may take.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(15);
-pub(crate) const CANCEL_CHECK: Duration = Duration::from_millis(50);
 
 /// The size that a connector aims its batches at.
 pub(crate) const BATCH_BYTES: usize = 1 << 20;
@@ -63,15 +63,7 @@ pub(crate) struct Call<'a> {
 impl Call<'_> {
     /// Does `work` on this thread until it ends, or the job is cancelled.
     pub fn wait<T>(self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.runtime.block_on(async {
-            let mut work = std::pin::pin!(work);
-            loop {
-                self.watch.check()?;
-                if let Ok(done) = tokio::time::timeout(CANCEL_CHECK, &mut work).await {
-                    return done;
-                }
-            }
-        })
+        diffgate_network::wait(self.runtime, self.watch, work)?
     }
 }
 
@@ -81,25 +73,39 @@ pub(crate) async fn promptly<T>(work: impl Future<Output = Result<T>>) -> Result
     tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(late)
 }
 
-pub(crate) fn unavailable(cause: impl std::fmt::Display) -> Error {
-    ErrorKind::SourceUnavailable
-        .error(format!("the warehouse did not answer as it should ({cause}). Try again"))
+pub(crate) fn unavailable(cause: impl Display) -> Error {
+    let detail = "the warehouse did not answer as it should. Try again";
+    ErrorKind::SourceUnavailable.error(detail).quoting(cause)
 }
 
-pub(crate) fn unauthorized(cause: impl std::fmt::Display) -> Error {
-    ErrorKind::SourceUnreadable.error(format!(
-        "the warehouse refused the connection's credentials ({cause}). Check them and their rights"
-    ))
+pub(crate) fn unauthorized(cause: impl Display) -> Error {
+    let detail = "the warehouse refused the connection's credentials. Check them and their rights";
+    ErrorKind::SourceUnreadable.error(detail).quoting(cause)
+}
+
+pub(crate) fn not_found(message: impl Display) -> Error {
+    ErrorKind::SourceNotFound.error("the warehouse has no such table").quoting(message)
+}
+
+pub(crate) fn exhausted(message: impl Display) -> Error {
+    ErrorKind::ResourceExhausted
+        .error("the statement is past a limit of the warehouse")
+        .quoting(message)
+}
+
+/// For any other failure of a statement.
+pub(crate) fn failed(message: impl Display) -> Error {
+    ErrorKind::SourceUnreadable.error("the statement failed").quoting(message)
 }
 
 /// The warehouse's own words, under the kind of error that its SQLSTATE stands for.
 pub(crate) fn by_sql_state(state: &str, message: &str) -> Error {
     match (state, state.get(..2).unwrap_or_default()) {
-        ("42P01" | "42S02" | "3F000", _) => ErrorKind::SourceNotFound.error(message),
+        ("42P01" | "42S02" | "3F000", _) => not_found(message),
         (_, "28") => unauthorized(message),
         // A lost link, a rollback, a lack of resources, a shutdown, or a kill.
         (_, "08" | "40" | "53" | "57" | "70") => unavailable(message),
-        _ => ErrorKind::SourceUnreadable.error(message),
+        _ => failed(message),
     }
 }
 

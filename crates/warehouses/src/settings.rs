@@ -8,7 +8,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use crate::dbt::DbtConfig;
+use diffgate_models::DbtConfig;
 
 #[derive(Clone, Deserialize)]
 pub struct ConnectionConfig {
@@ -16,7 +16,8 @@ pub struct ConnectionConfig {
     #[serde(default)]
     pub(crate) allow_sql: bool,
     pub(crate) max_connections: Option<NonZeroU16>,
-    pub(crate) dbt: Option<DbtConfig>,
+    /// For whoever renders the connection's queries. Nothing here reads it.
+    pub dbt: Option<DbtConfig>,
     pub(crate) session: Option<Map<String, Json>>,
     #[serde(flatten)]
     pub(crate) of_its_kind: BTreeMap<String, String>,

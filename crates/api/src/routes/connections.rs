@@ -79,6 +79,6 @@ pub(crate) async fn check_connection(
     caller.must_hold(&name)?;
     let connection = app.jobs.differ().connections.get(&name);
     let connection = connection.map_err(|why| Refusal(Code::NotFound.problem(why)))?;
-    let error = connection.clone().check().await.err().map(Problem::from);
+    let error = connection.clone().check().await.err().map(Problem::in_full);
     Ok(Json(ConnectionCheck { ok: error.is_none(), error }))
 }

@@ -1,14 +1,12 @@
 //! Two versions of a model, compared CTE by CTE.
 
-use axum::extract::State;
-use axum::{Extension, Json};
-use diffgate_diff::request::CteRequest;
-use diffgate_jobs::CteDiff;
-use tokio::time::Instant;
-
+use crate::App;
 use crate::answer::Answer;
 use crate::submission::{Submit, SubmitHeaders};
-use crate::{App, Who};
+use axum::Json;
+use axum::extract::State;
+use diffgate_diff::request::CteRequest;
+use diffgate_jobs::CteDiff;
 
 /// Compare two versions of a model
 ///
@@ -26,14 +24,7 @@ use crate::{App, Who};
 )]
 pub(crate) async fn submit_cte_diff(
     State(app): State<App>,
-    Extension(caller): Who,
     submit: Submit,
 ) -> Answer<Json<CteDiff>> {
-    let diff = app.jobs.clone().submit_ctes(submit.submission).await?;
-    let deadline = Instant::now() + submit.patience;
-    for id in diff.ctes.iter().filter_map(|cte| cte.job_id).chain(diff.model_job_id) {
-        // The answer holds only ids, so a job that is gone already changes nothing in it.
-        let _ = app.jobs.get(&caller, id, deadline.saturating_duration_since(Instant::now())).await;
-    }
-    Ok(Json(diff))
+    Ok(Json(app.jobs.clone().submit_ctes(submit.submission, submit.patience).await?))
 }

@@ -60,7 +60,9 @@ pub(crate) async fn get_report(
 ) -> Answer<Response> {
     let format = Query::new(query, &["format"])?.optional("format")?.unwrap_or(ReportFormat::Html);
     let stored = app.jobs.stored_rows(&caller, id).await?;
+    let room = app.reserve(stored.bytes_for_a_page(3 * ROWS)).await?;
     let (content_type, body) = blocking(move || {
+        let _room = room;
         let [a, b, changed] = Kind::ALL.map(|kind| stored.page(kind.into(), 0, ROWS));
         let request = &DiffRequest::parse(stored.request.get().as_bytes())?;
         let report = Report {

@@ -62,7 +62,7 @@ pub(crate) async fn get_result(
     JobId(id): JobId,
 ) -> Answer<Response> {
     let stored = app.jobs.stored_rows(&caller, id).await?;
-    json(move |out| {
+    json(&app, stored.bytes_to_read(), move |out| {
         let full = FullResult::new(&stored.result, stored.layout(), &stored, ROWS_IN_A_RESULT);
         Ok(serde_json::to_writer(out, &full))
     })
@@ -107,7 +107,7 @@ pub(crate) async fn get_rows(
     };
     let offset: u64 = offset.ok_or_else(foreign_cursor)?;
 
-    json(move |out| {
+    json(&app, stored.bytes_for_a_page(size), move |out| {
         let items = stored.page(rows, offset, size)?;
         let (total_count, stored_count) = (stored.total_count(rows), stored.stored_count(rows));
         let next = offset.saturating_add(items.len() as u64);
@@ -183,7 +183,10 @@ pub(crate) async fn export_rows(
         false => format!("{id}-{kind}"),
     };
     let export = Export { rows, format, guard: guard.unwrap_or(true) };
-    let file = streamed(content_type, move |out| Ok(stored.export(export, out)?)).await?;
+    let file = streamed(&app, stored.bytes_to_export(&export), content_type, move |out| {
+        Ok(stored.export(export, out)?)
+    })
+    .await?;
     let headers = [
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{extension}\"")),
         (TOTAL_COUNT, total.to_string()),
@@ -193,12 +196,14 @@ pub(crate) async fn export_rows(
 }
 
 async fn json(
+    app: &App,
+    bytes: usize,
     write: impl FnOnce(&mut dyn std::io::Write) -> Result<serde_json::Result<()>, Problem>
     + Send
     + 'static,
 ) -> Answer<Response> {
     let failed = |error: serde_json::Error| Code::Internal.problem(error.to_string());
-    streamed("application/json", move |out| write(out)?.map_err(failed)).await
+    streamed(app, bytes, "application/json", move |out| write(out)?.map_err(failed)).await
 }
 
 /// The rows that a query asks for.

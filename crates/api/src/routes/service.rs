@@ -70,7 +70,7 @@ pub(crate) async fn healthz() -> Json<Health> {
     get, path = "/readyz", tag = "service", security(()),
     responses(
         (status = 200, description = "The server takes jobs.", body = Health),
-        (status = 503, description = "`unavailable`: one of them fails, or the server is stopping."),
+        (status = 503, description = "`unavailable`: one of them fails, the disk is full, or the server is stopping."),
     )
 )]
 pub(crate) async fn readyz(State(app): State<App>) -> Answer<Json<Health>> {
@@ -86,5 +86,8 @@ pub(crate) async fn readyz(State(app): State<App>) -> Answer<Json<Health>> {
     responses((status = 200, description = "The metrics.", body = String, content_type = "text/plain"))
 )]
 pub(crate) async fn metrics(State(app): State<App>) -> Answer<impl IntoResponse> {
-    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.jobs.metrics().await?))
+    Ok((
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        app.jobs.metrics().await? + &app.calls.text(),
+    ))
 }

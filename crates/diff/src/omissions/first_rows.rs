@@ -5,12 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use diffgate_engine::{A, B, LABELS, MatchColumns, Mode, Outline, Rules, loosely_equal};
+use diffgate_engine::{A, B, MatchColumns, Mode, Outline, Rules, SideId, loosely_equal};
 use diffgate_files::{HeaderGuess, LooksLike, Omission, Omitted};
 use serde::{Deserialize, Serialize};
 
 use super::Decision;
-use crate::source::Opened;
+use crate::source::OpenSide;
 
 /// A folder with more kinds of first row than this has shown all that it can.
 const MOST_KEPT: usize = 100;
@@ -67,10 +67,8 @@ impl FirstRows {
     }
 }
 
-pub(super) fn decide(opened: &[Opened], outline: &Outline, rules: &Rules) -> Vec<Decision> {
-    // A baseline has one side, which stands for both.
-    let sides = [&opened[0], &opened[opened.len() - 1]];
-    let guesses = sides.map(Opened::first_rows);
+pub(super) fn decide(sides: [&OpenSide; 2], outline: &Outline, rules: &Rules) -> Vec<Decision> {
+    let guesses = sides.map(|side| side.source.first_rows());
     let all_pair = outline.schema.only_in.iter().all(Vec::is_empty);
     let could_pass = all_pair && rules.mode != Mode::Schema;
 
@@ -101,8 +99,7 @@ pub(super) fn decide(opened: &[Opened], outline: &Outline, rules: &Rules) -> Vec
     });
     let like_data =
         [A, B].into_iter().filter(|&side| doubtful[side].iter().any(|it| it.looks == Looks::Data));
-    let like_data =
-        Vec::from_iter(like_data.map(|side| sides[side].number).collect::<BTreeSet<_>>());
+    let like_data = Vec::from_iter(like_data.map(|side| sides[side].id).collect::<BTreeSet<_>>());
 
     const FIX: &str =
         "Set `read.header` to false if the files have no header, or to true if they have";
@@ -111,7 +108,7 @@ pub(super) fn decide(opened: &[Opened], outline: &Outline, rules: &Rules) -> Vec
             return vec![Decision::Refuse(format!(
                 "{}: a first row looks like data. Taken for a header it would not be compared, and \
                  the sides differ in such rows. {FIX}",
-                LABELS[side]
+                side
             ))];
         } else if has_declared_names
             || BTreeSet::from_iter(lost_rows.iter().flat_map(BTreeMap::keys)).len() > 1
@@ -124,11 +121,9 @@ pub(super) fn decide(opened: &[Opened], outline: &Outline, rules: &Rules) -> Vec
             )];
         }
     }
-    let warning = |side: usize| {
-        let detail = format!(
-            "A first row of {} looks like data, and was taken for a header. {FIX}.",
-            LABELS[side]
-        );
+    let warning = |side: SideId| {
+        let detail =
+            format!("A first row of {} looks like data, and was taken for a header. {FIX}.", side);
         Decision::Warn("guessed_header", detail)
     };
     like_data.into_iter().map(warning).collect()

@@ -5,16 +5,32 @@
 
 mod first_rows;
 
-use diffgate_engine::{ErrorKind, LABELS, Mode, Outline, Result, Rules, Warning};
+use diffgate_engine::{Mode, Outline, Rules, Warning};
 use diffgate_files::{self as files, LeftOut, Omitted};
+use diffgate_support::{ErrorKind, Result};
 use diffgate_warehouses::{self as warehouses, SessionProperty};
 
 pub(crate) use first_rows::FirstRows;
 
-use crate::source::Opened;
+use crate::source::OpenSide;
 
 /// The code of the warnings that the gate counts.
 pub(crate) const PARTLY_HIDDEN: &str = "partly_hidden";
+
+/// A fact that a source reports.
+pub(crate) enum SetAside {
+    ByFiles(Omitted),
+    ByAWarehouse(warehouses::Omission),
+    /// What a run's source was hiding, which its snapshot lacks too.
+    WhenKept {
+        run: String,
+        warning: String,
+    },
+    /// A run has kept `""` as NULL.
+    EmptyText {
+        run: String,
+    },
+}
 
 enum Decision {
     Harmless,
@@ -25,20 +41,29 @@ enum Decision {
 
 /// Decides what needs both sides but no row, so that a refusal comes at once.
 pub(crate) fn before_reading(
-    opened: &[Opened],
+    sides: [&OpenSide; 2],
     outline: &Outline,
     rules: &Rules,
 ) -> Result<Vec<Warning>> {
-    enact(first_rows::decide(opened, outline, rules))
+    enact(first_rows::decide(sides, outline, rules))
 }
 
 /// Decides the rest, for one side. Some facts are known only once its rows have been read.
-pub(crate) fn after_reading(side: &Opened, rules: &Rules) -> Result<Vec<Warning>> {
-    let label = LABELS[side.number];
-    let of_files = side.file_omissions().into_iter().map(|it| of_files(&it));
-    let of_warehouse =
-        side.warehouse_omissions().into_iter().map(|it| of_a_warehouse(it, side, rules));
-    enact(of_files.chain(of_warehouse)).map_err(|error| error.at(label))
+pub(crate) fn after_reading(side: &OpenSide, rules: &Rules) -> Result<Vec<Warning>> {
+    let decisions = side.source.set_aside().into_iter().map(|fact| match fact {
+        SetAside::ByFiles(omitted) => of_files(&omitted),
+        SetAside::ByAWarehouse(omission) => of_a_warehouse(omission, side, rules),
+        SetAside::WhenKept { run, warning } => {
+            Decision::PartlyHidden(format!("{run} was kept with this warning: {warning}"))
+        }
+        SetAside::EmptyText { run } => Decision::Warn(
+            "empty_kept_as_null",
+            format!(
+                "{run} was kept without `\"null_equals_empty\": false`, so its empty text is NULL."
+            ),
+        ),
+    });
+    enact(decisions).map_err(|error| error.at(side.id))
 }
 
 fn enact(decisions: impl IntoIterator<Item = Decision>) -> Result<Vec<Warning>> {
@@ -46,7 +71,9 @@ fn enact(decisions: impl IntoIterator<Item = Decision>) -> Result<Vec<Warning>> 
         Decision::Harmless => None,
         Decision::Warn(code, detail) => Some(Ok(Warning { code, detail })),
         Decision::PartlyHidden(detail) => Some(Ok(Warning { code: PARTLY_HIDDEN, detail })),
-        Decision::Refuse(detail) => Some(Err(ErrorKind::AmbiguousInput.error(detail))),
+        Decision::Refuse(detail) => {
+            Some(Err(ErrorKind::AmbiguousInput.error(format_args!("{detail}"))))
+        }
     });
     warnings.collect()
 }
@@ -112,10 +139,10 @@ fn of_files(omitted: &Omitted) -> Decision {
     }
 }
 
-fn of_a_warehouse(omission: warehouses::Omission, side: &Opened, rules: &Rules) -> Decision {
+fn of_a_warehouse(omission: warehouses::Omission, side: &OpenSide, rules: &Rules) -> Decision {
     use Decision::*;
     use warehouses::Omission::*;
-    let (label, reads_rows) = (LABELS[side.number], rules.mode != Mode::Schema);
+    let (label, reads_rows) = (side.id, rules.mode != Mode::Schema);
     let setting = |SessionProperty { name, value }| {
         format!("Set `\"{name}\" = \"{value}\"` under the connection's `session`.")
     };
@@ -126,7 +153,7 @@ fn of_a_warehouse(omission: warehouses::Omission, side: &Opened, rules: &Rules) 
             Harmless
         }
         // The request has named the only columns that count.
-        UnmappedColumns { .. } if side.has_a_selection => Harmless,
+        UnmappedColumns { .. } if side.has_a_selection() => Harmless,
         ReadAsText { column, native, how } => Warn(
             "read_as_text",
             format!(

@@ -119,15 +119,17 @@ fn leniencies(Report { result, request, .. }: &Report, sides: &[(&str, &Side)]) 
 }
 
 fn rule(rule: &ColumnRule) -> Vec<String> {
+    let ColumnRule { tolerance, tolerance_pct, time_tolerance_seconds, ignore_case, ignore_spaces } =
+        rule;
     let fold = |is_on: Option<bool>, what| {
         is_on.map(|it| format!("{}text that differs in {what}", if it { "" } else { "not " }))
     };
     let items = [
-        rule.tolerance.as_ref().map(|it| format!("numbers within {it}")),
-        rule.tolerance_pct.as_ref().map(|it| format!("numbers within {it}%")),
-        rule.time_tolerance_seconds.as_ref().map(|it| format!("times within {it} s")),
-        fold(rule.ignore_case, "case"),
-        fold(rule.ignore_spaces, "spaces"),
+        tolerance.as_ref().map(|it| format!("numbers within {it}")),
+        tolerance_pct.as_ref().map(|it| format!("numbers within {it}%")),
+        time_tolerance_seconds.as_ref().map(|it| format!("times within {it} s")),
+        fold(*ignore_case, "case"),
+        fold(*ignore_spaces, "spaces"),
     ];
     items.into_iter().flatten().collect()
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use diffgate_engine::{A, B, Kind};
+use diffgate_engine::{A, B, Kind, SideId};
 use serde_json::{Map, Value};
 use unicode_width::UnicodeWidthStr;
 
@@ -77,7 +77,7 @@ pub(super) fn lines_of(layout: &Layout, kind: Kind, rows: &[RowItem]) -> Vec<Lin
     }
 }
 
-fn whole_rows(layout: &Layout, side: usize, items: &[RowItem]) -> Vec<Line> {
+fn whole_rows(layout: &Layout, side: SideId, items: &[RowItem]) -> Vec<Line> {
     let names = layout.columns[side].iter().map(|column| quoted(&column.name));
     let rows = items.iter().map(|item| {
         let number = item.row_a.or(item.row_b).map(|it| it.to_string()).unwrap_or_default();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::DiffRequest;
@@ -11,6 +12,7 @@ use super::DiffRequest;
 ///
 /// A job's options are those of a diff. Its `a` and `b` may shape the sides, but name no source.
 /// The defaults here are `set`, `distinct` and `differ`.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({
@@ -25,12 +27,9 @@ pub struct CteRequest {
     /// The later version.
     pub sql_b: String,
     /// Where to run the jobs. Without it, the CTEs are only marked.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub connection: Option<String>,
     /// The CTEs to compare, with their options. Default: those marked `changed` or `reads_changed`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ctes: Option<BTreeMap<String, DiffRequest>>,
     /// The options of the whole model's job.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<DiffRequest>,
 }

@@ -6,67 +6,55 @@ use std::fmt;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
+use serde_with::skip_serializing_none;
 use utoipa::openapi::schema::{ObjectBuilder, OneOfBuilder, Type};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 /// A gate fails every difference that it does not expressly allow.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Gate {
     /// Limits that fail the gate when exceeded.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub fail: Option<Limits>,
     /// Limits that only warn.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub warn: Option<Limits>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<SchemaLevels>,
     /// Under `distinct`, for rows whose copies differ in number.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub copies: Option<Level>,
     /// For a source that is known to hide data, as a `partly_hidden` warning says. Default: `warn`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub partly_hidden: Option<Level>,
     /// Fails a side with fewer rows, a baseline too. Without it, two empty sides warn.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub min_rows: Option<u64>,
 }
 
 /// A removed, added or changed row that no limit in `fail` or `warn` covers fails the gate.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub only_in_a: Option<Limit>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub only_in_b: Option<Limit>,
     /// In `join` and `ordered`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<Limit>,
     /// The sum of those three, and it covers them all.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub different: Option<Limit>,
     /// By column, the rows in which it changed. It covers changes in the columns that it names.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub columns: Option<BTreeMap<String, Limit>>,
     /// In `join`, of both sides together. They are free unless limited.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub duplicate_keys: Option<Limit>,
     /// Likewise.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub null_keys: Option<Limit>,
 }
 
 /// What each kind of schema difference does to the verdict.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SchemaLevels {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub only_in_a: Option<Level>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub only_in_b: Option<Level>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub types: Option<Level>,
 }
 

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 pub use ctes::CteRequest;
@@ -22,6 +23,7 @@ pub use side::*;
 /// Two sides, and the rules by which to compare them.
 ///
 /// A is the earlier or expected side: "removed" is only in A, and "added" is only in B.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({
@@ -34,107 +36,78 @@ pub use side::*;
 })))]
 pub struct DiffRequest {
     /// The earlier or expected side.
-    #[serde(default, deserialize_with = "parse::object", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "parse::object")]
     pub a: Option<Side>,
     /// The later or actual side.
-    #[serde(default, deserialize_with = "parse::object", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "parse::object")]
     pub b: Option<Side>,
     /// Short for `"a": {"path": ...}`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub path_a: Option<String>,
     /// Short for `"b": {"path": ...}`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub path_b: Option<String>,
     /// With `path_a`, short for `"a": {"table": ...}`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub table_a: Option<String>,
     /// With `path_b`, short for `"b": {"table": ...}`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub table_b: Option<String>,
     /// In place of `path_b`, short for `"b": {"connection": ..., "table": ...}`.
-    #[serde(default, deserialize_with = "parse::object", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "parse::object")]
     pub b_db: Option<DatabaseTable>,
     /// A track's run only, in place of `a` and `b`: what to keep, and to compare as side B.
-    #[serde(default, deserialize_with = "parse::object", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "parse::object")]
     pub source: Option<Side>,
     /// A track's run only: side A. Default: `last_passed` with a `gate`, and else `previous`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub against: Option<RunName>,
     /// A track's run only: how many of its newest runs the track keeps from now on. At first, 8.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1, maximum = 1000)]
     pub keep: Option<u64>,
     /// Default: `join` with `on`, and else `set`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
     /// The key columns. `join` needs them, and the other modes refuse them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub on: Option<Vec<String>>,
     /// Numbers at most this far apart are the same. Never applies to keys.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<f64>, minimum = 0)]
     pub tolerance: Option<Number>,
     /// So are numbers within this percentage of the larger magnitude.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<f64>, minimum = 0)]
     pub tolerance_pct: Option<Number>,
     /// So are dates and times this close. A date is its midnight.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<f64>, minimum = 0)]
     pub time_tolerance_seconds: Option<Number>,
     /// Compares text under Unicode case folding, keys too.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ignore_case: Option<bool>,
     /// Trims text and counts a run of white space as one space, keys too.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ignore_spaces: Option<bool>,
     /// Left out of the comparison, the schema's too, but still in the returned rows.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ignore_columns: Option<Vec<String>>,
     /// By column, options that override the request's.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub column_rules: Option<BTreeMap<String, ColumnRule>>,
     /// By column, what to read an untyped column as. A cell that cannot be read so stays text.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub types: Option<BTreeMap<String, DeclaredType>>,
     /// Whether NULL and empty text are the same. Default: true if either side is CSV or a sheet.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub null_equals_empty: Option<bool>,
     /// `set` only. Default: `count`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub duplicates: Option<Duplicates>,
     /// Default: `name`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub match_columns: Option<MatchColumns>,
     /// Default: `compare_shared`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub on_schema_mismatch: Option<OnSchemaMismatch>,
     /// Rows stored of each kind: 1,000 by default, and 0 is all. Counts are exact whatever it is.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<u64>,
     /// False keeps the counts only, and no cell's value. Default: true.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub store_rows: Option<bool>,
     /// Columns that are compared, but whose values appear in no row, statistic, report or error.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub redact: Option<Vec<String>>,
     /// Lifts the server's `max_input_rows`, if it sets one and allows that.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub unlimited: Option<bool>,
     /// Default: `auto`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pushdown: Option<Pushdown>,
     /// Without one, every difference fails.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,
     /// Free text pairs, by which jobs can be listed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub labels: Option<BTreeMap<String, String>>,
     /// The names of the server's webhooks that are told when the job ends.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub notify: Option<Vec<String>>,
     /// The job's time limit, queue time aside. The server's limit is the default and the most.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1)]
     pub timeout_seconds: Option<u64>,
 }
@@ -175,21 +148,17 @@ pub enum Pushdown {
 }
 
 /// The request's options of the same names, for one column.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ColumnRule {
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<f64>, minimum = 0)]
     pub tolerance: Option<Number>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<f64>, minimum = 0)]
     pub tolerance_pct: Option<Number>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<f64>, minimum = 0)]
     pub time_tolerance_seconds: Option<Number>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ignore_case: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ignore_spaces: Option<bool>,
 }
 

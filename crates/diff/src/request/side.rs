@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use diffgate_engine as engine;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::RunName;
@@ -13,59 +14,44 @@ use super::RunName;
 /// and `rows`), or a `run` of a `track`.
 ///
 /// `filter` applies first, then `select` or `exclude`, then `rename`.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Side {
     /// A file, a folder or a glob: under the server's root, or as a URL under one of its stores.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     /// The name of one of the server's connections.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub connection: Option<String>,
     /// On a connection, `TABLE`, `SCHEMA.TABLE` or `CATALOG.SCHEMA.TABLE`, quoted as in its SQL.
     /// With a `path`, a workbook's sheet or a SQLite file's table, needed where the file has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub table: Option<String>,
     /// One read-only statement, on a connection that has `allow_sql`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub query: Option<String>,
     /// One of the query's CTEs, to read in place of the whole query.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cte: Option<String>,
     /// On a connection, the columns that give rows their order and their numbers: ascending, text by
     /// its bytes, and NULL last. `ordered` needs them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub order_by: Option<Vec<String>>,
     /// Default: what the file's content or name shows.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub read: Option<ReadOptions>,
     /// The names of the columns of `rows`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub columns: Option<Vec<String>>,
     /// Arrays of JSON values, one value for each of `columns`.
     // Kept as text: a tree of values would take thirty times the body's size.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<Vec<Value>>>)]
     pub rows: Option<Box<RawValue>>,
     /// The name of a track.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub track: Option<String>,
     /// Which of the track's runs, as they stand when the job starts.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<RunName>,
     /// Conditions that a row must all meet.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub filter: Option<Vec<Condition>>,
     /// The only columns to compare and store.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub select: Option<Vec<String>>,
     /// Columns to neither compare nor store.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub exclude: Option<Vec<String>>,
     /// New names, by old name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rename: Option<BTreeMap<String, String>>,
 }
 
@@ -95,42 +81,33 @@ pub enum Format {
 /// How to read text. `decimal` and `day_first` suit any side, and the rest are for CSV files and sheets.
 ///
 /// What is left out is detected, and the result's `inputs` says how.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadOptions {
     /// One ASCII character. Default: detected among comma, semicolon, tab, pipe and U+0001.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub delimiter: Option<String>,
     /// One ASCII character, or "" for none. Default: `"`, or `'` where the file shows that.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub quote: Option<String>,
     /// One ASCII character, which stands before a quote inside quotes. Default: the quote itself,
     /// or a backslash where the file shows that.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub escape: Option<String>,
     /// Such as `shift_jis`; for JSON too. Default: detected among UTF-8, UTF-16 and Windows-1252.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<String>,
     /// Rows above the header, empty ones included. Default: those that are plainly a title.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(maximum = 10_000)]
     pub skip_rows: Option<u64>,
     /// Default: true. Without a header, the columns are `column_1`, `column_2` and so on. Giving
     /// this or `skip_rows` turns off all guessing about the first rows.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<bool>,
     /// Texts that stand for NULL, such as `NA`. In quotes, one is text if either side also has it
     /// bare. Default: none.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub null_values: Option<Vec<String>>,
     /// Default: `skip`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub empty_rows: Option<EmptyRows>,
     /// Default: what each column shows.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub decimal: Option<DecimalMark>,
     /// Whether `03/04/2026` is in April. Default: what each column shows.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub day_first: Option<bool>,
 }
 
@@ -152,6 +129,7 @@ pub enum DecimalMark {
 }
 
 /// A test of one column. A NULL passes only `is_null`.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Condition {
@@ -159,7 +137,6 @@ pub struct Condition {
     pub column: String,
     pub op: Operator,
     /// One value for a comparison, an array for `in`, and none for the NULL tests.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Value>)]
     pub value: Option<Box<RawValue>>,
 }

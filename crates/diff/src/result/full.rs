@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use diffgate_engine::{A, B, Kind, Result, Rows};
+use diffgate_engine::{A, B, Kind, Rows, SideId};
+use diffgate_support::Result;
 use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
@@ -86,7 +87,7 @@ impl<'a> FullResult<'a> {
         most_rows: u64,
     ) -> FullResult<'a> {
         let count = |kind| listing.count(kind).min(most_rows);
-        let table = |kind, side: usize| {
+        let table = |kind, side: SideId| {
             let cell_truncated = Rc::new(Cell::new(false));
             let any_cut = cell_truncated.clone();
             let item = Box::new(move |rows: &Rows, row| {

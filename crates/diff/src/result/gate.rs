@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use diffgate_engine::{Kind, Result, find_column};
+use diffgate_engine::{Kind, find_column};
+use diffgate_support::Result;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

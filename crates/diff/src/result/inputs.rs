@@ -1,7 +1,7 @@
 //! What a result says of its sides.
 
 use chrono::{DateTime, Utc};
-use diffgate_engine::Dialect;
+use diffgate_engine::Notation;
 use diffgate_files::{Dataset, NO_QUOTE, Version};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -19,7 +19,7 @@ pub struct Inputs {
 }
 
 /// What was read for one side. Of many files, the first stands for how all were read.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Input {
     /// A side's `format`, its connection's kind, `inline` for rows given in the request, or `track`.
     #[schema(examples("csv"))]
@@ -68,26 +68,20 @@ pub struct ColumnDialect {
 }
 
 impl Input {
-    pub(crate) fn new(files: Option<&Dataset>, dialects: &[(String, Dialect)]) -> Input {
-        let (versions, detected) =
-            files.map(|it| (&it.versions[..], it.detected())).unwrap_or_default();
+    /// With nothing but its format.
+    pub(crate) fn new(format: &str) -> Input {
+        Input { format: format.to_owned(), ..Input::default() }
+    }
+
+    pub(crate) fn of_files(files: &Dataset) -> Input {
+        let detected = files.detected();
         let file =
             |Version { path, bytes, etag, modified }| InputFile { path, bytes, etag, modified };
         let character =
             |byte| if byte == NO_QUOTE { String::new() } else { char::from(byte).into() };
-        let dialect = |(column, dialect): &(String, Dialect)| ColumnDialect {
-            column: column.clone(),
-            day_first: dialect.day_first,
-            decimal: dialect.decimal.map(Into::into),
-        };
         Input {
-            format: files.map_or("inline", |it| it.format.name()).to_owned(),
-            file_count: versions.len() as u64,
-            files: versions.iter().take(MOST_LISTED_FILES).cloned().map(file).collect(),
-            connection: None,
-            rows_fetched: None,
-            track: None,
-            run: None,
+            file_count: files.versions.len() as u64,
+            files: files.versions.iter().take(MOST_LISTED_FILES).cloned().map(file).collect(),
             table: detected.table,
             compression: detected.compression.map(str::to_owned),
             encoding: detected.encoding.map(|it| it.name().to_lowercase()),
@@ -95,7 +89,16 @@ impl Input {
             quote: detected.quote.map(character),
             escape: detected.escape.map(character),
             skip_rows: detected.skip_rows,
-            dialects: dialects.iter().map(dialect).collect(),
+            ..Input::new(files.format.name())
         }
+    }
+
+    pub(crate) fn with_notations(self, notations: &[(String, Notation)]) -> Input {
+        let dialect = |(column, notation): &(String, Notation)| ColumnDialect {
+            column: column.clone(),
+            day_first: notation.day_first,
+            decimal: notation.decimal.map(Into::into),
+        };
+        Input { dialects: notations.iter().map(dialect).collect(), ..self }
     }
 }

@@ -1,6 +1,6 @@
 //! A result in one line.
 
-use diffgate_engine::{A, B, Counts, SchemaDiff};
+use diffgate_engine::{A, B, Counts, SchemaDiff, SideId};
 
 use super::Outcome;
 
@@ -34,7 +34,7 @@ pub(super) fn line(outcome: Outcome, counts: Option<&Counts>, schema: &SchemaDif
 }
 
 fn differences(schema: &SchemaDiff) -> String {
-    let only_in = |side: usize| schema.only_in[side].iter().map(|(it, _)| name(it)).collect();
+    let only_in = |side: SideId| schema.only_in[side].iter().map(|(it, _)| name(it)).collect();
     let retyped = (schema.type_mismatches.iter())
         .map(|(column, [a, b])| format!("{} ({} in A, {} in B)", name(column), name(a), name(b)));
     let groups: [(_, Vec<_>); 3] =

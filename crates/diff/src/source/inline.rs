@@ -6,23 +6,58 @@ use std::sync::Arc;
 use arrow_array::builder::StringBuilder;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use diffgate_engine::{Mark, MemoryTable, Table};
+use diffgate_engine::{Annotation, MemoryTable, Side, Table};
+use diffgate_files::Workspace;
+use diffgate_support::Result;
 use serde::Deserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::FieldError;
+use super::{PinnedSource, Shape, Source, Surroundings};
+use crate::omissions::SetAside;
+use crate::result::Input;
+use crate::{FieldError, Reads};
 
 const MOST_COLUMNS: usize = 50_000;
 const BATCH_ROWS: usize = 4096;
 
-/// An error's pointer starts at the side.
-pub(crate) fn table(columns: &[String], rows: &RawValue) -> Result<Arc<dyn Table>, FieldError> {
+pub(crate) struct Inline(Arc<dyn Table>);
+
+impl Inline {
+    /// An error's pointer starts at the side.
+    pub fn new(columns: &[String], rows: &RawValue) -> Result<Inline, FieldError> {
+        table(columns, rows).map(Inline)
+    }
+}
+
+impl Source for Inline {
+    fn note_reads(&self, _: &mut Reads) {}
+
+    fn pin(self: Box<Self>, _: &Shape, _: Surroundings) -> Result<Option<Box<dyn PinnedSource>>> {
+        Ok(Some(self))
+    }
+}
+
+impl PinnedSource for Inline {
+    fn open(&mut self, _: bool, _: &Arc<Workspace>) -> Result<Side> {
+        Ok(Side::whole(self.0.clone()))
+    }
+
+    fn describe(&self) -> Input {
+        Input::new("inline")
+    }
+
+    fn set_aside(&self) -> Vec<SetAside> {
+        Vec::new()
+    }
+}
+
+fn table(columns: &[String], rows: &RawValue) -> Result<Arc<dyn Table>, FieldError> {
     if !(1..=MOST_COLUMNS).contains(&columns.len()) {
         let detail = format!("must name 1 to {MOST_COLUMNS} columns");
         return Err(FieldError { pointer: "/columns".into(), detail });
     }
-    let field = |name| Mark::LooseJson.put_on(Field::new(name, DataType::Utf8, true));
+    let field = |name| Annotation::LooseJson.put_on(Field::new(name, DataType::Utf8, true));
     let schema = Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()));
     let mut reader = Reader { schema: schema.clone(), row: None };
     match serde_json::Deserializer::from_str(rows.get()).deserialize_seq(&mut reader) {

@@ -2,52 +2,53 @@
 
 use std::sync::Arc;
 
-use diffgate_engine::Mode;
-use diffgate_warehouses::model::Model;
-use diffgate_warehouses::{self as warehouses, Connection, Connections, Subject, Template};
+use diffgate_engine::{A, B, Mode};
+use diffgate_models::Model;
+use diffgate_warehouses::{Connection, Connections, Subject};
 
-use super::Faults;
+use super::{Checked, Faults, Rejected};
+use crate::jinja::subject_of;
 use crate::request::{Pushdown, Side};
-use crate::source::{Origin, Source};
-use crate::{Code, Problem};
+use crate::source::{OnAConnection, PlannedSide, Statement};
+use crate::{Code, Differ, Problem};
 
-/// `None` if the side is at fault, and an error if it is sound but may not be read.
 pub(super) fn check(
-    connections: &Connections,
+    differ: &Differ,
     name: &str,
     side: &Side,
     is_rendered: bool,
     at: &str,
     faults: &mut Faults,
-) -> Option<Result<Origin, Problem>> {
-    let connection = match named(connections, name, &format!("{at}/connection")) {
-        Ok(connection) => connection.clone(),
-        Err(problem) => return Some(Err(problem)),
-    };
+) -> Checked<OnAConnection> {
+    let connection = named(&differ.connections, name, &format!("{at}/connection"));
+    let connection = connection.map_err(Rejected::NotAllowed)?.clone();
     if side.order_by.as_ref().is_some_and(Vec::is_empty) {
         faults.add(format!("{at}/order_by"), "must name at least one column");
     }
-    let order_by = side.order_by.clone().unwrap_or_default();
-    let (field, subject) = match (&side.table, &side.query) {
-        (Some(table), None) => ("/table", Subject::table(&connection, table)),
-        (None, Some(query)) => {
-            let holds_jinja = !is_rendered && Model::holds_jinja(query, &connection.syntax());
-            if let Err(problem) = may_run(&connection, holds_jinja, &format!("{at}/query")) {
-                return Some(Err(problem));
-            } else if holds_jinja {
-                let subject = Template { text: query.clone(), cte: side.cte.clone() };
-                return Some(Ok(Origin::Template(warehouses::Source {
-                    connection,
-                    subject,
-                    order_by,
-                })));
-            }
-            ("/query", Subject::query(&connection, query, side.cte.as_deref()))
+    let statement = match (&side.table, &side.query) {
+        (Some(table), None) => {
+            let subject = Subject::table(&connection, table);
+            Statement::Ready(subject.map_err(|why| faults.reject(format!("{at}/table"), why))?)
         }
-        _ => ("", Err("with a `connection`, give either a `table` or a `query`".into())),
+        (None, Some(query)) => {
+            let (at, syntax) = (format!("{at}/query"), differ.projects.syntax(&connection));
+            let holds_jinja = !is_rendered && Model::holds_jinja(query, &syntax);
+            may_run(differ, &connection, holds_jinja, &at).map_err(Rejected::NotAllowed)?;
+            if holds_jinja {
+                let projects = differ.projects.clone();
+                Statement::Template { text: query.clone(), cte: side.cte.clone(), projects }
+            } else {
+                let subject = subject_of(&connection, query, side.cte.as_deref());
+                Statement::Ready(subject.map_err(|why| faults.reject(at, why))?)
+            }
+        }
+        _ => {
+            return Err(
+                faults.reject(at, "with a `connection`, give either a `table` or a `query`")
+            );
+        }
     };
-    let subject = subject.map_err(|why| faults.add(format!("{at}{field}"), why)).ok()?;
-    Some(Ok(Origin::Warehouse(warehouses::Source { connection, subject, order_by })))
+    Ok(OnAConnection { connection, statement, order_by: side.order_by.clone().unwrap_or_default() })
 }
 
 pub(crate) fn named<'c>(
@@ -59,10 +60,15 @@ pub(crate) fn named<'c>(
 }
 
 /// Whether the connection takes a caller's query.
-pub(crate) fn may_run(connection: &Connection, holds_jinja: bool, at: &str) -> Result<(), Problem> {
+pub(crate) fn may_run(
+    differ: &Differ,
+    connection: &Connection,
+    holds_jinja: bool,
+    at: &str,
+) -> Result<(), Problem> {
     let why = if !connection.allow_sql {
         "this connection takes no SQL. Name a table or a view, or have `allow_sql` set"
-    } else if holds_jinja && !connection.allows_jinja() {
+    } else if holds_jinja && !differ.projects.allow_jinja(connection) {
         "holds Jinja, which this connection does not render. Send compiled SQL, or have \
          `dbt.allow_jinja` set"
     } else {
@@ -73,25 +79,23 @@ pub(crate) fn may_run(connection: &Connection, holds_jinja: bool, at: &str) -> R
 
 /// Checks the sides against the mode, and gives `never` where they cannot be pushed down.
 pub(super) fn pushdown(
-    sources: &[Source; 2],
+    sides: &[PlannedSide; 2],
     names: [&str; 2],
     mode: &Mode,
     wanted: Pushdown,
 ) -> Result<Pushdown, Problem> {
-    let sides = sources.each_ref().map(|source| match &source.origin {
-        Origin::Warehouse(it) => Some((&it.connection, it.order_by.is_empty())),
-        Origin::Template(it) => Some((&it.connection, it.order_by.is_empty())),
-        _ => None,
-    });
+    let sides = sides.each_ref().map(|side| side.source.on_a_connection());
     let is_unordered =
-        |side: &Option<(_, bool)>| side.is_some_and(|(_, is_unordered)| is_unordered);
-    if let (Mode::Ordered, Some(side)) = (mode, sides.iter().position(is_unordered)) {
+        |side: &Option<&OnAConnection>| side.is_some_and(|it| it.order_by.is_empty());
+    if let (Mode::Ordered, Some(side)) =
+        (mode, [A, B].into_iter().find(|&it| is_unordered(&sides[it])))
+    {
         let why = "a warehouse's rows have no order of their own, so `ordered` needs this";
         return Err(Problem::field(format!("/{}/order_by", names[side]), why));
     }
     let obstacle = match sides {
         _ if matches!(mode, Mode::Ordered | Mode::Schema) => "the mode `set` or `join`",
-        [Some((a, _)), Some((b, _))] if Arc::ptr_eq(a, b) => {
+        [Some(a), Some(b)] if Arc::ptr_eq(&a.connection, &b.connection) => {
             if sides.iter().all(is_unordered) {
                 return Ok(wanted);
             }

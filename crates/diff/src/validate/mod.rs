@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use self::side::Forms;
 use crate::problem::pointer_step;
-use crate::source::Source;
+use crate::source::PlannedSide;
 use crate::{Code, Diff, DiffRequest, Differ, FieldError, Order, Problem};
 
 const MOST_FAULTS: usize = 20;
@@ -20,8 +20,8 @@ const LONGEST_LABEL: usize = 1024;
 
 pub(crate) fn order(differ: &Differ, order: &Order) -> Result<Diff, Problem> {
     let (request, mut faults) = (&order.request, Faults(Vec::new()));
-    let (names, sources) = match &order.track {
-        Some(track) => (["against", "source"], track::sources(differ, track, request, &mut faults)),
+    let (names, sides) = match &order.track {
+        Some(track) => (["against", "source"], track::sides(differ, track, request, &mut faults)),
         None => (["a", "b"], two_sides(differ, order, &mut faults)),
     };
     let mut rules = rules::check(request, &mut faults);
@@ -43,28 +43,38 @@ pub(crate) fn order(differ: &Differ, order: &Order) -> Result<Diff, Problem> {
         check_labels(labels, &mut faults);
     }
 
-    match sources {
-        [Some(a), Some(b)] if faults.0.is_empty() => {
-            let (sources, wanted) = ([a?, b?], request.pushdown.unwrap_or_default());
-            let pushdown = connection::pushdown(&sources, names, &rules.mode, wanted)?;
-            Ok(Diff {
-                sources,
-                rules,
-                null_equals_empty: request.null_equals_empty,
-                pushdown,
-                gate,
-                keeps_b: order.track.is_some(),
-                is_rendered: order.is_rendered,
-            })
+    // The faults of the whole request come before what one side may not read.
+    let (a, b) = match sides {
+        _ if !faults.0.is_empty() => return Err(Code::InvalidRequest.of_fields(faults.0)),
+        [Ok(a), Ok(b)] => (a, b),
+        [Err(Rejected::NotAllowed(problem)), _] | [_, Err(Rejected::NotAllowed(problem))] => {
+            return Err(problem);
         }
-        _ => Err(Code::InvalidRequest.of_fields(faults.0)),
-    }
+        _ => return Err(Code::InvalidRequest.of_fields(faults.0)),
+    };
+    let (sides, wanted) = ([a, b], request.pushdown.unwrap_or_default());
+    Ok(Diff {
+        pushdown: connection::pushdown(&sides, names, &rules.mode, wanted)?,
+        sides,
+        rules,
+        null_equals_empty: request.null_equals_empty,
+        gate,
+        keeps_b: order.track.is_some(),
+        is_rendered: order.is_rendered,
+    })
 }
 
-/// For each side: `None` if it is at fault, and an error if it is sound but may not be read.
-type Sources = [Option<Result<Source, Problem>>; 2];
+/// Why a side cannot be used.
+enum Rejected {
+    /// It is written wrongly, and the [`Faults`] say how.
+    AtFault,
+    /// It is sound, but may not be read.
+    NotAllowed(Problem),
+}
 
-fn two_sides(differ: &Differ, order: &Order, faults: &mut Faults) -> Sources {
+type Checked<T> = Result<T, Rejected>;
+
+fn two_sides(differ: &Differ, order: &Order, faults: &mut Faults) -> [Checked<PlannedSide>; 2] {
     let DiffRequest { a, path_a, table_a, b, path_b, table_b, b_db, source, against, keep, .. } =
         &order.request;
     let of_tracks =
@@ -97,6 +107,11 @@ impl Faults {
     /// Those of `fields` that are given.
     fn refuse<const N: usize>(&mut self, fields: [(&str, bool); N], why: &str) {
         fields.into_iter().filter(|(_, is_given)| *is_given).for_each(|(at, _)| self.add(at, why));
+    }
+
+    fn reject(&mut self, pointer: impl Into<String>, detail: impl Into<String>) -> Rejected {
+        self.add(pointer, detail);
+        Rejected::AtFault
     }
 
     fn add(&mut self, pointer: impl Into<String>, detail: impl Into<String>) {

@@ -1,6 +1,6 @@
 //! A request's options as the engine's rules.
 
-use diffgate_engine::{self as engine, Declared, Leniency, Rules, Tolerance};
+use diffgate_engine::{self as engine, Declared, Fold, Leniency, Rules, Tolerance};
 
 use super::Faults;
 use crate::problem::pointer_step;
@@ -35,10 +35,8 @@ pub(super) fn check(request: &DiffRequest, faults: &mut Faults) -> Rules {
             Some(OnSchemaMismatch::Differ) => engine::OnSchemaMismatch::Differ,
         },
         redact: request.redact.clone().unwrap_or_default(),
-        limit: match request.store_rows {
-            Some(false) => Some(0),
-            _ => Some(request.limit.unwrap_or(DEFAULT_LIMIT)).filter(|&limit| limit > 0),
-        },
+        counts_only: request.store_rows == Some(false),
+        limit: Some(request.limit.unwrap_or(DEFAULT_LIMIT)).filter(|&limit| limit > 0),
         ..Rules::default()
     };
     match &rules.mode {
@@ -89,12 +87,14 @@ fn refuse_leniency(
     Rules { leniency, column_rules, ignore_columns, .. }: &Rules,
     faults: &mut Faults,
 ) {
+    // Every field is named, so that a new option does not compile until it has a row here.
+    let Leniency { absolute, percent, seconds, fold: Fold { case, spaces } } = leniency;
     let options = [
-        ("/tolerance", !leniency.absolute.is_zero()),
-        ("/tolerance_pct", !leniency.percent.is_zero()),
-        ("/time_tolerance_seconds", !leniency.seconds.is_zero()),
-        ("/ignore_case", leniency.fold.case),
-        ("/ignore_spaces", leniency.fold.spaces),
+        ("/tolerance", !absolute.is_zero()),
+        ("/tolerance_pct", !percent.is_zero()),
+        ("/time_tolerance_seconds", !seconds.is_zero()),
+        ("/ignore_case", *case),
+        ("/ignore_spaces", *spaces),
         ("/ignore_columns", !ignore_columns.is_empty()),
         ("/column_rules", !column_rules.is_empty()),
     ];

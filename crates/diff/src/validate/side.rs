@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use diffgate_engine::{self as engine, Dialect};
+use diffgate_engine::{self as engine, Notation};
 use serde_json::Value as Json;
 
-use super::{Faults, track};
+use super::{Checked, Faults, Rejected, track};
 use crate::request::*;
-use crate::source::{Origin, Shape, Source, inline};
-use crate::{Code, Differ, Problem};
+use crate::source::{Files, Inline, PlannedSide, Shape, Source, TrackRun};
+use crate::{Code, Differ};
 
 /// A list for `in` is parsed into a tree of values, many times its own size.
 const LONGEST_VALUE: usize = 1 << 20;
@@ -22,13 +22,12 @@ pub(super) struct Forms<'r> {
     pub database: &'r Option<DatabaseTable>,
 }
 
-/// `None` if the side is at fault, and an error if it is sound but may not be read.
 pub(super) fn check(
     differ: &Differ,
     Forms { name, whole, path, table, database }: Forms,
     is_rendered: bool,
     faults: &mut Faults,
-) -> Option<Result<Source, Problem>> {
+) -> Checked<PlannedSide> {
     let mut at = format!("/{name}");
     let mut path_at = format!("{at}/path");
     let side = match (whole, path, table, database) {
@@ -46,16 +45,16 @@ pub(super) fn check(
             }
         }
         (None, None, _, None) => {
-            faults.add(at, format!("this side is missing. Give `{name}` or `path_{name}`"));
-            return None;
+            return Err(
+                faults.reject(at, format!("this side is missing. Give `{name}` or `path_{name}`"))
+            );
         }
         _ => {
             let other = match database {
                 Some(_) => format!("`{name}_db`"),
                 None => format!("`path_{name}` or `table_{name}`"),
             };
-            faults.add(at, format!("{other} gives this side too. Keep one form"));
-            return None;
+            return Err(faults.reject(at, format!("{other} gives this side too. Keep one form")));
         }
     };
     let (shape, options) = (shape(side, &at, faults), super::read::check(side, &at, faults));
@@ -66,45 +65,45 @@ pub(super) fn check(
         (side.track.is_some() != side.run.is_some(), "give `track` and `run` together"),
     ];
     if let Some((_, why)) = misplaced.iter().find(|(is_wrong, _)| *is_wrong) {
-        faults.add(at, *why);
-        return None;
+        return Err(faults.reject(at, *why));
     }
 
-    let origin = match (&side.path, &side.connection, &side.columns, &side.rows) {
+    let source: Box<dyn Source> = match (&side.path, &side.connection, &side.columns, &side.rows) {
         (None, None, None, None) if side.track.is_some() => {
-            let (track, run) = side.track.clone().zip(side.run)?;
-            track::check_name(&track).map_err(|why| faults.add(at + "/track", why)).ok()?;
-            Ok(Origin::Run { track, run, may_be_missing: false })
+            let (track, run) = side.track.clone().zip(side.run).ok_or(Rejected::AtFault)?;
+            track::check_name(&track).map_err(|why| faults.reject(at + "/track", why))?;
+            Box::new(TrackRun { track, run, may_be_missing: false })
         }
         _ if side.track.is_some() => {
-            faults.add(at, "a `track` goes with no `path`, `connection`, `columns` or `rows`");
-            return None;
+            return Err(faults
+                .reject(at, "a `track` goes with no `path`, `connection`, `columns` or `rows`"));
         }
         (Some(path), None, None, None)
             if path.is_empty() || path.len() > 4096 || path.contains('\0') =>
         {
-            faults.add(path_at, "must have 1 to 4,096 bytes, none of them NUL");
-            return None;
+            return Err(faults.reject(path_at, "must have 1 to 4,096 bytes, none of them NUL"));
         }
-        (Some(path), None, None, None) => (differ.stores.locate(path))
-            .map(|location| Origin::Files(location, options))
-            .map_err(|error| Code::SourceNotAllowed.of_field(path_at, error.detail)),
+        (Some(path), None, None, None) => {
+            let location = differ.stores.locate(path).map_err(|error| {
+                Rejected::NotAllowed(Code::SourceNotAllowed.of_field(path_at, error.to_string()))
+            })?;
+            Box::new(Files { location, options })
+        }
         (None, Some(name), None, None) => {
-            super::connection::check(&differ.connections, name, side, is_rendered, &at, faults)?
+            Box::new(super::connection::check(differ, name, side, is_rendered, &at, faults)?)
         }
         (None, None, Some(columns), Some(rows)) => {
-            let table = inline::table(columns, rows);
-            Ok(Origin::Inline(table.map_err(|it| faults.add(at + &it.pointer, it.detail)).ok()?))
+            let inline = Inline::new(columns, rows);
+            Box::new(inline.map_err(|it| faults.reject(at + &it.pointer, it.detail))?)
         }
         _ => {
-            faults.add(
+            return Err(faults.reject(
                 at,
                 "give one of a `path`, a `connection`, a `track`, or `columns` and `rows`",
-            );
-            return None;
+            ));
         }
     };
-    Some(origin.map(|origin| Source { origin, shape }))
+    Ok(PlannedSide { source, shape })
 }
 
 fn shape(side: &Side, at: &str, faults: &mut Faults) -> Shape {
@@ -128,7 +127,7 @@ fn shape(side: &Side, at: &str, faults: &mut Faults) -> Shape {
         select: side.select.clone(),
         exclude,
         rename: side.rename.clone().into_iter().flatten().collect(),
-        dialect: Dialect {
+        notation: Notation {
             day_first: read.and_then(|read| read.day_first),
             decimal: read.and_then(|read| read.decimal).map(Into::into),
         },

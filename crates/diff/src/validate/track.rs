@@ -1,9 +1,9 @@
 //! What a request for a track's next run says of its two sides.
 
 use super::side::{self, Forms};
-use super::{Faults, Sources};
+use super::{Checked, Faults, Rejected};
 use crate::request::RunName;
-use crate::source::{Origin, Shape, Source};
+use crate::source::{PlannedSide, Shape, TrackRun};
 use crate::{DiffRequest, Differ};
 
 const LONGEST_NAME: usize = 200;
@@ -21,12 +21,12 @@ pub fn check_name(name: &str) -> Result<(), String> {
     }
 }
 
-pub(super) fn sources(
+pub(super) fn sides(
     differ: &Differ,
     track: &str,
     request: &DiffRequest,
     faults: &mut Faults,
-) -> Sources {
+) -> [Checked<PlannedSide>; 2] {
     if let Err(why) = check_name(track) {
         faults.add("", why);
     }
@@ -51,20 +51,21 @@ pub(super) fn sources(
         );
     }
     if source.is_none() {
-        faults.add("/source", r#"is missing. Give a side, such as {"path": "orders.csv"}"#);
-        return [None, None];
+        let missing =
+            faults.reject("/source", r#"is missing. Give a side, such as {"path": "orders.csv"}"#);
+        return [Err(Rejected::AtFault), Err(missing)];
     }
 
     // With a gate, retrying a bad load must not turn it green.
     let usual = if request.gate.is_some() { RunName::LastPassed } else { RunName::Previous };
-    let origin = Origin::Run {
+    let earlier = TrackRun {
         track: track.to_owned(),
         run: request.against.unwrap_or(usual),
         may_be_missing: request.against.is_none(),
     };
     let forms = Forms { name: "source", whole: source, path: &None, table: &None, database: &None };
     [
-        Some(Ok(Source { origin, shape: Shape::default() })),
+        Ok(PlannedSide { source: Box::new(earlier), shape: Shape::default() }),
         side::check(differ, forms, false, faults),
     ]
 }

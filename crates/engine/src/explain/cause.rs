@@ -1,5 +1,6 @@
 //! How to say that a pattern explains some of a column's changes, and what would allow them.
 
+use crate::SideId;
 use bigdecimal::{BigDecimal, Signed, ToPrimitive};
 use serde_json::Number;
 
@@ -48,7 +49,7 @@ pub enum Remedy {
 pub(super) struct Finding {
     pub pattern: Pattern,
     /// The side whose values have come from the other's.
-    pub to: usize,
+    pub to: SideId,
     /// With the widest gap and the finest precision of them all.
     pub fit: Fit,
     /// In seconds. A zone with summer time has two offsets.
@@ -60,7 +61,7 @@ impl Finding {
     pub fn cause(self, types: [Option<Type>; 2]) -> Option<Cause> {
         use CauseKind::*;
         let Fit { constant, mut gap, precision } = self.fit;
-        let (to, from) = (["A", "B"][self.to], ["A", "B"][1 - self.to]);
+        let (to, from) = (["A", "B"][self.to], ["A", "B"][self.to.other()]);
         let (size, is_more) = (number(&constant.abs()), constant.is_positive());
         let later = if is_more { "later" } else { "earlier" };
 
@@ -76,7 +77,7 @@ impl Finding {
                 (GarbledEncoding, format!("{to}'s text has been through a wrong encoding."), None)
             }
             Pattern::LostZeros => {
-                let remedy = (types[1 - self.to] == Some(Type::Untyped)
+                let remedy = (types[self.to.other()] == Some(Type::Untyped)
                     && types[self.to] != Some(Type::Text))
                 .then_some(Remedy::ReadAsNumber);
                 (LostLeadingZeros, format!("{to} has lost {from}'s leading zeros."), remedy)

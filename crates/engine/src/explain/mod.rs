@@ -1,10 +1,10 @@
 //! What the changes of a column have in common, going by a [`Sample`] of the changed rows.
 
 mod cause;
+mod counter;
 mod patterns;
 mod sample;
 mod suspects;
-mod tally;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -15,12 +15,12 @@ pub use cause::{Cause, CauseKind, Remedy};
 pub use sample::EXAMINED_ROWS;
 pub(crate) use sample::{FIRST_LOOK, Sample};
 
+use self::counter::Counter;
 use self::suspects::Suspects;
-use self::tally::Tally;
 use crate::batch::Batch;
 use crate::plan::Pair;
-use crate::value::{Cell, Shown, Value};
-use crate::{A, B};
+use crate::value::{Cell, Evidence, Value};
+use crate::{A, B, SideId};
 
 /// Distinct changes that are counted, for all columns together.
 const ROOM: usize = 60_000;
@@ -39,7 +39,7 @@ pub struct Explanation {
 pub(crate) struct Explainer<'p> {
     pair: &'p Pair,
     /// By the hash of the two values. Cells are kept only of changes that may come out on top.
-    changes: Tally<u64, Option<[Json; 2]>>,
+    changes: Counter<u64, Option<[Json; 2]>>,
     largest_difference: Option<BigDecimal>,
     suspects: Suspects,
 }
@@ -50,7 +50,7 @@ impl<'p> Explainer<'p> {
         let room = (ROOM / columns).max(TOP_CHANGES);
         pair.columns.iter().all(Option::is_some).then(|| Explainer {
             pair,
-            changes: Tally::new(room),
+            changes: Counter::new(room),
             largest_difference: None,
             suspects: Suspects::new(room / 4),
         })
@@ -60,11 +60,11 @@ impl<'p> Explainer<'p> {
     pub fn examine(&mut self, batches: [&Batch; 2], row: usize) {
         let [Some(a), Some(b)] = &self.pair.columns else { return };
         let columns = [a, b];
-        let cell = |side: usize| {
+        let cell = |side: SideId| {
             Cell::at(batches[side].column(columns[side].index), &columns[side].field, row)
         };
         let values =
-            [A, B].map(|side| self.pair.lens(side).value(cell(side), &mut Shown::default()));
+            [A, B].map(|side| self.pair.lens(side).value(cell(side), &mut Evidence::default()));
 
         let (mut encoded, mut hasher) = (Vec::new(), DefaultHasher::new());
         values.iter().for_each(|value| value.encode(&mut encoded));
@@ -73,7 +73,7 @@ impl<'p> Explainer<'p> {
         if let Some(entry) = self.changes.add(change)
             && (entry.count > 1 || entry.nth < TOP_CHANGES)
         {
-            entry.note.get_or_insert_with(|| [A, B].map(|side| shown(&cell(side))));
+            entry.note.get_or_insert_with(|| [A, B].map(|side| displayed(&cell(side))));
         }
         if let [Value::Number(a), Value::Number(b)] = &values {
             self.largest_difference = self.largest_difference.take().max(Some((a - b).abs()));
@@ -92,7 +92,7 @@ impl<'p> Explainer<'p> {
     }
 }
 
-fn shown(cell: &Cell) -> Json {
+fn displayed(cell: &Cell) -> Json {
     let text = cell.to_text();
     match text.len() > LONGEST_CELL {
         true => format!("{}…", &text[..text.floor_char_boundary(LONGEST_CELL)]).into(),

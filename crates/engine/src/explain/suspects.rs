@@ -6,10 +6,10 @@ use bigdecimal::BigDecimal;
 
 use super::FIRST_LOOK;
 use super::cause::{Cause, Finding, is_one_zone};
+use super::counter::Counter;
 use super::patterns::{Fit, Pattern};
-use super::tally::Tally;
 use crate::value::Value;
-use crate::{A, B, Type};
+use crate::{A, B, SideId, Type};
 
 const MOST_CAUSES: usize = 3;
 /// The fewest changes that show an amount, a ratio, a length or a rounding.
@@ -23,9 +23,9 @@ pub(super) struct Suspects {
 struct Suspect {
     pattern: Pattern,
     /// The side whose values have come from the other's.
-    to: usize,
+    to: SideId,
     /// By the pattern's constant, such as its offset.
-    fits: Tally<BigDecimal, Fits>,
+    fits: Counter<BigDecimal, Fits>,
 }
 
 /// The changes that fit one pattern with one constant.
@@ -53,7 +53,7 @@ impl Suspects {
         let ways = Pattern::ALL.into_iter().flat_map(|it| [(it, B), (it, A)]);
         let ways = ways.filter(|(pattern, to)| *to == B || pattern.has_a_direction());
         let suspects =
-            ways.map(|(pattern, to)| Suspect { pattern, to, fits: Tally::new(room + 2) });
+            ways.map(|(pattern, to)| Suspect { pattern, to, fits: Counter::new(room + 2) });
         Suspects { suspects: suspects.collect(), examined: 0 }
     }
 
@@ -61,7 +61,7 @@ impl Suspects {
     pub fn test(&mut self, values: &[Value; 2], change: u64) {
         for Suspect { pattern, to, fits } in &mut self.suspects {
             if let Some(Fit { constant, gap, precision }) =
-                pattern.fit(&values[1 - *to], &values[*to])
+                pattern.fit(&values[to.other()], &values[*to])
                 && let Some(entry) = fits.add(constant)
             {
                 let fits = &mut entry.note;

@@ -1,6 +1,6 @@
 //! The keyed hash of one cell.
 //!
-//! Two independent lanes of folded 64-bit multiplication, keyed at random for each column of each
+//! Two independent halves of folded 64-bit multiplication, keyed at random for each column of each
 //! job. It is not a cryptographic hash, and need not be: no key or hash leaves the process, so
 //! data cannot be made to collide.
 
@@ -73,7 +73,7 @@ pub(crate) const POWERS_OF_TEN: [i64; 19] = {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Key {
-    lanes: [[u64; 2]; 2],
+    halves: [[u64; 2]; 2],
     lengths: [u64; 2],
 }
 
@@ -81,7 +81,7 @@ impl Key {
     pub fn random(count: usize) -> Result<Vec<Key>> {
         let mut keys = vec![Key::zeroed(); count];
         getrandom::fill(bytemuck::cast_slice_mut(&mut keys))
-            .map_err(|error| ErrorKind::Internal.error(format!("no random seed: {error}")))?;
+            .map_err(|error| ErrorKind::Internal.error("there is no random seed").quoting(error))?;
         Ok(keys)
     }
 
@@ -220,7 +220,7 @@ impl Key {
 
     #[inline(always)]
     fn absorb(&self, state: [u64; 2], block: u128) -> [u64; 2] {
-        [fold(self.lanes[0], state[0], block), fold(self.lanes[1], state[1], block)]
+        [fold(self.halves[0], state[0], block), fold(self.halves[1], state[1], block)]
     }
 }
 

@@ -12,7 +12,7 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use super::hash::{Key, LONGEST_INLINE, POWERS_OF_TEN, Slot, Term};
 use crate::types::scale_of;
 use crate::value::*;
-use crate::{Declared, Mark, Type};
+use crate::{Annotation, Declared, Type};
 
 /// Puts a term in each of `slots`, one for each cell of `array`, which is no dictionary.
 pub(super) fn hash_column(
@@ -21,11 +21,11 @@ pub(super) fn hash_column(
     lens: Lens,
     key: Key,
     slots: &mut [impl Slot],
-) -> Shown {
+) -> Evidence {
     around_nulls(array, key, slots, |slots| {
-        let mut kernel = Kernel { array, field, lens, key, slots, shown: Shown::default() };
+        let mut kernel = Kernel { array, field, lens, key, slots, evidence: Evidence::default() };
         kernel.run();
-        kernel.shown
+        kernel.evidence
     })
 }
 
@@ -55,7 +55,7 @@ struct Kernel<'a, S> {
     lens: Lens<'a>,
     key: Key,
     slots: &'a mut [S],
-    shown: Shown,
+    evidence: Evidence,
 }
 
 impl<S: Slot> Kernel<'_, S> {
@@ -111,9 +111,9 @@ impl<S: Slot> Kernel<'_, S> {
 
     /// The loop of every kernel. `quick` may be given the junk that lies under a NULL.
     fn fill<T>(&mut self, cells: impl Iterator<Item = T>, quick: impl Fn(T) -> Option<Term>) {
-        let Kernel { array, field, lens, key, slots, shown } = self;
+        let Kernel { array, field, lens, key, slots, evidence } = self;
         put_all(slots, cells, move |row, cell| {
-            quick(cell).unwrap_or_else(|| slowly(*array, field, row, lens, key, shown))
+            quick(cell).unwrap_or_else(|| slowly(*array, field, row, lens, key, evidence))
         })
     }
 
@@ -172,18 +172,18 @@ impl<S: Slot> Kernel<'_, S> {
                 | (Some(Declared::Number), Form::Exact { .. } | Form::Float(_))
                 | (Some(Declared::Instant), Form::Instant)
         );
-        let reads_as_text_would = match Mark::of(self.field) {
-            Some(Mark::Json | Mark::LooseJson) => false,
-            Some(Mark::Written(_)) => self.lens.form.heeds_dialect(),
+        let reads_as_text_would = match Annotation::of(self.field) {
+            Some(Annotation::Json | Annotation::LooseJson) => false,
+            Some(Annotation::Written(_)) => self.lens.form.heeds_notation(),
             _ => true,
         };
         agrees && reads_as_text_would && self.lens.fold == Fold::default()
     }
 
     fn json_is_plain(&self) -> bool {
-        let Lens { declared, dialect, fold, .. } = self.lens;
-        Mark::of(self.field) == Some(Mark::LooseJson)
-            && (declared, dialect.decimal, fold) == Default::default()
+        let Lens { declared, notation, fold, .. } = self.lens;
+        Annotation::of(self.field) == Some(Annotation::LooseJson)
+            && (declared, notation.decimal, fold) == Default::default()
     }
 
     /// Takes plain numbers, and strings with no escape in them.
@@ -239,7 +239,7 @@ impl<S: Slot> Kernel<'_, S> {
 
     fn strings<'s>(&mut self, cells: impl Iterator<Item = &'s [u8]>) {
         let (key, form) = (self.key, self.lens.form);
-        let point_groups = self.lens.dialect.decimal == Some(DecimalMark::Comma);
+        let point_groups = self.lens.notation.decimal == Some(DecimalMark::Comma);
         let readable = |text: &&[u8]| !(point_groups && text.contains(&b'.'));
         let exact = |text: &[u8]| {
             let (digits, scale) = plain_number(Some(text).filter(readable)?)?;
@@ -296,9 +296,9 @@ fn slowly(
     row: usize,
     lens: &Lens,
     key: &Key,
-    shown: &mut Shown,
+    evidence: &mut Evidence,
 ) -> Term {
-    key.value(&lens.value(Cell::at(array, field, row), shown), lens.form)
+    key.value(&lens.value(Cell::at(array, field, row), evidence), lens.form)
 }
 
 /// A decimal of few digits is the shortest of its float, which one exact division finds.

@@ -1,6 +1,7 @@
 //! The fingerprints of some rows, while their columns are added one by one.
 
 use super::{Hasher, Sums};
+use crate::SideId;
 use crate::batch::Batch;
 
 #[derive(Default)]
@@ -21,7 +22,7 @@ impl Prints {
     }
 
     /// Adds the batch's cells to the rows from `start` on. Columns must come in the plan's order.
-    pub fn add(&mut self, start: usize, side: usize, batch: &Batch, hashers: &mut [Hasher]) {
+    pub fn add(&mut self, start: usize, side: SideId, batch: &Batch, hashers: &mut [Hasher]) {
         for hasher in hashers {
             let sums = if hasher.pair.is_key { &mut self.keys } else { &mut self.cells };
             hasher.put(hasher.pair.hashing, side, batch, &mut sums[start..start + batch.rows]);

@@ -256,12 +256,12 @@ fn value(domain: Domain, random: &mut Rng) -> Plain {
 }
 
 impl Column {
-    pub fn is_loose(&self, side: usize) -> bool {
+    pub fn is_loose(&self, side: SideId) -> bool {
         self.encodings[side] < 2 && self.domain != Domain::List
     }
 
     /// How a CSV file on `side` writes the value.
-    pub fn spell(&self, side: usize, value: &Plain) -> Option<String> {
+    pub fn spell(&self, side: SideId, value: &Plain) -> Option<String> {
         let long = self.encodings[side] == 0;
         Some(match value {
             Plain::Null | Plain::List(_) => return None,
@@ -281,7 +281,7 @@ impl Column {
 
     fn encode<'v>(
         &self,
-        side: usize,
+        side: SideId,
         values: impl Iterator<Item = &'v Plain> + Clone,
     ) -> (Field, ArrayRef) {
         let texts = values.clone().map(|value| self.spell(side, value));
@@ -337,6 +337,6 @@ impl Column {
             }
         };
         let field = Field::new(&self.name, array.data_type().clone(), true);
-        (if self.is_loose(side) { Mark::LooseText.put_on(field) } else { field }, array)
+        (if self.is_loose(side) { Annotation::LooseText.put_on(field) } else { field }, array)
     }
 }

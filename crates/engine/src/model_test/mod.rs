@@ -7,7 +7,9 @@ mod model;
 mod reads;
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 
+use diffgate_support::SpillDir;
 use generate::Case;
 use model::Outcome;
 
@@ -39,10 +41,11 @@ fn tables_in_the_same_order_cancel_as_they_are_read() {
     check(&case, "the same order");
 
     // A budget of a third of what the entries of both sides take.
-    let engine = Engine::new(NonZeroUsize::MIN, 1, 3 * 200_000, spill_dir.path().to_owned());
-    engine.compare(case.sides(1), None, &case.rules(), &Watch::default(), &mut Vec::new()).unwrap();
+    let engine = Engine::new(NonZeroUsize::MIN, 1, 3 * 200_000);
+    let resources = spilling_to(spill_dir.path());
+    engine.compare(case.sides(1), None, &case.rules(), &resources, &mut Vec::new()).unwrap();
     // At most a key for each pair, and not two entries.
-    assert!(engine.spilled_bytes() < 8000 * 16, "{}", engine.spilled_bytes());
+    assert!(resources.spill.written_bytes() < 8000 * 16, "{}", resources.spill.written_bytes());
 }
 
 fn check_seeds(seeds: std::ops::Range<u64>, most_rows: usize) {
@@ -64,17 +67,25 @@ fn check(case: &Case, name: &str) -> u64 {
         (0..).zip([(3, ROOMY), (1, ROOMY), (4, TINY), (1, TINY), (2, TINY), (2, TIGHT)])
     {
         let threads = NonZeroUsize::new(threads).unwrap();
-        let engine = Engine::new(threads, 1, memory, spill_dir.path().to_owned());
+        let engine = Engine::new(threads, 1, memory);
+        let resources = spilling_to(spill_dir.path());
         let mut rows = Vec::new();
-        let report =
-            engine.compare(case.sides(cut), None, &case.rules(), &Watch::default(), &mut rows);
+        let report = engine.compare(case.sides(cut), None, &case.rules(), &resources, &mut rows);
         let actual = Outcome::of(report.unwrap(), &rows);
         assert_eq!(actual, expected, "{name}, {threads} threads, {memory} bytes\n{case:?}");
 
-        assert!(memory != ROOMY || engine.spilled_bytes() == 0);
-        assert!(memory != TINY || expected.counts.rows[A] < 100 || engine.spilled_bytes() > 0);
+        assert!(memory != ROOMY || resources.spill.written_bytes() == 0);
+        assert!(
+            memory != TINY || expected.counts.rows[A] < 100 || resources.spill.written_bytes() > 0
+        );
         assert_eq!(spill_dir.path().read_dir().unwrap().count(), 0);
-        spilled += engine.spilled_bytes();
+        let pool = resources.memory.pool();
+        assert_eq!(Use::ALL.map(|purpose| pool.reserved_bytes(purpose)), [0; 5]);
+        spilled += resources.spill.written_bytes();
     }
     spilled
+}
+
+fn spilling_to(folder: &Path) -> Resources {
+    Resources { spill: SpillDir::new(folder.to_owned()), ..Resources::unpooled() }
 }

@@ -29,9 +29,9 @@ fn one_more_read_serves_the_rows_listed_and_those_explained() {
 fn most_reads_of_a_part(case: &Case) -> usize {
     let sides = case.sides(0);
     let tables = sides.map(|side| Arc::new(Counted(side.table, Mutex::default())));
-    let engine = Engine::new(NonZeroUsize::new(2).unwrap(), 1, ROOMY, Default::default());
+    let engine = Engine::new(NonZeroUsize::new(2).unwrap(), 1, ROOMY);
     let (sides, mut rows) = (tables.clone().map(|table| Side::whole(table)), Vec::new());
-    let report = engine.compare(sides, None, &case.rules(), &Watch::default(), &mut rows);
+    let report = engine.compare(sides, None, &case.rules(), &Resources::unpooled(), &mut rows);
     assert_eq!(Outcome::of(report.unwrap(), &rows), model::compare(case));
 
     let most = |table: Arc<Counted>| {

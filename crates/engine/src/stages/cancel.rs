@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 
-use super::ledger::{Clerk, Ledger};
+use super::ledger::{Ledger, LedgerWriter};
 use crate::context::Context;
 use crate::fingerprint::{Entry, KeyPrint};
 use crate::plan::{Pair, Plan};
 use crate::storage::{Sorted, Sorter};
 use crate::view::View;
-use crate::{A, B, Mode, Result};
+use crate::{A, B, Mode, Result, SideId};
 
 /// A key with more leftovers than this is handed on without waiting to see if they have partners.
 const MOST_HELD: usize = 1024;
@@ -36,7 +36,7 @@ pub(crate) fn equal_rows(
         let mut matcher = Matcher {
             mode: &plan.mode,
             decisive: &decisive,
-            clerk: ledger.clerk(views),
+            ledger_writer: ledger.writer(views),
             held: [Vec::new(), Vec::new()],
             contest: None,
         };
@@ -58,7 +58,7 @@ pub(crate) fn equal_rows(
                 matcher.match_key(key, pairs, &mut sides)?;
             }
         }
-        matcher.clerk.finish()
+        matcher.ledger_writer.finish()
     })?;
     Ok(())
 }
@@ -67,7 +67,7 @@ struct Matcher<'l, 'c> {
     mode: &'l Mode,
     /// For each column but the keys, whether a difference in its fingerprint is a change.
     decisive: &'l [bool],
-    clerk: Clerk<'l, 'c>,
+    ledger_writer: LedgerWriter<'l, 'c>,
     /// The leftovers of the current key.
     held: [Vec<Entry>; 2],
     /// The number that stands for the current key, once it is contested.
@@ -86,7 +86,7 @@ impl Matcher<'_, '_> {
         let mut left = [0, 0];
         loop {
             let cells =
-                |side: usize| sides[side].peek().filter(|it| it.key() == key).map(Entry::cells);
+                |side: SideId| sides[side].peek().filter(|it| it.key() == key).map(Entry::cells);
             let side = match (cells(A), cells(B)) {
                 (None, None) => break,
                 (Some(_), None) => A,
@@ -113,7 +113,7 @@ impl Matcher<'_, '_> {
 
     #[inline(always)]
     fn count_key(&mut self, cancelled: u64, left: [u64; 2]) {
-        let counts = &mut self.clerk.tally.counts;
+        let counts = &mut self.ledger_writer.subtotal.counts;
         let rows = [left[A] + cancelled, left[B] + cancelled];
         for side in [A, B] {
             counts.rows[side] += rows[side];
@@ -127,11 +127,11 @@ impl Matcher<'_, '_> {
     }
 
     #[inline]
-    fn leave(&mut self, side: usize, entry: Entry, first_of_its_key: bool) -> Result<()> {
-        self.clerk.leftover(side, entry.row)?;
+    fn leave(&mut self, side: SideId, entry: Entry, first_of_its_key: bool) -> Result<()> {
+        self.ledger_writer.leftover(side, entry.row)?;
         match self.mode {
             Mode::DistinctSet if !first_of_its_key => Ok(()),
-            Mode::Set | Mode::DistinctSet => self.clerk.only_in(side, entry.row),
+            Mode::Set | Mode::DistinctSet => self.ledger_writer.only_in(side, entry.row),
             _ => {
                 self.held[side].push(entry);
                 if self.held[side].len() > MOST_HELD { self.contest_held() } else { Ok(()) }
@@ -144,7 +144,9 @@ impl Matcher<'_, '_> {
             (None, &[a], &[b]) => self.pair(&a, &b)?,
             (None, [], _) | (None, _, []) => {
                 for side in [A, B] {
-                    self.held[side].iter().try_for_each(|it| self.clerk.only_in(side, it.row))?;
+                    self.held[side]
+                        .iter()
+                        .try_for_each(|it| self.ledger_writer.only_in(side, it.row))?;
                 }
             }
             _ => self.contest_held()?,
@@ -158,13 +160,15 @@ impl Matcher<'_, '_> {
     fn pair(&mut self, a: &Entry, b: &Entry) -> Result<()> {
         match a.single_change(b, self.decisive.len()) {
             Some(change) if self.decisive[change.column] => {
-                let column = &mut self.clerk.tally.counts.columns[change.column];
+                let column = &mut self.ledger_writer.subtotal.counts.columns[change.column];
                 column.changed += 1;
                 column.became_null += u64::from(change.became_null);
                 column.was_null += u64::from(change.was_null);
-                self.clerk.changed([a.row, b.row])
+                self.ledger_writer.changed([a.row, b.row])
             }
-            change => self.clerk.unjudged([a.row, b.row], change.map(|change| change.column)),
+            change => {
+                self.ledger_writer.unjudged([a.row, b.row], change.map(|change| change.column))
+            }
         }
     }
 
@@ -173,7 +177,7 @@ impl Matcher<'_, '_> {
             for entry in self.held[side].drain(..) {
                 // No other key has this row.
                 let key = *self.contest.get_or_insert(entry.row << 1 | side as u64);
-                self.clerk.contested(side, entry.row, key)?;
+                self.ledger_writer.contested(side, entry.row, key)?;
             }
         }
         Ok(())

@@ -6,15 +6,15 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::fetch::{fetch, filled_buckets};
-use super::ledger::{Clerk, Ledger};
+use super::fetch::{BucketId, fetch, filled_buckets};
+use super::ledger::{Ledger, LedgerWriter};
 use crate::batch::Batch;
 use crate::context::Context;
 use crate::plan::{Pair, Plan, columns_of};
 use crate::storage::{BUCKETS, Blob, Record, Sorted, Sorter, Writer, plain_record};
-use crate::value::{Cell, Lens, Shown};
+use crate::value::{Cell, Evidence, Lens};
 use crate::view::{RowId, View};
-use crate::{A, B, Fold, Result};
+use crate::{A, B, Fold, Result, SideId};
 
 pub(crate) fn pair_duplicates(
     context: Context,
@@ -28,15 +28,20 @@ pub(crate) fn pair_duplicates(
     let by_value = sort_by_value(context, views, plan, ledger)?;
     let unequal: [Sorter<Ranked>; 2] = Sorter::pair(context);
     context.spread(&Sorter::filled(&by_value), |buckets| {
-        let mut clerk = ledger.clerk(views);
+        let mut ledger_writer = ledger.writer(views);
         for &bucket in buckets {
             let mut writers = unequal.each_ref().map(Sorter::writer);
             let sides = [by_value[A].drain(bucket)?, by_value[B].drain(bucket)?];
-            pair_equals(sides, &mut clerk, |side, ranked| writers[side].push(bucket, &ranked))?;
+            pair_equals(sides, &mut ledger_writer, |side, ranked| {
+                writers[side].push(bucket, &ranked)
+            })?;
             writers.into_iter().try_for_each(Writer::finish)?;
-            pair_by_rank([unequal[A].drain(bucket)?, unequal[B].drain(bucket)?], &mut clerk)?;
+            pair_by_rank(
+                [unequal[A].drain(bucket)?, unequal[B].drain(bucket)?],
+                &mut ledger_writer,
+            )?;
         }
-        clerk.finish()
+        ledger_writer.finish()
     })?;
     Ok(())
 }
@@ -65,7 +70,7 @@ fn sort_by_value<'c>(
     let blobs = Sorter::pair(context);
     context.spread(&filled_buckets(&ledger.contested), |buckets| {
         let (mut writers, mut blob) = (blobs.each_ref().map(Sorter::writer), Blob::default());
-        for &(side, bucket) in buckets {
+        for &BucketId { side, bucket } in buckets {
             let columns = columns_of(plan.values(), side);
             fetch(&views[side], &ledger.contested[side], bucket, &columns, |picks, batch| {
                 picks.iter().enumerate().try_for_each(|(row, pick)| {
@@ -82,11 +87,11 @@ fn sort_by_value<'c>(
 }
 
 /// The lenient values; then, to break ties, what those overlook; then the length of the first part.
-fn write_sort_key(pairs: &[&Pair], side: usize, batch: &Batch, row: usize, out: &mut Vec<u8>) {
+fn write_sort_key(pairs: &[&Pair], side: SideId, batch: &Batch, row: usize, out: &mut Vec<u8>) {
     let encode = |pair: &Pair, lens: Lens, out: &mut Vec<u8>| match &pair.columns[side] {
         Some(column) => {
             let cell = Cell::at(batch.column(column.index), &column.field, row);
-            lens.value(cell, &mut Shown::default()).encode(out)
+            lens.value(cell, &mut Evidence::default()).encode(out)
         }
         // No value starts with this byte.
         None => out.push(0),
@@ -111,13 +116,13 @@ fn lenient_part(blob: &Blob) -> (u64, &[u8]) {
 
 fn pair_equals(
     mut sides: [Sorted<Blob>; 2],
-    clerk: &mut Clerk,
-    mut unequal: impl FnMut(usize, Ranked) -> Result<()>,
+    ledger_writer: &mut LedgerWriter,
+    mut unequal: impl FnMut(SideId, Ranked) -> Result<()>,
 ) -> Result<()> {
     let mut last: [Option<Ranked>; 2] = [None; 2];
     while let Some(next) = take_least(&mut sides, |a, b| lenient_part(a).cmp(&lenient_part(b)))? {
         match next {
-            Least::Both(a, b) => clerk.unjudged([a.row, b.row], None)?,
+            Least::Both(a, b) => ledger_writer.unjudged([a.row, b.row], None)?,
             Least::One(side, Blob { tag: key, row, .. }) => {
                 let rank =
                     last[side].filter(|last| last.key == key).map_or(0, |last| last.rank + 1);
@@ -128,11 +133,11 @@ fn pair_equals(
     Ok(())
 }
 
-fn pair_by_rank(mut sides: [Sorted<Ranked>; 2], clerk: &mut Clerk) -> Result<()> {
+fn pair_by_rank(mut sides: [Sorted<Ranked>; 2], ledger_writer: &mut LedgerWriter) -> Result<()> {
     while let Some(next) = take_least(&mut sides, |a, b| (a.key, a.rank).cmp(&(b.key, b.rank)))? {
         match next {
-            Least::Both(a, b) => clerk.unjudged([a.row, b.row], None)?,
-            Least::One(side, ranked) => clerk.only_in(side, ranked.row)?,
+            Least::Both(a, b) => ledger_writer.unjudged([a.row, b.row], None)?,
+            Least::One(side, ranked) => ledger_writer.only_in(side, ranked.row)?,
         }
     }
     Ok(())
@@ -140,7 +145,7 @@ fn pair_by_rank(mut sides: [Sorted<Ranked>; 2], clerk: &mut Clerk) -> Result<()>
 
 enum Least<T> {
     Both(T, T),
-    One(usize, T),
+    One(SideId, T),
 }
 
 /// One step of a merge of the two sides.

@@ -4,11 +4,21 @@ use super::ledger::{Pick, Picks};
 use crate::batch::Batch;
 use crate::storage::Sorter;
 use crate::view::{View, part_of};
-use crate::{A, B, Result};
+use crate::{A, B, Result, SideId};
 
-/// Every side and bucket that holds picks.
-pub(super) fn filled_buckets(picks: &[Picks; 2]) -> Vec<(usize, usize)> {
-    let of = |side| Sorter::filled(&picks[side..=side]).into_iter().map(move |it| (side, it));
+/// One bucket of one side's picks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct BucketId {
+    pub side: SideId,
+    pub bucket: usize,
+}
+
+/// Every bucket that holds picks.
+pub(super) fn filled_buckets(picks: &[Picks; 2]) -> Vec<BucketId> {
+    let of = |side: SideId| {
+        let filled = Sorter::filled(std::slice::from_ref(&picks[side]));
+        filled.into_iter().map(move |bucket| BucketId { side, bucket })
+    };
     of(A).chain(of(B)).collect()
 }
 

@@ -5,7 +5,7 @@
 use arrow_array::ArrayRef;
 use arrow_row::{RowConverter, SortField};
 
-use super::fetch::{fetch, filled_buckets};
+use super::fetch::{BucketId, fetch, filled_buckets};
 use super::ledger::{Pick, Picks};
 use crate::batch::Batch;
 use crate::context::Context;
@@ -38,7 +38,7 @@ impl<'c> Gathered<'c> {
         let blobs = Sorter::pair(context);
         context.spread(&filled_buckets(picks), |buckets| {
             let mut writers = blobs.each_ref().map(Sorter::writer);
-            for &(side, bucket) in buckets {
+            for &BucketId { side, bucket } in buckets {
                 let codec = &codecs[side];
                 fetch(&views[side], &picks[side], bucket, &codec.columns, |picks, batch| {
                     codec

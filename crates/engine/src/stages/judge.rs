@@ -6,9 +6,9 @@ use crate::batch::Batch;
 use crate::context::Context;
 use crate::fingerprint::{Hasher, Term};
 use crate::plan::{Pair, Plan, columns_of};
-use crate::value::{Cell, Form, Lens, Shown, Value};
+use crate::value::{Cell, Evidence, Form, Lens, Value};
 use crate::view::View;
-use crate::{A, B, Declared, Result, Type};
+use crate::{A, B, Declared, Result, SideId, Type};
 
 pub(crate) fn pairs(
     context: Context,
@@ -24,7 +24,7 @@ pub(crate) fn pairs(
     let judge = Judge::new(pairs())?;
 
     context.spread(&gathered.buckets(), |buckets| {
-        let (mut judge, mut clerk) = (judge.clone(), ledger.clerk(views));
+        let (mut judge, mut ledger_writer) = (judge.clone(), ledger.writer(views));
         for &bucket in buckets {
             gathered.drain(bucket, |chunk| {
                 let [Some((rows_a, a)), Some((rows_b, b))] = chunk else {
@@ -32,7 +32,7 @@ pub(crate) fn pairs(
                 };
                 let mut changed = vec![false; a.rows];
                 judge.differences([&a, &b], |row, suspect, verdict| {
-                    let column = &mut clerk.tally.counts.columns[suspects[suspect]];
+                    let column = &mut ledger_writer.subtotal.counts.columns[suspects[suspect]];
                     match verdict {
                         Verdict::Respelled => column.respelled += 1,
                         Verdict::WithinTolerance => column.within_tolerance += 1,
@@ -46,14 +46,14 @@ pub(crate) fn pairs(
                 });
                 for (row, changed) in changed.into_iter().enumerate() {
                     match changed {
-                        true => clerk.changed([rows_a[row], rows_b[row]])?,
-                        false => clerk.tally.counts.unchanged += 1,
+                        true => ledger_writer.changed([rows_a[row], rows_b[row]])?,
+                        false => ledger_writer.subtotal.counts.unchanged += 1,
                     }
                 }
                 Ok(())
             })?;
         }
-        clerk.finish()
+        ledger_writer.finish()
     })?;
     Ok(())
 }
@@ -108,7 +108,7 @@ fn look(pair: &Pair, batches: [&Batch; 2], row: usize) -> Verdict {
     let through = |lenses: [Lens; 2]| {
         [(A, a), (B, b)].map(|(side, column)| {
             let cell = Cell::at(batches[side].column(column.index), &column.field, row);
-            lenses[side].value(cell, &mut Shown::default())
+            lenses[side].value(cell, &mut Evidence::default())
         })
     };
     let [a, b] = through([pair.lens(A), pair.lens(B)]);
@@ -125,7 +125,7 @@ fn look(pair: &Pair, batches: [&Batch; 2], row: usize) -> Verdict {
 }
 
 /// JSON has no times but in strings, so there a time tolerance is the sign to read them.
-fn tolerant_lens(pair: &Pair, side: usize) -> Lens<'_> {
+fn tolerant_lens(pair: &Pair, side: SideId) -> Lens<'_> {
     let lens = pair.lenient_lens(side);
     let between_json = pair.form == Form::Own && pair.types() == [Some(Type::Untyped); 2];
     match between_json && !pair.leniency.seconds.is_zero() {

@@ -8,18 +8,17 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 
-use super::fetch::{by_part, fetch_part, filled_buckets};
+use super::fetch::{BucketId, by_part, fetch_part, filled_buckets};
 use super::ledger::{FEW_LEFTOVERS, Ledger, Picks};
-use super::lockstep::Piece;
-use super::schedule::Part;
+use super::lockstep::Stretch;
 use crate::Result;
 use crate::batch::Batch;
 use crate::context::Context;
 use crate::storage::Sorter;
-use crate::view::{Kept, View, part_of};
+use crate::view::{Kept, PartId, View, part_of};
 
-/// Where more of a piece's rows are left, copying them is no bargain beside reading a few again.
-const MOST_FROM_A_PIECE: usize = 512;
+/// Where more of a stretch's rows are left, copying them is no bargain beside reading a few again.
+const MOST_FROM_A_STRETCH: usize = 512;
 
 /// A batch costs much the same to handle however few its rows are, so small ones are joined.
 const JOINED_BYTES: usize = 1 << 20;
@@ -27,7 +26,7 @@ const JOINED_BYTES: usize = 1 << 20;
 /// The rows that are in memory, by part. `None` where one is missing.
 pub(crate) struct Keeper<'c> {
     context: Context<'c>,
-    parts: Mutex<HashMap<Part, Option<Vec<Kept<'c>>>>>,
+    parts: Mutex<HashMap<PartId, Option<Vec<Kept>>>>,
     rows_offered: AtomicU64,
     bytes_copied: AtomicUsize,
 }
@@ -39,23 +38,23 @@ impl<'c> Keeper<'c> {
     }
 
     /// Copies the rows that did not cancel out of the scan's own batch.
-    pub(super) fn keep_what_is_left(&self, view: &View, piece: &Piece) -> Result<()> {
-        let count = piece.left().count();
+    pub(super) fn keep_what_is_left(&self, view: &View, stretch: &Stretch) -> Result<()> {
+        let count = stretch.left().count();
         if count == 0 {
             return Ok(());
         }
         // They may never be asked for, so most of the budget is left to the sorters.
-        let are_few = count <= MOST_FROM_A_PIECE
+        let are_few = count <= MOST_FROM_A_STRETCH
             && self.rows_offered.fetch_add(count as u64, Relaxed) < FEW_LEFTOVERS
             && self.bytes_copied.load(Relaxed) < self.context.storage.budget() / 4;
-        let kept = match piece.rows.as_ref().filter(|_| are_few) {
+        let kept = match stretch.rows.as_ref().filter(|_| are_few) {
             Some(batch) => {
-                let rows = piece.left().map(|at| piece.first as u32 + at).collect();
-                self.copy(rows, &batch.take(&view.schema, piece.left())?)?
+                let rows = stretch.left().map(|at| stretch.first as u32 + at).collect();
+                self.copy(rows, &batch.take(&view.schema, stretch.left())?)?
             }
             None => None,
         };
-        self.add((piece.side, part_of(piece.first)), kept);
+        self.add(PartId { side: stretch.side, part: part_of(stretch.first) }, kept);
         Ok(())
     }
 
@@ -65,14 +64,14 @@ impl<'c> Keeper<'c> {
         let joined = Context { shows_progress: false, ..self.context }.spread(whole, |parts| {
             parts.map(|(part, kept)| Ok((part, self.join(kept)?))).collect::<Result<Vec<_>>>()
         })?;
-        for ((side, part), kept) in joined.into_iter().flatten() {
+        for (PartId { side, part }, kept) in joined.into_iter().flatten() {
             views[side].kept.extend(kept.map(|kept| (part, kept)));
         }
         Ok(())
     }
 
     /// One `None` drops the part for good.
-    fn add(&self, part: Part, kept: Option<Kept<'c>>) {
+    fn add(&self, part: PartId, kept: Option<Kept>) {
         match (self.parts.lock().entry(part).or_insert(Some(Vec::new())), kept) {
             (Some(all), Some(kept)) => all.push(kept),
             (all, _) => *all = None,
@@ -80,7 +79,7 @@ impl<'c> Keeper<'c> {
     }
 
     /// `None` if the budget has no room for them.
-    fn copy(&self, rows: Vec<u32>, batch: &Batch) -> Result<Option<Kept<'c>>> {
+    fn copy(&self, rows: Vec<u32>, batch: &Batch) -> Result<Option<Kept>> {
         let mut reservation = self.context.storage.reservation();
         let bytes = batch.row_bytes().iter().sum::<usize>() + batch.overhead_bytes();
         if !reservation.try_grow(bytes) {
@@ -91,7 +90,7 @@ impl<'c> Keeper<'c> {
     }
 
     /// `None` if a run gives back its room, and then finds none to be joined in.
-    fn join(&self, mut scraps: Vec<Kept<'c>>) -> Result<Option<Vec<Kept<'c>>>> {
+    fn join(&self, mut scraps: Vec<Kept>) -> Result<Option<Vec<Kept>>> {
         scraps.sort_unstable_by_key(|scrap| scrap.rows[0]);
         let (mut scraps, mut joined) = (scraps.into_iter().peekable(), Vec::new());
         while let Some(first) = scraps.next() {
@@ -134,11 +133,11 @@ pub(super) fn picked<'c>(
     context: Context<'c>,
     views: &mut [View<'c>; 2],
     picks: &[Picks; 2],
-    buckets: &[(usize, usize)],
+    buckets: &[BucketId],
 ) -> Result<()> {
     let (keeper, out_of_room) = (Keeper::new(context), AtomicBool::new(false));
     context.spread(buckets, |buckets| {
-        for &(side, bucket) in buckets {
+        for &BucketId { side, bucket } in buckets {
             let view = &views[side];
             by_part(&picks[side], bucket, |part, picks| {
                 if out_of_room.load(Relaxed) || view.kept.contains_key(&part) {
@@ -148,7 +147,7 @@ pub(super) fn picked<'c>(
                     let kept =
                         keeper.copy(picks.iter().map(|it| it.row as u32).collect(), &batch)?;
                     out_of_room.fetch_or(kept.is_none(), Relaxed);
-                    keeper.add((side, part), kept);
+                    keeper.add(PartId { side, part }, kept);
                     Ok(())
                 })
             })?;

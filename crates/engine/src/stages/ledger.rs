@@ -11,7 +11,7 @@ use crate::explain::Sample;
 use crate::plan::{Hashing, Plan};
 use crate::storage::{Record, Sorter, Writer, plain_record};
 use crate::view::{RowId, View};
-use crate::{A, B, ColumnCounts, Counts, Kind, Result};
+use crate::{A, B, ColumnCounts, Counts, Kind, Result, Rules, SideId};
 
 /// Up to this many leftovers are read once and kept in memory for all the stages that want them.
 pub(super) const FEW_LEFTOVERS: u64 = 200_000;
@@ -45,18 +45,20 @@ pub(crate) struct Ledger<'c> {
     pub leftovers: [Picks<'c>; 2],
     pub surveys_leftovers: bool,
     pub limit: Option<u64>,
+    counts_only: bool,
     pub numbering: Numbering,
     /// The changed rows to explain.
     pub sample: Mutex<Sample>,
-    blank: Tally,
-    total: Mutex<Tally>,
+    blank: Subtotal,
+    total: Mutex<Subtotal>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Tally {
+pub(crate) struct Subtotal {
     pub counts: Counts,
     /// For each column but the keys, whether some unjudged pair may differ in it.
-    pub suspects: Vec<bool>,
+    suspects: Vec<bool>,
+    suspects_all: bool,
     leftovers: u64,
 }
 
@@ -64,15 +66,16 @@ impl<'c> Ledger<'c> {
     pub fn new(
         context: Context<'c>,
         plan: &Plan,
-        limit: Option<u64>,
+        rules: &Rules,
         null_keys: [u64; 2],
         numbering: Numbering,
     ) -> Ledger<'c> {
         let column = |name: &String| ColumnCounts { name: name.clone(), ..Default::default() };
         let columns = plan.values().iter().map(|pair| column(&pair.name)).collect();
-        let blank = Tally {
+        let blank = Subtotal {
             counts: Counts { columns, ..Counts::default() },
             suspects: vec![false; plan.values().len()],
+            suspects_all: false,
             leftovers: 0,
         };
         let mut total = blank.clone();
@@ -83,7 +86,8 @@ impl<'c> Ledger<'c> {
             contested: Sorter::pair(context),
             leftovers: Sorter::pair(context),
             surveys_leftovers: plan.pairs.iter().any(|pair| pair.hashing == Hashing::Text),
-            limit,
+            limit: rules.limit,
+            counts_only: rules.counts_only,
             numbering,
             sample: Mutex::default(),
             blank,
@@ -91,11 +95,11 @@ impl<'c> Ledger<'c> {
         }
     }
 
-    pub fn clerk<'l>(&'l self, views: &'l [View<'l>; 2]) -> Clerk<'l, 'c> {
-        Clerk {
+    pub fn writer<'l>(&'l self, views: &'l [View<'l>; 2]) -> LedgerWriter<'l, 'c> {
+        LedgerWriter {
             ledger: self,
             views,
-            tally: self.blank.clone(),
+            subtotal: self.blank.clone(),
             firsts: Default::default(),
             sample: Sample::default(),
             listed: self.listed.each_ref().map(Sorter::writer),
@@ -111,8 +115,8 @@ impl<'c> Ledger<'c> {
 
     /// Positions among the columns that are no keys.
     pub fn suspects(&self) -> Vec<usize> {
-        let suspects = &self.total.lock().suspects;
-        (0..suspects.len()).filter(|&column| suspects[column]).collect()
+        let Subtotal { suspects, suspects_all, .. } = &*self.total.lock();
+        (0..suspects.len()).filter(|&column| *suspects_all || suspects[column]).collect()
     }
 
     pub fn counts(&self) -> Counts {
@@ -120,11 +124,11 @@ impl<'c> Ledger<'c> {
     }
 }
 
-/// One thread's entries in the ledger. They are there only after [`Clerk::finish`].
-pub(crate) struct Clerk<'l, 'c> {
+/// One thread's entries in the ledger. They are there only after [`LedgerWriter::finish`].
+pub(crate) struct LedgerWriter<'l, 'c> {
     ledger: &'l Ledger<'c>,
     views: &'l [View<'l>; 2],
-    pub tally: Tally,
+    pub subtotal: Subtotal,
     firsts: [BinaryHeap<Pick>; 3],
     sample: Sample,
     listed: [Writer<'l, 'c, Pick>; 3],
@@ -133,26 +137,25 @@ pub(crate) struct Clerk<'l, 'c> {
     leftovers: [Writer<'l, 'c, Pick>; 2],
 }
 
-impl Clerk<'_, '_> {
+impl LedgerWriter<'_, '_> {
     #[inline]
-    pub fn leftover(&mut self, side: usize, row: RowId) -> Result<()> {
-        self.tally.leftovers += 1;
-        if self.tally.leftovers > FEW_LEFTOVERS && !self.ledger.surveys_leftovers {
+    pub fn leftover(&mut self, side: SideId, row: RowId) -> Result<()> {
+        self.subtotal.leftovers += 1;
+        if self.subtotal.leftovers > FEW_LEFTOVERS && !self.ledger.surveys_leftovers {
             return Ok(());
         }
         self.leftovers[side].push(self.views[side].bucket_of(row), &Pick { row, tag: 0 })
     }
 
-    pub fn only_in(&mut self, side: usize, row: RowId) -> Result<()> {
-        self.tally.counts.only_in[side] += 1;
+    pub fn only_in(&mut self, side: SideId, row: RowId) -> Result<()> {
+        self.subtotal.counts.only_in[side] += 1;
         self.list(Kind::only_in(side), Pick { row, tag: 0 })
     }
 
     #[inline]
     pub fn changed(&mut self, [a, b]: [RowId; 2]) -> Result<()> {
-        self.tally.counts.changed += 1;
-        // A job that stores no row shows no value, and so explains none.
-        if self.ledger.limit != Some(0) {
+        self.subtotal.counts.changed += 1;
+        if !self.ledger.counts_only {
             self.sample.offer(self.ledger.numbering.number(A, a), [a, b]);
         }
         self.list(Kind::Changed, Pick { row: a, tag: b })
@@ -161,8 +164,8 @@ impl Clerk<'_, '_> {
     /// `column` is the only one in which the pair's fingerprints differ, if that is known.
     pub fn unjudged(&mut self, rows: [RowId; 2], column: Option<usize>) -> Result<()> {
         match column {
-            Some(column) => self.tally.suspects[column] = true,
-            None => self.tally.suspects.fill(true),
+            Some(column) => self.subtotal.suspects[column] = true,
+            None => self.subtotal.suspects_all = true,
         }
         [A, B].into_iter().try_for_each(|side| {
             let pick = Pick { row: rows[side], tag: rows[A] };
@@ -170,7 +173,7 @@ impl Clerk<'_, '_> {
         })
     }
 
-    pub fn contested(&mut self, side: usize, row: RowId, key: u64) -> Result<()> {
+    pub fn contested(&mut self, side: SideId, row: RowId, key: u64) -> Result<()> {
         self.contested[side].push(self.views[side].bucket_of(row), &Pick { row, tag: key })
     }
 
@@ -178,6 +181,7 @@ impl Clerk<'_, '_> {
     fn list(&mut self, kind: Kind, pick: Pick) -> Result<()> {
         let firsts = &mut self.firsts[kind as usize];
         match self.ledger.limit.filter(|&limit| limit <= SMALL_LIMIT) {
+            _ if self.ledger.counts_only => {}
             None => return self.write(kind, pick),
             Some(limit) if (firsts.len() as u64) < limit => firsts.push(pick),
             Some(_) => {
@@ -198,7 +202,7 @@ impl Clerk<'_, '_> {
         for (kind, firsts) in Kind::ALL.into_iter().zip(std::mem::take(&mut self.firsts)) {
             firsts.into_iter().try_for_each(|pick| self.write(kind, pick))?;
         }
-        self.ledger.total.lock().add(&self.tally);
+        self.ledger.total.lock().add(&self.subtotal);
         self.ledger.sample.lock().merge(self.sample);
         let by_side = [self.unjudged, self.contested, self.leftovers].into_iter().flatten();
         self.listed.into_iter().chain(by_side).try_for_each(Writer::finish)
@@ -206,12 +210,12 @@ impl Clerk<'_, '_> {
 }
 
 /// The side in whose order a kind is listed.
-pub(crate) fn ordering_side(kind: Kind) -> usize {
+pub(crate) fn ordering_side(kind: Kind) -> SideId {
     if kind == Kind::OnlyInB { B } else { A }
 }
 
-impl Tally {
-    fn add(&mut self, other: &Tally) {
+impl Subtotal {
+    fn add(&mut self, other: &Subtotal) {
         let (sum, counts) = (&mut self.counts, &other.counts);
         for side in [A, B] {
             sum.rows[side] += counts.rows[side];
@@ -230,6 +234,7 @@ impl Tally {
             sum.respelled += column.respelled;
         }
         self.suspects.iter_mut().zip(&other.suspects).for_each(|(sum, suspect)| *sum |= suspect);
+        self.suspects_all |= other.suspects_all;
         self.leftovers += other.leftovers;
     }
 }

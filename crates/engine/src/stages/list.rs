@@ -3,7 +3,7 @@
 //! A few changed rows are explained on the way. Of many, a sample is read for that alone, in the
 //! columns that changed.
 
-use super::fetch::filled_buckets;
+use super::fetch::{BucketId, filled_buckets};
 use super::gather::Gathered;
 use super::judge::{Judge, Verdict};
 use super::keep;
@@ -72,7 +72,7 @@ pub(crate) fn first_rows<'c>(
                     explainers.examine([a, b], &rows.changed_columns);
                 }
             }
-            for (side, found) in chunk.into_iter().enumerate() {
+            for (side, found) in [A, B].into_iter().zip(chunk) {
                 let Some((ids, batch)) = found else { continue };
                 let columns = batch.columns.into_iter().flatten().collect();
                 rows.sides[side] = Some(NumberedRows {
@@ -84,6 +84,7 @@ pub(crate) fn first_rows<'c>(
         })?;
     }
     drop(gathered);
+    sink.flush()?;
     explainers.read(context, views, plan, &sampled)?;
     let columns = explainers.columns.into_iter().map(|it| it.map(Explainer::finish));
     let columns = columns.map(Option::unwrap_or_default).collect();
@@ -144,12 +145,12 @@ fn keep_what_both_read<'c>(
     let most_row_bytes = context.storage.budget() / 8 / EXAMINED_ROWS as usize;
     let is_narrow = views.each_ref().map(|it| it.row_bytes(&it.all_columns()) <= most_row_bytes);
     let [listed, sampled] = picks.map(filled_buckets);
-    let is_shared = |it @ &(side, _): &(usize, usize)| is_narrow[side] && sampled.contains(it);
+    let is_shared = |it: &BucketId| is_narrow[it.side] && sampled.contains(it);
     let shared = Vec::from_iter(listed.into_iter().filter(is_shared));
 
     let both = Sorter::pair(context);
     let mut writers = both.each_ref().map(Sorter::writer);
-    for &(side, bucket) in &shared {
+    for &BucketId { side, bucket } in &shared {
         let [mut listed, mut sampled] =
             [picks[0][side].sorted(bucket)?, picks[1][side].sorted(bucket)?];
         while let Some(row) = listed.peek().into_iter().chain(sampled.peek()).map(|it| it.row).min()

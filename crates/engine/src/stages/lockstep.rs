@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 
 use crate::batch::{Batch, SharedBytes};
 use crate::fingerprint::{Entry, KeyPrint};
-use crate::storage::{Reservation, Storage};
+use crate::storage::Storage;
 use crate::view::{RowId, View, part_of, row_id};
-use crate::{A, B};
+use crate::{A, B, Reservation, SideId};
 
 /// It gives up once it has passed over this many rows, and one more for every four pairs.
 const PATIENCE: u64 = 200_000;
@@ -23,8 +23,8 @@ const PATIENCE: u64 = 200_000;
 const BORROWED_FOR_A_PAIR: usize = size_of::<KeyPrint>() / 2;
 
 /// Consecutive rows of a part. One with none marks the part's end.
-pub(super) struct Piece {
-    pub side: usize,
+pub(super) struct Stretch {
+    pub side: SideId,
     pub first: RowId,
     pub entries: Vec<Entry>,
     /// The rows themselves, if all their columns were read and there was room to wait with them.
@@ -34,13 +34,13 @@ pub(super) struct Piece {
     passed: Vec<u32>,
 }
 
-impl Piece {
-    pub fn new(side: usize, first: RowId, entries: Vec<Entry>, rows: Option<Batch>) -> Piece {
-        Piece { side, first, entries, rows, walked: 0, passed: Vec::new() }
+impl Stretch {
+    pub fn new(side: SideId, first: RowId, entries: Vec<Entry>, rows: Option<Batch>) -> Stretch {
+        Stretch { side, first, entries, rows, walked: 0, passed: Vec::new() }
     }
 
-    pub fn end_of_part(side: usize, end: RowId) -> Piece {
-        Piece::new(side, end, Vec::new(), None)
+    pub fn end_of_part(side: SideId, end: RowId) -> Stretch {
+        Stretch::new(side, end, Vec::new(), None)
     }
 
     /// The places of the rows that did not cancel, ascending.
@@ -55,15 +55,15 @@ impl Piece {
         starts.zip(ends).map(|(start, end)| &self.entries[start..end])
     }
 
-    fn without_rows(self) -> Piece {
-        Piece { rows: None, ..self }
+    fn without_rows(self) -> Stretch {
+        Stretch { rows: None, ..self }
     }
 }
 
-pub(super) struct Lockstep<'c>(Mutex<Option<Walk<'c>>>);
+pub(super) struct Lockstep(Mutex<Option<Walk>>);
 
-impl<'c> Lockstep<'c> {
-    pub fn new(storage: &'c Storage, views: &[View; 2]) -> Lockstep<'c> {
+impl Lockstep {
+    pub fn new(storage: &Storage, views: &[View; 2]) -> Lockstep {
         Lockstep(Mutex::new(Some(Walk {
             queues: views.each_ref().map(|view| Queue::new(view.parts())),
             score: Score::default(),
@@ -73,35 +73,37 @@ impl<'c> Lockstep<'c> {
         })))
     }
 
-    /// Takes pieces in any order, and gives back those that it has done with.
+    /// Takes stretches in any order, and gives back those that it has done with.
     ///
-    /// Once it has had every piece of both sides, it holds none.
-    pub fn exchange(&self, piece: Piece) -> Vec<Piece> {
+    /// Once it has had every stretch of both sides, it holds none.
+    pub fn exchange(&self, stretch: Stretch) -> Vec<Stretch> {
         let mut state = self.0.lock();
-        let Some(walk) = &mut *state else { return vec![piece.without_rows()] };
-        walk.queues[piece.side].push(piece);
+        let Some(walk) = &mut *state else { return vec![stretch.without_rows()] };
+        walk.queues[stretch.side].push(stretch);
         let mut done = Vec::new();
         if walk.go_on(&mut done).is_break() {
             let waiting = state.take().into_iter().flat_map(|walk| walk.queues);
-            done.extend(waiting.flat_map(|it| it.pieces.into_values()).map(Piece::without_rows));
+            done.extend(
+                waiting.flat_map(|it| it.stretches.into_values()).map(Stretch::without_rows),
+            );
         }
         done
     }
 }
 
-struct Walk<'c> {
+struct Walk {
     queues: [Queue; 2],
     score: Score,
     /// A lane's room for sorting, which the scan does not use.
     own_bytes: usize,
     /// Never shrinks: the sorters would take what it gave back, and for good.
-    borrowed: Reservation<'c>,
+    borrowed: Reservation,
     most_borrowed: usize,
 }
 
-impl Walk<'_> {
-    /// Walks as far as the pieces reach. Breaks if it gives up.
-    fn go_on(&mut self, done: &mut Vec<Piece>) -> ControlFlow<()> {
+impl Walk {
+    /// Walks as far as the stretches reach. Breaks if it gives up.
+    fn go_on(&mut self, done: &mut Vec<Stretch>) -> ControlFlow<()> {
         while self.score.is_promising() && self.make_room() {
             if !self.step(done) {
                 return ControlFlow::Continue(());
@@ -110,14 +112,14 @@ impl Walk<'_> {
         ControlFlow::Break(())
     }
 
-    /// False if it must wait for another piece.
-    fn step(&mut self, done: &mut Vec<Piece>) -> bool {
+    /// False if it must wait for another stretch.
+    fn step(&mut self, done: &mut Vec<Stretch>) -> bool {
         for side in [A, B] {
-            let alone = self.queues[1 - side].has_ended();
-            if let Some(piece) =
+            let alone = self.queues[side.other()].has_ended();
+            if let Some(stretch) =
                 self.queues[side].pop_if(|it| alone || it.walked == it.entries.len())
             {
-                done.push(piece);
+                done.push(stretch);
                 return true;
             }
         }
@@ -144,9 +146,9 @@ impl Walk<'_> {
     }
 }
 
-/// The pieces of one side that wait for their turn, or for the other side.
+/// The stretches of one side that wait for their turn, or for the other side.
 struct Queue {
-    pieces: BTreeMap<RowId, Piece>,
+    stretches: BTreeMap<RowId, Stretch>,
     next: RowId,
     parts: usize,
     entry_bytes: usize,
@@ -155,30 +157,30 @@ struct Queue {
 
 impl Queue {
     fn new(parts: usize) -> Queue {
-        let (pieces, row_bytes) = Default::default();
-        Queue { pieces, next: row_id(0, 0), parts, entry_bytes: 0, row_bytes }
+        let (stretches, row_bytes) = Default::default();
+        Queue { stretches, next: row_id(0, 0), parts, entry_bytes: 0, row_bytes }
     }
 
-    fn push(&mut self, piece: Piece) {
-        self.entry_bytes += size_of_val(&*piece.entries);
-        piece.rows.iter().for_each(|rows| self.row_bytes.add(rows));
-        self.pieces.insert(piece.first, piece);
+    fn push(&mut self, stretch: Stretch) {
+        self.entry_bytes += size_of_val(&*stretch.entries);
+        stretch.rows.iter().for_each(|rows| self.row_bytes.add(rows));
+        self.stretches.insert(stretch.first, stretch);
     }
 
-    fn front(&mut self) -> Option<&mut Piece> {
-        self.pieces.get_mut(&self.next)
+    fn front(&mut self) -> Option<&mut Stretch> {
+        self.stretches.get_mut(&self.next)
     }
 
-    fn pop_if(&mut self, is_done: impl Fn(&Piece) -> bool) -> Option<Piece> {
-        self.front().filter(|piece| is_done(piece))?;
-        let piece = self.pieces.remove(&self.next)?;
-        self.next = match piece.entries.len() {
+    fn pop_if(&mut self, is_done: impl Fn(&Stretch) -> bool) -> Option<Stretch> {
+        self.front().filter(|stretch| is_done(stretch))?;
+        let stretch = self.stretches.remove(&self.next)?;
+        self.next = match stretch.entries.len() {
             0 => row_id(part_of(self.next) + 1, 0),
             rows => self.next + rows as u64,
         };
-        self.entry_bytes -= size_of_val(&*piece.entries);
-        piece.rows.iter().for_each(|rows| self.row_bytes.remove(rows));
-        Some(piece)
+        self.entry_bytes -= size_of_val(&*stretch.entries);
+        stretch.rows.iter().for_each(|rows| self.row_bytes.remove(rows));
+        Some(stretch)
     }
 
     fn has_ended(&self) -> bool {
@@ -186,7 +188,7 @@ impl Queue {
     }
 
     fn drop_rows(&mut self) {
-        self.pieces.values_mut().for_each(|piece| piece.rows = None);
+        self.stretches.values_mut().for_each(|stretch| stretch.rows = None);
         self.row_bytes = SharedBytes::default();
     }
 
@@ -205,8 +207,8 @@ struct Score {
 }
 
 impl Score {
-    /// Walks until either piece ends.
-    fn walk(&mut self, a: &mut Piece, b: &mut Piece) {
+    /// Walks until either stretch ends.
+    fn walk(&mut self, a: &mut Stretch, b: &mut Stretch) {
         loop {
             // With a surplus, two copies are not the n-th of each side, and the earliest must pair.
             let pairs = (a.entries[a.walked..].iter().zip(&b.entries[b.walked..]))
@@ -232,15 +234,15 @@ impl Score {
         }
     }
 
-    fn pass(&mut self, piece: &mut Piece) {
-        let digest = piece.entries[piece.walked].digest();
+    fn pass(&mut self, stretch: &mut Stretch) {
+        let digest = stretch.entries[stretch.walked].digest();
         let surplus = self.surplus.entry(digest).or_default();
-        *surplus += if piece.side == A { 1 } else { -1 };
+        *surplus += if stretch.side == A { 1 } else { -1 };
         if *surplus == 0 {
             self.surplus.remove(&digest);
         }
-        piece.passed.push(piece.walked as u32);
-        piece.walked += 1;
+        stretch.passed.push(stretch.walked as u32);
+        stretch.walked += 1;
         self.passed += 1;
     }
 

@@ -12,3 +12,4 @@ mod lockstep;
 pub mod scan;
 pub mod schedule;
 pub mod survey;
+mod trees;

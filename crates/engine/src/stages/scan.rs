@@ -8,15 +8,16 @@ use parking_lot::Mutex;
 
 use super::cancel::Entries;
 use super::keep::Keeper;
-use super::lockstep::{Lockstep, Piece};
-use super::schedule::{Numbering, Part, Schedule, all_parts};
+use super::lockstep::{Lockstep, Stretch};
+use super::schedule::{Numbering, Schedule, all_parts};
+use super::trees::largest_tree_bytes;
 use crate::context::Context;
 use crate::fingerprint::{Entry, Hasher, KeyPrint, Prints, Sums};
 use crate::plan::{Plan, columns_of};
 use crate::storage::{Sorter, Writer};
-use crate::value::Shown;
-use crate::view::{RowId, View, row_id};
-use crate::{A, B, ErrorKind, Mark, Mode, Result, Type, check_size};
+use crate::value::Evidence;
+use crate::view::{PartId, RowId, View, row_id};
+use crate::{A, Annotation, ErrorKind, Mode, Result, SideId, Type, check_size};
 
 pub(crate) struct Scanned<'c> {
     pub entries: Entries<'c>,
@@ -45,17 +46,16 @@ pub(crate) fn fingerprint<'c>(
         null_keys: Default::default(),
     };
     let (hashers, needs_survey) = (Hasher::all(&plan.pairs)?, AtomicBool::new(false));
-    let _room = context.storage.set_aside(scan.held_prints_bytes(), context.threads);
     let schedule = Mutex::new(Schedule::new(views));
     let parts =
         (0..views.iter().map(View::parts).sum()).map(|_: usize| schedule.lock().begin_part());
     context.spread(parts, |parts| {
         let mut reader = Reader::new(&scan, hashers.clone());
-        for (side, part) in parts.take_while(|_| !needs_survey.load(Relaxed)) {
-            let rows = reader.read((side, part))?;
-            schedule.lock().end_part((side, part), rows as u64);
+        for id @ PartId { side, .. } in parts.take_while(|_| !needs_survey.load(Relaxed)) {
+            let rows = reader.read(id)?;
+            schedule.lock().end_part(id, rows as u64);
             for hasher in &reader.hashers {
-                needs_survey.fetch_or(check_dialect(hasher, side, &views[side])?, Relaxed);
+                needs_survey.fetch_or(check_notation(hasher, side, &views[side])?, Relaxed);
             }
         }
         reader.finish()
@@ -75,7 +75,7 @@ struct Scan<'a, 'c> {
     plan: &'a Plan,
     max_rows: Option<u64>,
     positions: Option<Numbering>,
-    lockstep: Lockstep<'c>,
+    lockstep: Lockstep,
     entries: Entries<'c>,
     keeper: Keeper<'c>,
     null_keys: [AtomicU64; 2],
@@ -83,19 +83,12 @@ struct Scan<'a, 'c> {
 
 impl Scan<'_, '_> {
     /// A side too wide to read at once is read a group of the plan's columns at a time.
-    fn groups(&self, side: usize) -> Vec<Range<usize>> {
+    fn groups(&self, side: SideId) -> Vec<Range<usize>> {
         let pairs = self.plan.pairs.iter();
         self.views[side].groups(pairs.map(|pair| Some(pair.columns[side].as_ref()?.index)))
     }
 
-    /// From one group to the next, a thread holds the prints of a whole part.
-    fn held_prints_bytes(&self) -> usize {
-        let grouped = [A, B].into_iter().filter(|&side| self.groups(side).len() > 1);
-        let rows = grouped.map(|side| self.views[side].largest_known_part()).max();
-        rows.unwrap_or(0).saturating_mul(Prints::ROW_BYTES)
-    }
-
-    fn entries(&self, side: usize, first: RowId, prints: (&mut [Sums], &[Sums])) -> Vec<Entry> {
+    fn entries(&self, side: SideId, first: RowId, prints: (&mut [Sums], &[Sums])) -> Vec<Entry> {
         let (keys, sums) = prints;
         if let Some(positions) = &self.positions {
             keys.iter_mut()
@@ -127,7 +120,7 @@ impl<'a, 'c> Reader<'a, 'c> {
     }
 
     /// Returns the part's number of rows.
-    fn read(&mut self, (side, part): Part) -> Result<usize> {
+    fn read(&mut self, PartId { side, part }: PartId) -> Result<usize> {
         let scan = self.scan;
         let (view, pairs) = (&scan.views[side], &scan.plan.pairs);
         let groups = scan.groups(side);
@@ -141,29 +134,33 @@ impl<'a, 'c> Reader<'a, 'c> {
                 if group.start == 0 {
                     self.prints.start_from(start, batch.rows);
                 }
+                let tree_bytes = largest_tree_bytes(&pairs[group.clone()], side, &batch);
+                let room = scan.context.storage.room_for_a_cell(tree_bytes);
+                let alone = room.map_err(|error| error.at(side))?;
                 self.prints.add(start, side, &batch, &mut self.hashers[group.clone()]);
+                drop(alone);
                 if group.end < pairs.len() {
                     return Ok(());
                 }
                 let read = scan.context.watch.add_rows(side, batch.rows);
-                check_size(read, scan.max_rows).map_err(|error| error.at(view.label))?;
+                check_size(read, scan.max_rows).map_err(|error| error.at(view.side))?;
                 let entries = scan.entries(side, first, self.prints.of(start, batch.rows));
-                self.hand_in(Piece::new(side, first, entries, batch.if_whole()))
+                self.hand_in(Stretch::new(side, first, entries, batch.if_whole()))
             })?;
             self.hashers[group.clone()].iter_mut().for_each(Hasher::end_part);
         }
-        self.hand_in(Piece::end_of_part(side, row_id(part, rows as u32)))?;
+        self.hand_in(Stretch::end_of_part(side, row_id(part, rows as u32)))?;
         Ok(rows)
     }
 
-    fn hand_in(&mut self, piece: Piece) -> Result<()> {
-        for piece in self.scan.lockstep.exchange(piece) {
-            self.scan.keeper.keep_what_is_left(&self.scan.views[piece.side], &piece)?;
-            let (left, entries) = (&mut self.left[piece.side], &piece.entries);
-            (piece.left().map(|at| &entries[at as usize]))
+    fn hand_in(&mut self, stretch: Stretch) -> Result<()> {
+        for stretch in self.scan.lockstep.exchange(stretch) {
+            self.scan.keeper.keep_what_is_left(&self.scan.views[stretch.side], &stretch)?;
+            let (left, entries) = (&mut self.left[stretch.side], &stretch.entries);
+            (stretch.left().map(|at| &entries[at as usize]))
                 .try_for_each(|entry| left.push(entry.bucket(), entry))?;
-            if piece.side == A {
-                (piece.cancelled().flatten())
+            if stretch.side == A {
+                (stretch.cancelled().flatten())
                     .try_for_each(|entry| self.cancelled.push(entry.bucket(), &entry.key()))?;
             }
         }
@@ -180,7 +177,8 @@ impl<'a, 'c> Reader<'a, 'c> {
 fn count(context: Context, views: &[View; 2]) -> Result<Numbering> {
     let counted =
         Context { shows_progress: false, ..context }.spread(all_parts(views), |parts| {
-            let counted = parts.map(|(side, part)| Ok((side, part, views[side].count_rows(part)?)));
+            let counted =
+                parts.map(|PartId { side, part }| Ok((side, part, views[side].count_rows(part)?)));
             counted.collect::<Result<Vec<_>>>()
         })?;
     let mut rows = views.each_ref().map(|view| vec![0; view.parts()]);
@@ -189,18 +187,20 @@ fn count(context: Context, views: &[View; 2]) -> Result<Numbering> {
 }
 
 /// Whether the column needs a survey. Fails if it has had one, and still cannot be read.
-fn check_dialect(hasher: &Hasher, side: usize, view: &View) -> Result<bool> {
-    let (pair, shown) = (hasher.pair, hasher.shown[side]);
+fn check_notation(hasher: &Hasher, side: SideId, view: &View) -> Result<bool> {
+    let (pair, evidence) = (hasher.pair, hasher.evidence[side]);
     let Some(column) = &pair.columns[side] else { return Ok(false) };
-    let question = shown.open_question(column.dialect);
+    let question = evidence.open_question(column.notation);
     if pair.awaits_survey() {
-        return Ok(question.is_some() || shown.any(Shown::COMMA));
+        return Ok(question.is_some() || evidence.intersects(Evidence::COMMA));
     }
-    let against_a_type = pair.types()[1 - side] != Some(Type::Untyped);
+    let against_a_type = pair.types()[side.other()] != Some(Type::Untyped);
     match question {
-        Some(question) if against_a_type && Mark::of(&column.field) == Some(Mark::LooseText) => {
-            let detail = format!("column {:?} {question}", column.field.name());
-            Err(ErrorKind::AmbiguousInput.error(detail).at(view.label))
+        Some(question)
+            if against_a_type && Annotation::of(&column.field) == Some(Annotation::LooseText) =>
+        {
+            let detail = format_args!("column {:?} {question}", column.field.name());
+            Err(ErrorKind::AmbiguousInput.error(detail).at(view.side))
         }
         _ => Ok(false),
     }

@@ -3,14 +3,11 @@
 //! Then little of either side waits for the other in the [lockstep](super::lockstep). The order
 //! depends on timing, and so does the side named when both are broken at about the same row.
 
-use crate::view::{RowId, View, part_of};
-use crate::{A, B};
+use crate::view::{PartId, RowId, View, part_of};
+use crate::{A, B, SideId};
 
-/// A side and one of its parts.
-pub(crate) type Part = (usize, usize);
-
-pub(crate) fn all_parts(views: &[View; 2]) -> Vec<Part> {
-    let of = |side: usize| (0..views[side].parts()).map(move |part| (side, part));
+pub(crate) fn all_parts(views: &[View; 2]) -> Vec<PartId> {
+    let of = |side: SideId| (0..views[side].parts()).map(move |part| PartId { side, part });
     of(A).chain(of(B)).collect()
 }
 
@@ -31,18 +28,18 @@ impl<'v> Schedule<'v> {
     }
 
     /// To be called once for each part of both sides.
-    pub fn begin_part(&mut self) -> Part {
+    pub fn begin_part(&mut self) -> PartId {
         let standing =
-            |side: usize| (self.rows[side].len() == self.views[side].parts(), self.totals[side]);
+            |side: SideId| (self.rows[side].len() == self.views[side].parts(), self.totals[side]);
         let side = if standing(A) <= standing(B) { A } else { B };
         let part = self.rows[side].len();
         let rows = self.views[side].known_rows(part).unwrap_or(self.guesses[side]);
         self.rows[side].push(rows);
         self.totals[side] += rows;
-        (side, part)
+        PartId { side, part }
     }
 
-    pub fn end_part(&mut self, (side, part): Part, rows: u64) {
+    pub fn end_part(&mut self, PartId { side, part }: PartId, rows: u64) {
         self.totals[side] -= std::mem::replace(&mut self.rows[side][part], rows);
         self.totals[side] += rows;
         self.guesses[side] = rows;
@@ -64,7 +61,7 @@ impl Numbering {
         Numbering(rows_in_parts)
     }
 
-    pub fn number(&self, side: usize, row: RowId) -> u64 {
+    pub fn number(&self, side: SideId, row: RowId) -> u64 {
         self.0[side][part_of(row)] + u64::from(row as u32)
     }
 }

@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::fetch::{fetch, filled_buckets};
+use super::fetch::{BucketId, fetch, filled_buckets};
 use super::ledger::{Ledger, Picks};
 use super::schedule::all_parts;
 use crate::batch::Batch;
@@ -13,9 +13,9 @@ use crate::context::Context;
 use crate::fingerprint::Hasher;
 use crate::plan::{Column, Hashing, Pair, Plan, columns_of};
 use crate::storage::{BUCKETS, Record, Sorter, plain_record};
-use crate::value::{Form, Lens, Shown};
-use crate::view::View;
-use crate::{A, B, DecimalMark, Dialect, ErrorKind, Result, Type, Warning};
+use crate::value::{Evidence, Form, Lens};
+use crate::view::{PartId, View};
+use crate::{A, B, DecimalMark, ErrorKind, Notation, Result, SideId, Type, Warning};
 
 pub(crate) enum Finding {
     MatchesStand,
@@ -23,7 +23,7 @@ pub(crate) enum Finding {
 }
 
 /// Later surveys wait for a cell to raise the question. No cell may, if a filter hides it, if the
-/// caller has set the sides' dialects apart, or if `1.234` passes for a plain number.
+/// caller has set the sides' notations apart, or if `1.234` passes for a plain number.
 pub(crate) fn before_matching(
     context: Context,
     views: &[View; 2],
@@ -31,9 +31,9 @@ pub(crate) fn before_matching(
     warnings: &mut Vec<Warning>,
 ) -> Result<()> {
     let filtered = views.iter().any(View::hides_evidence);
-    let set_apart = views[A].dialect != views[B].dialect || views[A].dialect.decimal.is_some();
+    let set_apart = views[A].notation != views[B].notation || views[A].notation.decimal.is_some();
     let may_group_with_points =
-        views.iter().any(|view| view.customary_mark == Some(DecimalMark::Comma));
+        views.iter().any(|view| view.customary_decimal == Some(DecimalMark::Comma));
     let doubtful = plan.positions(|pair| {
         let is_doubtful = match pair.form {
             Form::Spelled { .. } => set_apart,
@@ -42,7 +42,7 @@ pub(crate) fn before_matching(
         };
         pair.awaits_survey() && (filtered || is_doubtful)
     });
-    learn_dialects(context, views, plan, &doubtful)?;
+    learn_notations(context, views, plan, &doubtful)?;
     let keys = plan.positions(|pair| pair.is_key && pair.hashing == Hashing::TextAndValue);
     learn_spellings(context, views, plan, &keys, warnings)
 }
@@ -50,36 +50,37 @@ pub(crate) fn before_matching(
 /// Surveys the untyped columns that are read as a type, all in one pass.
 pub(crate) fn against_types(context: Context, views: &[View; 2], plan: &mut Plan) -> Result<()> {
     let typed = plan.positions(|pair| pair.awaits_survey() && !pair.is_spelled());
-    learn_dialects(context, views, plan, &typed)
+    learn_notations(context, views, plan, &typed)
 }
 
 /// What each column of one side shows, whatever its filter says.
-pub(crate) fn of_columns(context: Context, view: &View) -> Result<Vec<Dialect>> {
+pub(crate) fn of_columns(context: Context, view: &View) -> Result<Vec<Notation>> {
     let fields = view.schema.fields();
     let mut untyped = view.all_columns();
     untyped.retain(|&column| Type::of(&fields[column]) == Some(Type::Untyped));
     let parts = Vec::from_iter((0..view.parts()).filter(|_| !untyped.is_empty()));
     let by_thread = context.spread(&parts, |parts| {
-        let mut shown = vec![Shown::default(); fields.len()];
+        let mut evidence = vec![Evidence::default(); fields.len()];
         for &part in parts {
             view.scan_unfiltered(part, &untyped, &mut |batch: Batch| {
                 for &column in &untyped {
                     let field = &fields[column];
                     let form = Form::between(field, field);
-                    shown[column] |= Lens::new(&form).examine(batch.column(column), field);
+                    evidence[column] |= Lens::new(&form).examine(batch.column(column), field);
                 }
                 Ok(())
             })?;
         }
-        Ok(shown)
+        Ok(evidence)
     })?;
-    let of_column = |at| by_thread.iter().fold(Shown::default(), |all, one: &Vec<_>| all | one[at]);
-    Ok((0..fields.len()).map(|at| view.dialect_of(at).or(of_column(at).dialect())).collect())
+    let of_column =
+        |at| by_thread.iter().fold(Evidence::default(), |all, one: &Vec<_>| all | one[at]);
+    Ok((0..fields.len()).map(|at| view.notation_of(at).or(of_column(at).notation())).collect())
 }
 
 /// Checks that matching untyped columns by their text was right.
 ///
-/// The leftovers suffice to tell. A cell that shows a dialect which the other side lacks cannot
+/// The leftovers suffice to tell. A cell that shows a notation which the other side lacks cannot
 /// have cancelled, and neither can a key that the other side spells differently.
 pub(crate) fn after_matching(
     context: Context,
@@ -90,18 +91,21 @@ pub(crate) fn after_matching(
 ) -> Result<Finding> {
     let by_text = plan.positions(|pair| pair.hashing == Hashing::Text && !pair.spellings_known);
     let leftovers = Scope::Picked(&ledger.leftovers);
-    let shown = examine(context, views, plan, &by_text, leftovers)?;
-    let showing = |wanted: fn(&Pair, Shown) -> bool, plan: &Plan| -> Vec<usize> {
-        let all = by_text.iter().zip(&shown);
+    let evidence = examine(context, views, plan, &by_text, leftovers)?;
+    let showing = |wanted: fn(&Pair, Evidence) -> bool, plan: &Plan| -> Vec<usize> {
+        let all = by_text.iter().zip(&evidence);
         all.filter(|&(&at, &[a, b])| wanted(&plan.pairs[at], a | b)).map(|(&at, _)| at).collect()
     };
 
-    let doubtful = showing(|pair, shown| pair.awaits_survey() && shown.hints_at_a_dialect(), plan);
-    learn_dialects(context, views, plan, &doubtful)?;
+    let doubtful =
+        showing(|pair, evidence| pair.awaits_survey() && evidence.hints_at_a_notation(), plan);
+    learn_notations(context, views, plan, &doubtful)?;
 
     let varied = showing(
-        |pair, shown| {
-            pair.is_key && (shown.any(Shown::VARIED_SPELLING) || shown.hints_at_a_dialect())
+        |pair, evidence| {
+            pair.is_key
+                && (evidence.intersects(Evidence::VARIED_SPELLING)
+                    || evidence.hints_at_a_notation())
         },
         plan,
     );
@@ -113,7 +117,7 @@ pub(crate) fn after_matching(
     // Whether two spellings are one value can rest on evidence in rows that have cancelled.
     let unsurveyed: Vec<usize> =
         respelled.iter().copied().filter(|&at| !plan.pairs[at].surveyed).collect();
-    learn_dialects(context, views, plan, &unsurveyed)?;
+    learn_notations(context, views, plan, &unsurveyed)?;
     learn_spellings(context, views, plan, &respelled, warnings)?;
 
     let stand = by_text.iter().all(|&at| plan.pairs[at].hashing == Hashing::Text);
@@ -129,37 +133,37 @@ pub(crate) fn respelled(column: &str) -> Warning {
 }
 
 /// What the surveys have found, for the report.
-pub(crate) fn dialects(plan: &Plan) -> [Vec<(String, Dialect)>; 2] {
+pub(crate) fn notations(plan: &Plan) -> [Vec<(String, Notation)>; 2] {
     [A, B].map(|side| {
         let surveyed = plan.pairs.iter().filter(|pair| pair.surveyed);
         (surveyed.filter_map(|pair| pair.columns[side].as_ref()))
-            .filter(|column| column.is_untyped() && column.dialect != Dialect::default())
-            .map(|column| (column.field.name().clone(), column.dialect))
+            .filter(|column| column.is_untyped() && column.notation != Notation::default())
+            .map(|column| (column.field.name().clone(), column.notation))
             .collect()
     })
 }
 
-fn learn_dialects(
+fn learn_notations(
     context: Context,
     views: &[View; 2],
     plan: &mut Plan,
     pairs: &[usize],
 ) -> Result<()> {
-    let shown = examine(context, views, plan, pairs, Scope::Unfiltered)?;
-    for (&at, shown) in pairs.iter().zip(shown) {
+    let evidence = examine(context, views, plan, pairs, Scope::Unfiltered)?;
+    for (&at, evidence) in pairs.iter().zip(evidence) {
         let pair = &mut plan.pairs[at];
         let is_against_a_type = !pair.is_spelled();
         let [Some(a), Some(b)] = &mut pair.columns else { continue };
         let own = [
-            own_dialect(&views[A], a, shown[A], is_against_a_type)?,
-            own_dialect(&views[B], b, shown[B], is_against_a_type)?,
+            own_notation(&views[A], a, evidence[A], is_against_a_type)?,
+            own_notation(&views[B], b, evidence[B], is_against_a_type)?,
         ];
         // A column that shows nothing follows its partner. A typed partner has nothing to show.
-        (a.dialect, b.dialect) = (own[A].or(own[B]), own[B].or(own[A]));
+        (a.notation, b.notation) = (own[A].or(own[B]), own[B].or(own[A]));
         // A JSON number has a decimal point, whatever the strings beside it have.
         let json_disagrees = pair.form == Form::Spelled { json: true }
-            && a.dialect.decimal == Some(DecimalMark::Comma);
-        if (a.dialect != b.dialect || json_disagrees) && pair.is_spelled() {
+            && a.notation.decimal == Some(DecimalMark::Comma);
+        if (a.notation != b.notation || json_disagrees) && pair.is_spelled() {
             pair.hashing = Hashing::TextAndValue;
         }
         pair.surveyed = true;
@@ -168,25 +172,25 @@ fn learn_dialects(
 }
 
 /// What the caller has said, or else what the cells show, or else what goes with the delimiter.
-fn own_dialect(
+fn own_notation(
     view: &View,
     column: &Column,
-    shown: Shown,
+    evidence: Evidence,
     is_against_a_type: bool,
-) -> Result<Dialect> {
-    let dialect = column.dialect.or(shown.dialect());
-    let is_open = dialect.decimal.is_none() && shown.has_only_likely_points();
-    match view.customary_mark.filter(|_| is_open) {
-        decimal @ Some(DecimalMark::Point) => Ok(Dialect { decimal, ..dialect }),
+) -> Result<Notation> {
+    let notation = column.notation.or(evidence.notation());
+    let is_open = notation.decimal.is_none() && evidence.has_only_likely_points();
+    match view.customary_decimal.filter(|_| is_open) {
+        decimal @ Some(DecimalMark::Point) => Ok(Notation { decimal, ..notation }),
         Some(DecimalMark::Comma) if is_against_a_type => {
-            let detail = format!(
+            let detail = format_args!(
                 "column {:?} has numbers like 1.234 and none that shows the decimal mark. Set \
                  `read.decimal`",
                 column.field.name()
             );
-            Err(ErrorKind::AmbiguousInput.error(detail).at(view.label))
+            Err(ErrorKind::AmbiguousInput.error(detail).at(view.side))
         }
-        _ => Ok(dialect),
+        _ => Ok(notation),
     }
 }
 
@@ -223,9 +227,9 @@ fn examine(
     plan: &Plan,
     pairs: &[usize],
     scope: Scope,
-) -> Result<Vec<[Shown; 2]>> {
+) -> Result<Vec<[Evidence; 2]>> {
     let pairs: Vec<&Pair> = pairs.iter().map(|&at| &plan.pairs[at]).collect();
-    let untyped = |side: usize| {
+    let untyped = |side: SideId| {
         let columns = pairs
             .iter()
             .enumerate()
@@ -233,24 +237,25 @@ fn examine(
         columns.filter(|(_, column)| column.is_untyped())
     };
     let columns = [A, B].map(|side| untyped(side).map(|(_, column)| column.index).collect());
-    let mut all = vec![[Shown::default(); 2]; pairs.len()];
+    let mut all = vec![[Evidence::default(); 2]; pairs.len()];
     let by_thread = context.spread(&scope.tasks(views, &columns), |tasks| {
-        let mut shown = all.clone();
-        for &(side, task) in tasks {
-            scope.read(views, side, task, &columns[side], &mut |batch| {
+        let mut evidence = all.clone();
+        for task in tasks {
+            let side = task.side();
+            task.read(views, &columns[side], &mut |batch| {
                 for (at, column) in untyped(side) {
                     let lens = pairs[at].lenient_lens(side);
-                    shown[at][side] |= lens.examine(batch.column(column.index), &column.field);
+                    evidence[at][side] |= lens.examine(batch.column(column.index), &column.field);
                 }
                 Ok(())
             })?;
         }
-        Ok(shown)
+        Ok(evidence)
     })?;
-    for shown in by_thread {
+    for evidence in by_thread {
         all.as_flattened_mut()
             .iter_mut()
-            .zip(shown.as_flattened())
+            .zip(evidence.as_flattened())
             .for_each(|(all, one)| *all |= *one);
     }
     Ok(all)
@@ -292,8 +297,9 @@ fn spellings(
         let (mut values, mut texts) = (Vec::new(), Vec::new());
         // Most columns repeat themselves, and a spelling need be written only once.
         let mut recent = vec![Spelling::default(); 1 << 14];
-        for &(side, task) in tasks {
-            scope.read(views, side, task, &columns[side], &mut |batch| {
+        for task in tasks {
+            let side = task.side();
+            task.read(views, &columns[side], &mut |batch| {
                 for (pair, hasher) in (0..).zip(&mut hashers) {
                     hasher.hash_as(Hashing::Value, side, &batch, &mut values);
                     hasher.hash_as(Hashing::Text, side, &batch, &mut texts);
@@ -338,31 +344,48 @@ enum Scope<'a, 'c> {
     Picked(&'a [Picks<'c>; 2]),
 }
 
-impl Scope<'_, '_> {
-    /// Sides with their parts, or with their buckets of picks.
-    fn tasks(self, views: &[View; 2], columns: &[Vec<usize>; 2]) -> Vec<(usize, usize)> {
-        let mut tasks = match self {
-            Scope::Unfiltered | Scope::Filtered => all_parts(views),
-            Scope::Picked(picks) => filled_buckets(picks),
+/// What one thread reads of a scope at a time.
+enum Task<'a, 'c> {
+    Unfiltered(PartId),
+    Filtered(PartId),
+    Picked(&'a [Picks<'c>; 2], BucketId),
+}
+
+impl<'a, 'c> Scope<'a, 'c> {
+    fn tasks(self, views: &[View; 2], columns: &[Vec<usize>; 2]) -> Vec<Task<'a, 'c>> {
+        let parts = || all_parts(views).into_iter();
+        let mut tasks: Vec<_> = match self {
+            Scope::Unfiltered => parts().map(Task::Unfiltered).collect(),
+            Scope::Filtered => parts().map(Task::Filtered).collect(),
+            Scope::Picked(picks) => {
+                filled_buckets(picks).into_iter().map(|id| Task::Picked(picks, id)).collect()
+            }
         };
-        tasks.retain(|&(side, _)| !columns[side].is_empty());
+        tasks.retain(|task| !columns[task.side()].is_empty());
         tasks
+    }
+}
+
+impl Task<'_, '_> {
+    fn side(&self) -> SideId {
+        match self {
+            Task::Unfiltered(id) | Task::Filtered(id) => id.side,
+            Task::Picked(_, id) => id.side,
+        }
     }
 
     fn read(
-        self,
+        &self,
         views: &[View; 2],
-        side: usize,
-        task: usize,
         columns: &[usize],
         each: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        let view = &views[side];
-        match self {
-            Scope::Unfiltered => view.scan_unfiltered(task, columns, each),
-            Scope::Filtered => view.scan(task, columns, each),
-            Scope::Picked(picks) => {
-                fetch(view, &picks[side], task, columns, |_, batch| each(batch))
+        let view = &views[self.side()];
+        match *self {
+            Task::Unfiltered(id) => view.scan_unfiltered(id.part, columns, each),
+            Task::Filtered(id) => view.scan(id.part, columns, each),
+            Task::Picked(picks, id) => {
+                fetch(view, &picks[id.side], id.bucket, columns, |_, batch| each(batch))
             }
         }
     }

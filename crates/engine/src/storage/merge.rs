@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::mem;
 
 use super::Record;
-use super::spill::{Link, SpillFile};
+use super::blocks::{BlockFile, Link};
 use crate::Result;
 use crate::context::Context;
 
@@ -55,7 +55,7 @@ impl<T: Record> Sorted<'_, T> {
 /// Sorted runs on disk.
 pub(super) struct Runs<'s, T> {
     context: Context<'s>,
-    file: SpillFile<'s>,
+    file: BlockFile,
     firsts: Vec<Link>,
     largest_block: usize,
     record: PhantomData<T>,
@@ -63,7 +63,7 @@ pub(super) struct Runs<'s, T> {
 
 impl<'s, T: Record> Runs<'s, T> {
     pub fn new(context: Context<'s>) -> Runs<'s, T> {
-        let file = SpillFile::new(context.storage);
+        let file = BlockFile::new(context.storage);
         Runs { context, file, firsts: Vec::new(), largest_block: 1, record: PhantomData }
     }
 
@@ -123,7 +123,7 @@ impl<'s, T: Record> Runs<'s, T> {
 
 struct Merge<'s, T> {
     context: Context<'s>,
-    file: SpillFile<'s>,
+    file: BlockFile,
     heads: Heads<T>,
 }
 
@@ -148,7 +148,7 @@ struct Heads<T> {
 }
 
 impl<T: Record> Heads<T> {
-    fn new(file: &SpillFile, firsts: &[Link]) -> Result<Heads<T>> {
+    fn new(file: &BlockFile, firsts: &[Link]) -> Result<Heads<T>> {
         let mut heads = Heads { heap: BinaryHeap::new(), readers: Vec::new() };
         for (run, &rest) in firsts.iter().enumerate() {
             let mut reader = RunReader { rest, block: Vec::new(), read: 0 };
@@ -158,7 +158,7 @@ impl<T: Record> Heads<T> {
         Ok(heads)
     }
 
-    fn pop(&mut self, file: &SpillFile) -> Result<Option<T>> {
+    fn pop(&mut self, file: &BlockFile) -> Result<Option<T>> {
         let Some(mut least) = self.heap.peek_mut() else { return Ok(None) };
         let Reverse((record, run)) = &mut *least;
         Ok(Some(match self.readers[*run].next(file)? {
@@ -175,7 +175,7 @@ struct RunReader {
 }
 
 impl RunReader {
-    fn next<T: Record>(&mut self, file: &SpillFile) -> Result<Option<T>> {
+    fn next<T: Record>(&mut self, file: &BlockFile) -> Result<Option<T>> {
         if self.read == self.block.len() {
             self.block.clear();
             self.read = 0;

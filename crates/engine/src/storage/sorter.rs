@@ -5,31 +5,31 @@ use std::mem;
 
 use parking_lot::Mutex;
 
+use super::blocks::{BlockFile, LINK_BYTES, Link, Outbox};
 use super::merge::{Runs, Sorted};
-use super::spill::{LINK_BYTES, Link, Outbox, SpillFile};
-use super::{Record, Reservation, Storage};
-use crate::Result;
+use super::{Record, Storage};
 use crate::context::Context;
+use crate::{Reservation, Result};
 
 /// Enough that a bucket of a few million rows' fingerprints is sorted within the CPU's cache.
 pub(crate) const BUCKETS: usize = 256;
 
 pub(crate) struct Sorter<'s, T> {
     context: Context<'s>,
-    buckets: Vec<Mutex<Bucket<'s>>>,
-    file: SpillFile<'s>,
+    buckets: Vec<Mutex<Bucket>>,
+    file: BlockFile,
     record: PhantomData<fn(T) -> T>,
 }
 
-struct Bucket<'s> {
+struct Bucket {
     resident: Vec<Vec<u8>>,
-    reservation: Reservation<'s>,
+    reservation: Reservation,
     spilled: Link,
     bytes: usize,
 }
 
-impl<'s> Bucket<'s> {
-    fn new(storage: &'s Storage) -> Bucket<'s> {
+impl Bucket {
+    fn new(storage: &Storage) -> Bucket {
         let reservation = storage.reservation();
         Bucket { resident: Vec::new(), reservation, spilled: Link::default(), bytes: 0 }
     }
@@ -40,7 +40,7 @@ impl<'s, T: Record> Sorter<'s, T> {
         Sorter {
             context,
             buckets: (0..BUCKETS).map(|_| Mutex::new(Bucket::new(context.storage))).collect(),
-            file: SpillFile::new(context.storage),
+            file: BlockFile::new(context.storage),
             record: PhantomData,
         }
     }

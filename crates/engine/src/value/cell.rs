@@ -13,7 +13,7 @@ use bigdecimal::num_bigint::BigInt;
 use super::number::Width;
 use super::time::{Interval, NANOS_PER_DAY, endless, nanos_per};
 use super::written;
-use crate::types::{Mark, plain};
+use crate::types::{Annotation, plain};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cell<'a> {
@@ -98,26 +98,30 @@ fn native<T: ArrowPrimitiveType>(array: &dyn Array, row: usize) -> T::Native {
 }
 
 fn text<'a>(text: &'a str, field: &Field) -> Cell<'a> {
-    match Mark::of(field) {
-        Some(Mark::Json | Mark::LooseJson) => Cell::Json(text),
-        Some(Mark::Written(of)) => written::cell(text, of),
+    match Annotation::of(field) {
+        Some(Annotation::Json | Annotation::LooseJson) => Cell::Json(text),
+        Some(Annotation::Written(of)) => written::cell(text, of),
         _ => Cell::Text(text.into()),
     }
 }
 
 fn fixed_bytes<'a>(bytes: &'a [u8], field: &Field) -> Cell<'a> {
-    match (Mark::of(field), bytes.try_into(), bytes.as_chunks::<4>().0) {
-        (Some(Mark::Uuid), Ok(uuid), _) => Cell::Uuid(uuid),
-        (Some(Mark::ParquetInterval), _, &[months, days, millis]) => Cell::Interval(Interval {
-            months: i32::from_le_bytes(months).into(),
-            days: i32::from_le_bytes(days).into(),
-            nanos: i128::from(u32::from_le_bytes(millis)) * 1_000_000,
-        }),
-        (Some(Mark::ArrowInterval), Ok(all), &[months, days, ..]) => Cell::Interval(Interval {
-            months: i32::from_le_bytes(months).into(),
-            days: i32::from_le_bytes(days).into(),
-            nanos: i128::from_le_bytes(all) >> 64,
-        }),
+    match (Annotation::of(field), bytes.try_into(), bytes.as_chunks::<4>().0) {
+        (Some(Annotation::Uuid), Ok(uuid), _) => Cell::Uuid(uuid),
+        (Some(Annotation::ParquetInterval), _, &[months, days, millis]) => {
+            Cell::Interval(Interval {
+                months: i32::from_le_bytes(months).into(),
+                days: i32::from_le_bytes(days).into(),
+                nanos: i128::from(u32::from_le_bytes(millis)) * 1_000_000,
+            })
+        }
+        (Some(Annotation::ArrowInterval), Ok(all), &[months, days, ..]) => {
+            Cell::Interval(Interval {
+                months: i32::from_le_bytes(months).into(),
+                days: i32::from_le_bytes(days).into(),
+                nanos: i128::from_le_bytes(all) >> 64,
+            })
+        }
         _ => Cell::Binary(bytes.into()),
     }
 }

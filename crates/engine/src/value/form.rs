@@ -6,7 +6,7 @@ use super::canonical::Value;
 use super::number::Width;
 use crate::Type;
 use crate::pairing::partners_by_name;
-use crate::types::{Mark, children, plain, scale_of};
+use crate::types::{Annotation, children, plain, scale_of};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -53,9 +53,11 @@ impl Form {
         let (Some(type_a), Some(type_b)) = (Type::of(a), Type::of(b)) else { return Form::Own };
         let storage = [plain(a.data_type()), plain(b.data_type())];
         match (type_a, type_b) {
-            (Untyped, Untyped) => match [a, b].map(Mark::of) {
-                [Some(Mark::LooseText), Some(Mark::LooseText)] => Form::Spelled { json: false },
-                [Some(Mark::LooseJson), Some(Mark::LooseJson)] => Form::Own,
+            (Untyped, Untyped) => match [a, b].map(Annotation::of) {
+                [Some(Annotation::LooseText), Some(Annotation::LooseText)] => {
+                    Form::Spelled { json: false }
+                }
+                [Some(Annotation::LooseJson), Some(Annotation::LooseJson)] => Form::Own,
                 [Some(_), Some(_)] => Form::Spelled { json: true },
                 _ => Form::Text,
             },
@@ -133,7 +135,7 @@ impl Form {
     }
 
     /// Whether a column's day order or decimal mark bears on how text is read.
-    pub fn heeds_dialect(&self) -> bool {
+    pub fn heeds_notation(&self) -> bool {
         matches!(self, Form::Spelled { .. } | Form::Exact { .. } | Form::Float(_) | Form::Instant)
     }
 }

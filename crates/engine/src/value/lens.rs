@@ -9,11 +9,11 @@ use bigdecimal::{One, Zero};
 
 use super::canonical::Value;
 use super::cell::Cell;
-use super::dialect::{Dialect, Shown};
 use super::form::Form;
+use super::notation::{Evidence, Notation};
 use super::number::{Width, plain_number, read_non_finite, read_number};
 use super::time::*;
-use crate::{A, Declared, Mark};
+use crate::{A, Annotation, Declared};
 
 /// The differences of text that are overlooked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -40,7 +40,7 @@ impl Fold {
 pub(crate) struct Lens<'f> {
     pub form: &'f Form,
     pub declared: Option<Declared>,
-    pub dialect: Dialect,
+    pub notation: Notation,
     pub fold: Fold,
     pub empty_is_null: bool,
 }
@@ -50,14 +50,14 @@ impl<'f> Lens<'f> {
         Lens {
             form,
             declared: None,
-            dialect: Dialect::default(),
+            notation: Notation::default(),
             fold: Fold::default(),
             empty_is_null: false,
         }
     }
 
-    /// The cell's value. Notes in `shown` what its spelling tells about its column.
-    pub fn value<'a>(&self, cell: Cell<'a>, shown: &mut Shown) -> Value<'a> {
+    /// The cell's value. Notes in `evidence` what its spelling tells about its column.
+    pub fn value<'a>(&self, cell: Cell<'a>, evidence: &mut Evidence) -> Value<'a> {
         let cell = match (cell, self.form) {
             (Cell::Json(json), Form::Text) => Cell::Text(as_written(json)),
             (Cell::Json(json), _) => match Cell::parse_json(json) {
@@ -72,7 +72,7 @@ impl<'f> Lens<'f> {
         match cell {
             Cell::Null => Value::Null,
             Cell::Json(_) => unreachable!("documents are parsed above"),
-            Cell::Text(text) => self.read(text, shown),
+            Cell::Text(text) => self.read(text, evidence),
             Cell::Boolean(value) => match self.form {
                 Form::Exact { .. } | Form::Float(_) => Value::Number(u8::from(value).into()),
                 _ => Value::Boolean(value),
@@ -113,20 +113,22 @@ impl<'f> Lens<'f> {
     }
 
     /// What the cells of an untyped column show about how it is written.
-    pub fn examine(&self, array: &dyn Array, field: &Field) -> Shown {
-        let texts = array.as_string_view_opt().filter(|_| Mark::of(field) == Some(Mark::LooseText));
-        let mut shown = Shown::default();
+    pub fn examine(&self, array: &dyn Array, field: &Field) -> Evidence {
+        let texts = array
+            .as_string_view_opt()
+            .filter(|_| Annotation::of(field) == Some(Annotation::LooseText));
+        let mut evidence = Evidence::default();
         for row in (0..array.len()).filter(|&row| array.is_valid(row)) {
-            if let Some(evident) = texts.and_then(|texts| shown_at_a_glance(texts.value(row))) {
-                shown |= evident;
+            if let Some(evident) = texts.and_then(|texts| evidence_at_a_glance(texts.value(row))) {
+                evidence |= evident;
             } else if !matches!(
-                self.value(Cell::at(array, field, row), &mut shown),
+                self.value(Cell::at(array, field, row), &mut evidence),
                 Value::Null | Value::Text(_)
             ) {
-                shown |= Shown::VARIED_SPELLING;
+                evidence |= Evidence::VARIED_SPELLING;
             }
         }
-        shown
+        evidence
     }
 
     fn float(&self, float: f64, own: Width) -> Value<'static> {
@@ -172,25 +174,25 @@ impl<'f> Lens<'f> {
 
     /// What lies inside a cell shows nothing about the column.
     fn inner_value<'a>(&self, cell: Cell<'a>) -> Value<'a> {
-        self.value(cell, &mut Shown::default())
+        self.value(cell, &mut Evidence::default())
     }
 
     /// Text as the form's type, or else as text.
-    fn read<'a>(&self, text: Cow<'a, str>, shown: &mut Shown) -> Value<'a> {
+    fn read<'a>(&self, text: Cow<'a, str>, evidence: &mut Evidence) -> Value<'a> {
         let trimmed = if self.fold.spaces { text.trim() } else { &text };
         if trimmed.is_empty() && self.empty_is_null {
             return Value::Null;
         }
         let declared = match self.declared {
-            Some(Declared::Number) => self.number(trimmed, true, shown),
+            Some(Declared::Number) => self.number(trimmed, true, evidence),
             Some(Declared::Boolean) => boolean(trimmed).map(Cell::Boolean),
-            Some(Declared::Instant) => self.instant(trimmed, shown),
+            Some(Declared::Instant) => self.instant(trimmed, evidence),
             Some(Declared::Text) | None => None,
         };
-        match declared.or_else(|| self.parse(trimmed, shown)) {
+        match declared.or_else(|| self.parse(trimmed, evidence)) {
             Some(Cell::Null) => Value::JsonNull,
             Some(Cell::Text(string)) => self.text(string),
-            Some(cell) => self.value(cell, shown),
+            Some(cell) => self.value(cell, evidence),
             None if *self.form == Form::Json => Value::Malformed(text.into_owned()),
             None => self.text(text),
         }
@@ -200,18 +202,18 @@ impl<'f> Lens<'f> {
         Value::Text(self.fold.apply(text))
     }
 
-    fn parse(&self, text: &str, shown: &mut Shown) -> Option<Cell<'static>> {
+    fn parse(&self, text: &str, evidence: &mut Evidence) -> Option<Cell<'static>> {
         match self.form {
             Form::Own | Form::Text => None,
             Form::Spelled { json } => {
-                let cell = self.spelled(text, shown);
+                let cell = self.spelled(text, evidence);
                 cell.or_else(|| {
                     (*json && text.starts_with(['[', '{'])).then(|| Cell::parse_json(text))?
                 })
             }
-            Form::Exact { .. } | Form::Float(_) => self.number(text, false, shown),
+            Form::Exact { .. } | Form::Float(_) => self.number(text, false, evidence),
             Form::Boolean => boolean(text).map(Cell::Boolean),
-            Form::Instant => (self.instant(text, shown)).or_else(|| {
+            Form::Instant => (self.instant(text, evidence)).or_else(|| {
                 read_endless(text).map(|nanos| Cell::Timestamp { nanos, zoned: false })
             }),
             Form::Time => read_time(text).map(Cell::Time),
@@ -226,45 +228,47 @@ impl<'f> Lens<'f> {
     }
 
     /// With no type to go by, only what is plainly a value is one: not `yes`, and not `NaN`.
-    fn spelled(&self, text: &str, shown: &mut Shown) -> Option<Cell<'static>> {
+    fn spelled(&self, text: &str, evidence: &mut Evidence) -> Option<Cell<'static>> {
         let is = |word: &str| text.eq_ignore_ascii_case(word);
-        (read_number(text, self.dialect.decimal, false, shown).map(Cell::Number))
-            .or_else(|| self.instant(text, shown))
+        (read_number(text, self.notation.decimal, false, evidence).map(Cell::Number))
+            .or_else(|| self.instant(text, evidence))
             .or_else(|| read_time(text).map(Cell::Time))
             .or_else(|| (is("true") || is("false")).then(|| Cell::Boolean(is("true"))))
     }
 
-    fn number(&self, text: &str, declared: bool, shown: &mut Shown) -> Option<Cell<'static>> {
-        (read_number(text, self.dialect.decimal, declared, shown).map(Cell::Number))
+    fn number(&self, text: &str, declared: bool, evidence: &mut Evidence) -> Option<Cell<'static>> {
+        (read_number(text, self.notation.decimal, declared, evidence).map(Cell::Number))
             .or_else(|| read_non_finite(text).map(|float| Cell::Float(float, Width::Double)))
     }
 
-    fn instant(&self, text: &str, shown: &mut Shown) -> Option<Cell<'static>> {
-        let nanos = read_instant(text, self.dialect.day_first, shown)?;
+    fn instant(&self, text: &str, evidence: &mut Evidence) -> Option<Cell<'static>> {
+        let nanos = read_instant(text, self.notation.day_first, evidence)?;
         Some(Cell::Timestamp { nanos, zoned: false })
     }
 }
 
 /// Spares the commonest cells a full reading.
-fn shown_at_a_glance(text: &str) -> Option<Shown> {
+fn evidence_at_a_glance(text: &str) -> Option<Evidence> {
     match text.as_bytes() {
         [b'-' | b'0'..=b'9', ..] if plain_number(text.as_bytes()).is_some() => {
             Some(match text.trim_start_matches('-').split_once('.') {
-                None if text != "-0" => Shown::default(),
+                None if text != "-0" => Evidence::default(),
                 Some((whole, fraction))
                     if fraction.len() != 3 || whole == "0" || whole.len() > 3 =>
                 {
-                    Shown::POINT | Shown::VARIED_SPELLING
+                    Evidence::POINT | Evidence::VARIED_SPELLING
                 }
                 _ => return None,
             })
         }
-        date @ [_, _, _, _, b'-', _, _, b'-', _, _] => iso_instant(date).map(|_| Shown::default()),
+        date @ [_, _, _, _, b'-', _, _, b'-', _, _] => {
+            iso_instant(date).map(|_| Evidence::default())
+        }
         // Unless it is `true` or `false`, or a date.
         all @ [first, ..]
             if first.is_ascii_alphabetic() && !matches!(text.trim_end().len(), 4 | 5) =>
         {
-            (!all.iter().any(u8::is_ascii_digit)).then(Shown::default)
+            (!all.iter().any(u8::is_ascii_digit)).then(Evidence::default)
         }
         _ => None,
     }

@@ -6,10 +6,10 @@
 
 mod canonical;
 mod cell;
-mod dialect;
 mod form;
 mod json;
 mod lens;
+mod notation;
 mod number;
 mod render;
 mod time;
@@ -17,10 +17,10 @@ mod written;
 
 pub(crate) use canonical::Value;
 pub use cell::Cell;
-pub(crate) use dialect::Shown;
-pub use dialect::{DecimalMark, Dialect};
 pub(crate) use form::Form;
 pub use lens::Fold;
 pub(crate) use lens::Lens;
+pub(crate) use notation::Evidence;
+pub use notation::{DecimalMark, Notation};
 pub(crate) use number::{Width, parse_json_number, plain_number};
 pub(crate) use time::{NANOS_PER_SECOND, SECONDS_PER_DAY, endless, iso_instant, nanos_per};

@@ -2,7 +2,7 @@
 
 use bigdecimal::{BigDecimal, Zero};
 
-use super::dialect::{DecimalMark, Shown};
+use super::notation::{DecimalMark, Evidence};
 
 /// Room for any double written out in full. Longer digit strings would make arithmetic crawl.
 const MAX_DIGITS: usize = 1200;
@@ -17,7 +17,7 @@ pub(crate) fn read_number(
     text: &str,
     mark: Option<DecimalMark>,
     declared: bool,
-    shown: &mut Shown,
+    evidence: &mut Evidence,
 ) -> Option<BigDecimal> {
     let unsigned = match text.as_bytes().first()? {
         b'-' => &text[1..],
@@ -35,24 +35,26 @@ pub(crate) fn read_number(
 
     let spacer = digits.chars().find(|it| SPACERS.contains(it));
     let under = |decimal, thousands| ungrouped(digits, decimal, spacer.unwrap_or(thousands));
-    let (evidence, plain) = match (under('.', ','), under(',', '.')) {
+    let (found, plain) = match (under('.', ','), under(',', '.')) {
         (None, None) => return None,
         // Telephone numbers are written so too. A column with a decimal mark holds none of those.
-        (Some(whole), Some(_)) if spacer == Some(' ') => (Shown::EITHER_MARK, mark.map(|_| whole)),
-        (Some(point), None) => (Shown::POINT, Some(point)),
-        (None, Some(comma)) => (Shown::COMMA, Some(comma)),
-        (Some(point), Some(comma)) if point == comma => (Shown::default(), Some(point)),
+        (Some(whole), Some(_)) if spacer == Some(' ') => {
+            (Evidence::EITHER_MARK, mark.map(|_| whole))
+        }
+        (Some(point), None) => (Evidence::POINT, Some(point)),
+        (None, Some(comma)) => (Evidence::COMMA, Some(comma)),
+        (Some(point), Some(comma)) if point == comma => (Evidence::default(), Some(point)),
         (Some(point), Some(comma)) => {
             let has_point = digits.contains('.');
-            let evidence = if has_point { Shown::LIKELY_POINT } else { Shown::EITHER_MARK };
+            let found = if has_point { Evidence::LIKELY_POINT } else { Evidence::EITHER_MARK };
             match mark.or(has_point.then_some(DecimalMark::Point)) {
-                Some(DecimalMark::Point) => (evidence, Some(point)),
-                Some(DecimalMark::Comma) => (evidence, Some(comma)),
-                None => (evidence, None),
+                Some(DecimalMark::Point) => (found, Some(point)),
+                Some(DecimalMark::Comma) => (found, Some(comma)),
+                None => (found, None),
             }
         }
     };
-    *shown |= evidence;
+    *evidence |= found;
     let magnitude = parse_json_number(&(plain? + exponent))?;
     Some(if text.starts_with('-') { -magnitude } else { magnitude })
 }
@@ -187,7 +189,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str, mark: Option<DecimalMark>) -> Option<BigDecimal> {
-        read_number(text, mark, false, &mut Shown::default())
+        read_number(text, mark, false, &mut Evidence::default())
     }
 
     #[test]

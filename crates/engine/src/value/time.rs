@@ -4,7 +4,7 @@
 
 use arrow_schema::TimeUnit;
 
-use super::dialect::Shown;
+use super::notation::Evidence;
 
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
 pub(crate) const NANOS_PER_SECOND: i64 = 1_000_000_000;
@@ -50,17 +50,25 @@ pub struct Interval {
 }
 
 /// Reads a date with an optional time and zone, as nanoseconds since 1970 in UTC.
-pub(crate) fn read_instant(text: &str, day_first: Option<bool>, shown: &mut Shown) -> Option<i128> {
+pub(crate) fn read_instant(
+    text: &str,
+    day_first: Option<bool>,
+    evidence: &mut Evidence,
+) -> Option<i128> {
     let mut cursor = Cursor(text.as_bytes());
     let (days, time) = match cursor.date_with_a_month_name() {
         Some(days) => (days, cursor.time_and_zone()?),
-        None => read_in_figures(text, day_first, shown)?,
+        None => read_in_figures(text, day_first, evidence)?,
     };
     Some(i128::from(days) * NANOS_PER_DAY + i128::from(time))
 }
 
 /// Days since 1970, and nanoseconds.
-fn read_in_figures(text: &str, day_first: Option<bool>, shown: &mut Shown) -> Option<(i64, i64)> {
+fn read_in_figures(
+    text: &str,
+    day_first: Option<bool>,
+    evidence: &mut Evidence,
+) -> Option<(i64, i64)> {
     let mut cursor = Cursor(text.as_bytes());
     let (first, first_digits) = cursor.number(1, 4)?;
     let separator = cursor.one_of(b"-/.")?;
@@ -80,15 +88,15 @@ fn read_in_figures(text: &str, day_first: Option<bool>, shown: &mut Shown) -> Op
                 (None, None) => return None,
                 (Some(days), Some(_)) if first == second => days,
                 (Some(days), None) => {
-                    *shown |= Shown::DAY_FIRST;
+                    *evidence |= Evidence::DAY_FIRST;
                     days
                 }
                 (None, Some(days)) => {
-                    *shown |= Shown::MONTH_FIRST;
+                    *evidence |= Evidence::MONTH_FIRST;
                     days
                 }
                 (Some(if_day_first), Some(if_month_first)) => {
-                    *shown |= Shown::EITHER_ORDER;
+                    *evidence |= Evidence::EITHER_ORDER;
                     if day_first? { if_day_first } else { if_month_first }
                 }
             }
@@ -377,7 +385,7 @@ mod tests {
             ("3 Apples 2026", None),
         ] {
             let nanos = seconds.map(|seconds| i128::from(seconds * NANOS_PER_SECOND));
-            assert_eq!(read_instant(text, Some(true), &mut Shown::default()), nanos, "{text}");
+            assert_eq!(read_instant(text, Some(true), &mut Evidence::default()), nanos, "{text}");
             if let Some(quick) = iso_instant(text.as_bytes()) {
                 assert_eq!(Some(quick), seconds.map(|seconds| (seconds, 0)), "{text}");
             }

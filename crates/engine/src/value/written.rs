@@ -2,14 +2,14 @@
 //! any length or NaN, a zero date, a nanosecond of the year 9999.
 
 use super::cell::Cell;
-use super::dialect::Shown;
+use super::notation::Evidence;
 use super::number::{Width, parse_json_number, read_non_finite};
 use super::time::{NANOS_PER_DAY, read_instant, read_interval, read_time};
 use crate::Type;
 
 /// What is no value of the type stays text, and so equals only the same text.
 pub(super) fn cell(text: &str, of: Type) -> Cell<'_> {
-    let instant = || read_instant(text, None, &mut Shown::default());
+    let instant = || read_instant(text, None, &mut Evidence::default());
     let read = match (of, text) {
         (Type::Boolean, "0" | "1") => Some(Cell::Boolean(text == "1")),
         (Type::Boolean | Type::Integer | Type::Decimal, _) => number(text, of),

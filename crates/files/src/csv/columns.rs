@@ -8,33 +8,13 @@ use wide::u8x16;
 
 use super::nulls::Nulls;
 use super::tokenizer::{Span, between_quotes, unescape};
+use crate::text::Text;
 
 const LONGEST_INLINE: usize = 12;
 
-/// Text that is known to be UTF-8.
-pub(super) struct Text(Buffer);
-
-impl From<String> for Text {
-    fn from(text: String) -> Text {
-        Text(Buffer::from_vec(text.into_bytes()))
-    }
-}
-
 impl Text {
-    /// `Err` holds the offset of the first byte that is not UTF-8.
-    pub fn new(bytes: bytes::Bytes) -> Result<Text, usize> {
-        match simdutf8::basic::from_utf8(&bytes) {
-            Ok(_) => Ok(Text(bytes.into())),
-            Err(_) => Err(str::from_utf8(&bytes).err().map_or(0, |error| error.valid_up_to())),
-        }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
-    }
-
     /// `cells` are the tokenizer's, for this text and an ASCII delimiter and quote.
-    pub fn column(
+    pub(super) fn column(
         &self,
         cells: impl ExactSizeIterator<Item = Span> + Clone,
         quote: u8,
@@ -56,7 +36,7 @@ impl Text {
         });
         let buffers = match are_all_short {
             true => [].into(),
-            false => [self.0.clone(), Buffer::from_vec(unescaped)].into(),
+            false => [self.buffer(), Buffer::from_vec(unescaped)].into(),
         };
         // SAFETY: every view takes its string from its buffer with a checked slice. Cells are cut
         // from UTF-8 at ASCII bytes, and unescaping drops only ASCII bytes, so they are UTF-8 too.

@@ -2,7 +2,7 @@
 //!
 //! Such a file is rewritten, so that the tokenizer knows one syntax. Its lines stay the same.
 
-use diffgate_engine::Result;
+use diffgate_support::Result;
 
 use super::{CsvOptions, layout};
 use crate::object::Object;

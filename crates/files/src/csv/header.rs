@@ -2,9 +2,8 @@
 
 use arrow_array::Array;
 use bytes::Bytes;
-use diffgate_engine::Result;
+use diffgate_support::Result;
 
-use super::decoding::Decoding;
 use super::layout::{self, Layout, SAMPLE_BYTES};
 use super::nulls::Nulls;
 use super::parts::{Records, through};
@@ -12,6 +11,7 @@ use super::tokenizer::{Syntax, Tokenizer};
 use super::{BYTE_ORDER_MARK, CsvOptions, first_rows};
 use crate::Omission;
 use crate::object::Object;
+use crate::text::Decoding;
 
 const PREAMBLE_BYTES: usize = 16;
 
@@ -59,7 +59,7 @@ pub(super) fn read(
         } else {
             "the file is empty"
         };
-        return Err(object.unreadable(format!("{what}, where a table has at least a header")));
+        return Err(object.unreadable(format_args!("{what}, where a table has at least a header")));
     }
     let Layout { syntax, header: (above, at), titles } = layout::detect(&sample, options);
     let offset = offset + at as u64;
@@ -73,7 +73,7 @@ pub(super) fn read(
     }
     let end = if options.has_a_header() { offset + line.len() as u64 } else { offset };
 
-    let (line, _) = decoding.text(object, Records { offset, bytes: line })?;
+    let (line, _) = decoding.text(object, offset, line)?;
     let mut cells = Vec::new();
     let split = Tokenizer::new(line.bytes(), 0, syntax).record(&mut cells);
     split.map_err(|bad| object.fault(offset, &line.bytes()[..bad.offset], bad.detail))?;

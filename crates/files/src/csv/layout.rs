@@ -2,7 +2,7 @@
 //!
 //! A later row cannot contradict this in silence: it is then too long, or padded with a warning.
 
-use super::tokenizer::{ESCAPED_QUOTE, Syntax, Tokenizer, between_quotes};
+use super::tokenizer::{ESCAPED_QUOTE, Syntax, Tokenizer, UNCLOSED_QUOTE, between_quotes};
 use super::{CsvOptions, titles};
 
 /// Of equals, the last wins.
@@ -113,7 +113,12 @@ pub(super) fn rows(sample: &[u8], syntax: Syntax, width: Option<usize>) -> Vec<R
     let row = || {
         let offset = tokenizer.offset;
         cells.clear();
-        (!tokenizer.is_at_end()).then(|| tokenizer.record(&mut cells))?.ok()?;
+        if let Err(bad) = (!tokenizer.is_at_end()).then(|| tokenizer.record(&mut cells))? {
+            // A very wide row can be cut by the sample's end, inside its quotes.
+            let is_cut = sample.len() as u64 == SAMPLE_BYTES && bad.detail == UNCLOSED_QUOTE;
+            (is_cut && bad.offset - offset > sample.len() / 2).then_some(())?;
+            tokenizer.offset = sample.len();
+        }
         let texts = cells.iter().map(|cell| cell.of(sample));
         let with_spaces =
             texts.clone().map(|text| between_quotes(text, syntax.quote).unwrap_or(text));

@@ -1,13 +1,12 @@
 //! CSV files, and sheets that have been written as such. Every column is untyped text.
 
 mod columns;
-mod decoding;
 mod escapes;
 mod first_rows;
 mod header;
 mod index;
 mod layout;
-mod marks;
+mod masks;
 mod nulls;
 mod parts;
 mod regular;
@@ -22,82 +21,22 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use bytes::Bytes;
-use diffgate_engine::{Batches, Mark, Result, Table};
+use diffgate_engine::{Annotation, Batches, Table};
+use diffgate_support::Result;
 
 pub use nulls::NullSpellings;
 
-use self::decoding::Decoding;
 use self::header::Header;
 use self::index::Index;
 use self::parts::{Parts, Records};
 use self::rows::{Notes, PartReader};
-use crate::Detected;
 use crate::object::Object;
 use crate::omission::{Omission, Reader};
+use crate::text::{BYTE_ORDER_MARK, Decoding};
+use crate::{CsvOptions, Detected, EmptyRows, NO_QUOTE};
 
 const LOCAL_PART_BYTES: u64 = 1 << 20;
 const REMOTE_PART_BYTES: u64 = 4 << 20;
-
-pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-
-/// As a quote, a byte that no UTF-8 holds.
-pub const NO_QUOTE: u8 = 0xff;
-
-/// Whatever is `None` is detected.
-#[derive(Debug, Clone)]
-pub struct CsvOptions {
-    /// ASCII, and no line end.
-    pub delimiter: Option<u8>,
-    /// Likewise, or [`NO_QUOTE`].
-    pub quote: Option<u8>,
-    /// Inside quotes, what stands before a quote or itself. By default, a quote is doubled.
-    pub escape: Option<u8>,
-    pub skip_rows: Option<u64>,
-    pub header: Option<bool>,
-    pub null_values: Vec<String>,
-    pub empty_rows: EmptyRows,
-    /// Whether `""` is NULL, as a bare empty cell always is.
-    pub empty_is_null: bool,
-    /// Whether a sheet's numbers are written so, to match the numbers in its text.
-    pub decimal_comma: bool,
-    pub is_surely_utf8: bool,
-    /// A sheet's rows end at their last cell, and are no shorter for that.
-    pub sheet_width: Option<usize>,
-}
-
-impl Default for CsvOptions {
-    fn default() -> CsvOptions {
-        CsvOptions {
-            delimiter: None,
-            quote: None,
-            escape: None,
-            skip_rows: None,
-            header: None,
-            null_values: Vec::new(),
-            empty_rows: EmptyRows::Skip,
-            empty_is_null: true,
-            decimal_comma: false,
-            is_surely_utf8: false,
-            sheet_width: None,
-        }
-    }
-}
-
-impl CsvOptions {
-    fn has_a_header(&self) -> bool {
-        self.header != Some(false)
-    }
-
-    fn guesses_first_rows(&self) -> bool {
-        self.header.is_none() && self.skip_rows.is_none()
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum EmptyRows {
-    Skip,
-    Keep,
-}
 
 pub(crate) struct CsvTable {
     parts: Parts,
@@ -122,7 +61,7 @@ pub(crate) struct CsvTable {
 }
 
 pub(crate) fn untyped_field(name: impl Into<String>) -> Field {
-    Mark::LooseText.put_on(Field::new(name, DataType::Utf8View, true))
+    Annotation::LooseText.put_on(Field::new(name, DataType::Utf8View, true))
 }
 
 impl CsvTable {
@@ -193,7 +132,7 @@ impl CsvTable {
             if columns.is_empty() {
                 break;
             }
-            self.parts.object.workspace.watch.check()?;
+            self.parts.object.workspace.watch().check()?;
             let asked = columns.clone();
             for batch in self.read(part, &asked, None)? {
                 let batch = batch?;

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use diffgate_engine::Result;
+use diffgate_support::Result;
 use parking_lot::Mutex;
 
 use super::CsvTable;
@@ -57,7 +57,8 @@ impl CsvTable {
         if open.is_empty() || self.options.sheet_width.is_some() {
             return Ok(());
         }
-        let (text, _) = self.decoding.text(&self.parts.object, self.parts.read(part)?)?;
+        let records = self.parts.read(part)?;
+        let (text, _) = self.decoding.text(&self.parts.object, records.offset, records.bytes)?;
         let (text, syntax) = (text.bytes(), self.parts.syntax);
         let may_show_more = |value: &&String| {
             let is_an_edge = |byte: Option<&u8>| match byte {

@@ -9,12 +9,15 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
 use bytes::Bytes;
-use diffgate_engine::Result;
+use diffgate_support::{Reservation, Result, Use};
 use parking_lot::Mutex;
 
 use super::tokenizer::{Syntax, next_record};
 use crate::MAX_RECORD_BYTES;
 use crate::object::Object;
+
+/// More than a part of short rows ever has.
+const USUAL_BYTES: usize = 9 << 20;
 
 pub(super) struct Parts {
     pub object: Object,
@@ -103,16 +106,35 @@ pub(super) fn through(
                 } else {
                     "no line ends"
                 };
-                let detail =
-                    format!("{cause} within {} MiB, the limit for a row", MAX_RECORD_BYTES >> 20);
+                let detail = format_args!(
+                    "{cause} within {} MiB, the limit for a row",
+                    MAX_RECORD_BYTES >> 20
+                );
                 return Err(object.fault(offset, &bytes[..at], detail));
             }
             Err(_) => {
                 let wanted = (end + (bytes.len() as u64).max(4096)).max(target);
-                let more =
-                    object.read(end..wanted.min(target + MAX_RECORD_BYTES).min(object.size))?;
-                bytes = [bytes, more].concat().into();
+                let more = end..wanted.min(target + MAX_RECORD_BYTES).min(object.size);
+                bytes = extended(object, bytes, more)?;
             }
         }
     }
+}
+
+/// `bytes`, and then the range `more`. A lane has no room for a very long row, so that brings its own.
+fn extended(object: &Object, bytes: Bytes, more: Range<u64>) -> Result<Bytes> {
+    struct Reserved {
+        bytes: Vec<u8>,
+        _room: Reservation,
+    }
+    impl AsRef<[u8]> for Reserved {
+        fn as_ref(&self) -> &[u8] {
+            &self.bytes
+        }
+    }
+    let length = bytes.len() + (more.end - more.start) as usize;
+    let room =
+        object.workspace.resources.reserve(Use::Lanes, 2 * length.saturating_sub(USUAL_BYTES))?;
+    let bytes = [bytes, object.read(more)?].concat();
+    Ok(Bytes::from_owner(Reserved { bytes, _room: room }))
 }

@@ -3,7 +3,7 @@
 //! In regular text every record has as many cells, all end at LF or all at CRLF, and quotes stand only
 //! around whole cells or doubled inside them. The tokenizer gives the same cells, and takes the rest.
 
-use super::marks::mask_of;
+use super::masks::mask_of;
 use super::tokenizer::{Span, Syntax};
 
 /// Some whole records.

@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::SchemaRef;
-use diffgate_engine::{Result, batch_of};
+use diffgate_engine::batch_of;
+use diffgate_support::{OwnWords, Result};
 
-use super::columns::Text;
 use super::index::Index;
 use super::parts::Records;
 use super::regular::Regular;
 use super::tokenizer::{Span, Tokenizer};
 use super::{CsvTable, EmptyRows};
+use crate::text::Text;
 
 const BATCH_CELLS: usize = 16 << 10;
 const LEAST_BATCH_ROWS: usize = 16;
@@ -55,7 +56,8 @@ impl<'a> PartReader<'a> {
         wanted: Option<Vec<u32>>,
     ) -> Result<PartReader<'a>> {
         let (offset, end) = (records.offset, records.offset + records.bytes.len() as u64);
-        let (text, is_as_in_the_file) = table.decoding.text(&table.parts.object, records)?;
+        let (text, is_as_in_the_file) =
+            table.decoding.text(&table.parts.object, offset, records.bytes)?;
         Ok(PartReader {
             table,
             part,
@@ -138,7 +140,9 @@ impl<'a> PartReader<'a> {
     /// Sets `cells` to those of the next wanted rows, `width` to a row.
     fn split_rows(&mut self, width: usize, most_cells: usize) -> Result<()> {
         let (table, text, offset) = (self.table, self.text.bytes(), self.notes.offset);
-        let at = |at: usize, detail: &str| table.parts.object.fault(offset, &text[..at], detail);
+        let at = |at: usize, detail: &dyn OwnWords| {
+            table.parts.object.fault(offset, &text[..at], detail)
+        };
         let quote = table.parts.syntax.quote;
         let mut tokenizer = Tokenizer::new(text, self.position, table.parts.syntax);
         let cells = &mut self.cells;
@@ -148,7 +152,7 @@ impl<'a> PartReader<'a> {
             && !self.wanted.as_ref().is_some_and(VecDeque::is_empty)
         {
             let (start, first) = (tokenizer.offset, cells.len());
-            let ended = tokenizer.record(cells).map_err(|bad| at(bad.offset, bad.detail))?;
+            let ended = tokenizer.record(cells).map_err(|bad| at(bad.offset, &bad.detail))?;
             let found = cells.len() - first;
 
             if table.doubts_quotes()
@@ -179,14 +183,15 @@ impl<'a> PartReader<'a> {
                     continue;
                 }
             } else if found > width {
-                let detail = format!(
+                let detail = format_args!(
                     "the row has {found} cells, and the header {width}. Quote cells that hold the \
                      delimiter, or set `read.delimiter` or `read.skip_rows`"
                 );
                 return Err(at(start, &detail));
             } else if found < width && !ended {
-                let detail =
-                    format!("the file ends after {found} of {width} cells, so it was cut short");
+                let detail = format_args!(
+                    "the file ends after {found} of {width} cells, so it was cut short"
+                );
                 return Err(at(start, &detail));
             } else if found < width && table.options.sheet_width.is_none() {
                 self.notes.short_rows += 1;

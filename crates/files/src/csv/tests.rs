@@ -1,6 +1,6 @@
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
-use diffgate_engine::ErrorKind;
+use diffgate_support::ErrorKind;
 
 use super::*;
 
@@ -138,11 +138,10 @@ fn faults_name_their_line() {
         (b"a,b\n\"x\ny\",2\n3", "line 4: the file ends after 1 of 2"),
         (b"a,b\n1,\"open\n2,x\n", "line 2: a quote opens"),
         (b"a,b\n1,\"open\n2,\"x\"\n", "line 2: a quote opens"),
-        (b"a,b\n1,\xc3\xa9\n3,caf\xe9\n", "line 3: this is not UTF-8"),
         (b"", "the file is empty"),
     ] {
         let error = read(text, 5, CsvOptions::default()).unwrap_err();
         assert_eq!(error.kind, ErrorKind::SourceUnreadable);
-        assert!(error.detail.contains(says), "{error}");
+        assert!(error.in_full().contains(says), "{error}");
     }
 }

@@ -3,7 +3,7 @@
 //! A quote opens only at the start of a cell, and anywhere else is an ordinary character. A record
 //! ends at LF, CRLF or CR. A quote that is never closed is an error, and never swallows the rest.
 
-use super::marks::Marks;
+use super::masks::Masks;
 use crate::MAX_COLUMNS;
 
 #[derive(Debug, Clone, Copy)]
@@ -33,7 +33,7 @@ pub(super) struct BadRecord {
     pub detail: &'static str,
 }
 
-const UNCLOSED_QUOTE: &str =
+pub(super) const UNCLOSED_QUOTE: &str =
     "a quote opens a cell here and is not closed. Close it, or set `read.quote` or `read.escape`";
 pub(super) const ESCAPED_QUOTE: &str = "a quote in this cell follows a backslash. If that is how the file escapes quotes, set `read.escape`";
 const TOO_MANY_CELLS: &str = "the row has more than 50,000 cells, the limit";
@@ -42,13 +42,13 @@ const TOO_MANY_CELLS: &str = "the row has more than 50,000 cells, the limit";
 pub(super) struct Tokenizer<'a> {
     text: &'a [u8],
     syntax: Syntax,
-    stops: Marks<'a, 4>,
+    stops: Masks<'a, 4>,
     pub offset: usize,
 }
 
 impl<'a> Tokenizer<'a> {
     pub fn new(text: &'a [u8], offset: usize, syntax: Syntax) -> Tokenizer<'a> {
-        let stops = Marks::new(text, [syntax.delimiter, syntax.quote, b'\n', b'\r'], offset);
+        let stops = Masks::new(text, [syntax.delimiter, syntax.quote, b'\n', b'\r'], offset);
         Tokenizer { text, syntax, stops, offset }
     }
 
@@ -143,7 +143,7 @@ pub(super) fn next_record(
     target: usize,
     syntax: Syntax,
 ) -> Result<usize, usize> {
-    let mut quotes = Marks::new(text, [syntax.quote], start);
+    let mut quotes = Masks::new(text, [syntax.quote], start);
     let (mut unquoted_from, mut line_end) = (target - 1, None);
     loop {
         let quote = quotes.next();
@@ -177,7 +177,7 @@ pub(super) fn next_record(
 
 /// The next quote that is not one of an escaped pair.
 #[inline]
-fn closing_quote(text: &[u8], quotes: &mut Marks<1>) -> usize {
+fn closing_quote(text: &[u8], quotes: &mut Masks<1>) -> usize {
     loop {
         let quote = quotes.next();
         if quote == text.len() || text.get(quote + 1) != text.get(quote) {

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io::BufRead;
 
-use diffgate_engine::Result;
+use diffgate_support::Result;
 use serde::Deserialize;
 
 use super::members::last_name;

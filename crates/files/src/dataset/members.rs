@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use diffgate_engine::Result;
+use diffgate_support::Result;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 

@@ -1,18 +1,23 @@
-//! The files that a path stands for, as one table.
+//! A list of files as one table, whoever has made the list: `path` makes one from a folder or a glob.
 //!
 //! They are opened in two steps, since how a side reads an empty cell depends on both sides' formats.
 
 mod commits;
+mod indexes;
 mod members;
 mod partitions;
+mod path;
 mod types;
 mod union;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use diffgate_engine::{Condition, Dialect, ErrorKind, Result, Table};
+use diffgate_engine::Table;
+use diffgate_support::{ErrorKind, Result, Use, parallel};
 use parking_lot::Mutex;
+
+pub use path::PinnedFiles;
 
 use self::partitions::Partitions;
 use self::union::Union;
@@ -20,172 +25,130 @@ use crate::file::{File, Pinned};
 use crate::object::Object;
 use crate::omission::{LeftOut, Omission, Omissions, Omitted};
 use crate::spool::SpoolWriter;
-use crate::stores::Found;
-use crate::{
-    Detected, FileOptions, Format, Location, NullSpellings, Version, Workspace, pandas, sqlite,
-};
+use crate::{Detected, FileOptions, Format, NullSpellings, Version, Workspace};
 
 const REQUESTS_AT_ONCE: usize = 16;
+/// What a thread holds while it fetches, unpacks or samples one file.
+const OPENING_BYTES: usize = 6 << 20;
 /// Among many files, one this small is fetched whole and once, and not range by range.
 const SMALL_FILE_BYTES: u64 = 1 << 20;
 
-/// The most files, and bytes of them, that are read after all when a folder's name is in doubt.
-const MOST_DOUBTED_FILES: usize = 1000;
-const MOST_DOUBTED_BYTES: u64 = 1 << 30;
+/// The files of one table, in its order.
+pub(crate) struct FileList {
+    /// What errors call the table.
+    name: String,
+    objects: Vec<Object>,
+    /// The values that each file has in place of some columns.
+    partitions: Partitions,
+    /// What the list's maker has set aside.
+    omissions: Omissions,
+}
 
-/// One version of each file, of which only the format is known so far.
-pub struct PinnedFiles {
-    pub format: Format,
-    location: Location,
+/// A list of files, of which only the format is known so far.
+pub(crate) struct PinnedList {
+    format: Format,
     files: Vec<Pinned>,
     versions: Vec<Version>,
     partitions: Partitions,
-    /// The files that the filter has ruled out, and the partitions by which it did.
-    ruled_out: Vec<Version>,
-    ruled_out_by: Vec<String>,
     omissions: Omissions,
     threads: usize,
-    workspace: Arc<Workspace>,
 }
 
+/// The files of one side, opened.
 pub struct Dataset {
     pub table: Arc<dyn Table>,
     pub format: Format,
     pub versions: Vec<Version>,
     files: Vec<File>,
-    /// Those of the folder as a whole.
+    /// Those of the list as a whole.
     omissions: Omissions,
     threads: usize,
 }
 
-impl PinnedFiles {
-    /// Leaves out the files whose folders' names show that no row of them passes `filter`.
-    pub fn new(
-        location: Location,
-        options: &FileOptions,
-        (filter, dialect): (&[Condition], Dialect),
-        workspace: &Arc<Workspace>,
-    ) -> Result<PinnedFiles> {
-        let (listing, mut omissions) = (location.list(workspace)?, Omissions::default());
-        let are_many = listing.files.len() > 1;
-        let mut found = members::choose(listing, &mut omissions)?;
-        let mut partitions = Partitions::new(found.iter().map(|it| it.name.as_str()));
-        let (passes, ruled_out_by) = partitions.files_that_may_pass(filter, dialect)?;
-        let ruled_out = found.iter().zip(&passes).filter(|(_, passes)| !**passes);
-        let ruled_out = ruled_out.map(|(file, _)| file.object.version()).collect();
-        let mut passes = passes.into_iter();
-        partitions.retain(&mut found, |_| passes.next() == Some(true));
+impl FileList {
+    /// With no partitions.
+    pub fn plain(name: &str, objects: Vec<Object>) -> FileList {
+        let partitions = Partitions::new(objects.iter().map(|_| ""));
+        FileList { name: name.to_owned(), objects, partitions, omissions: Omissions::default() }
+    }
 
-        let versions = found.iter().map(|it| it.object.version()).collect();
-        let threads = match found.iter().any(|it| it.object.remote().is_some()) {
-            true => REQUESTS_AT_ONCE,
-            false => {
-                std::thread::available_parallelism().map_or(1, usize::from).min(REQUESTS_AT_ONCE)
-            }
-        };
-        let mut files =
-            workspace.each(found, threads, |it| pin(&location, it, options, are_many))?;
+    /// Takes off the files' wrappings. `complete` is given each one with its place in the list.
+    pub fn pin(
+        self,
+        options: &FileOptions,
+        workspace: &Workspace,
+        complete: impl Fn(usize, &mut Pinned) -> Result<()> + Sync,
+    ) -> Result<PinnedList> {
+        let FileList { name, objects, mut partitions, mut omissions } = self;
+        let (versions, are_many) =
+            (objects.iter().map(Object::version).collect(), objects.len() > 1);
+        let threads = threads_for(&objects, workspace);
+        let _room = workspace.resources.reserve(Use::Opening, threads * OPENING_BYTES)?;
+        let numbered = objects.into_iter().enumerate().collect();
+        let mut files = parallel::map(workspace.watch(), numbered, threads, |(nth, object)| {
+            let mut pinned =
+                Pinned::new(if are_many { at_hand(object)? } else { object }, options)?;
+            complete(nth, &mut pinned).map(|()| pinned)
+        })?;
         // A packed file shows only now that it is empty.
         partitions.retain(&mut files, |Pinned { object, .. }| {
             let is_blank = are_many && members::is_blank(&object.path, object.size);
             omissions.add(&object.path, Omission::File(LeftOut::Empty), is_blank.into());
             !is_blank
         });
-
-        Ok(PinnedFiles {
-            format: common_format(&location, &files)?,
-            location,
-            files,
-            versions,
-            partitions,
-            ruled_out,
-            ruled_out_by,
-            omissions,
-            threads,
-            workspace: workspace.clone(),
-        })
+        let format = common_format(&name, &files)?;
+        Ok(PinnedList { format, files, versions, partitions, omissions, threads })
     }
+}
 
+impl PinnedList {
     /// Reads the schemas.
-    pub fn open(self, options: &FileOptions) -> Result<Dataset> {
-        let PinnedFiles { location, ruled_out, mut omissions, threads, workspace, .. } = self;
-        let mut files = workspace.each(self.files, threads, |file| file.open(options))?;
-
-        // The filter tests a file's own column, and a folder's name need not agree with that.
-        let is_in_a_file = |name: &String| files.iter().any(|file| file.has(name));
-        if let Some(first) = ruled_out.first()
-            && let Some(column) = self.ruled_out_by.into_iter().find(is_in_a_file)
-        {
-            let bytes: u64 = ruled_out.iter().map(|it| it.bytes).sum();
-            if ruled_out.len() <= MOST_DOUBTED_FILES && bytes <= MOST_DOUBTED_BYTES {
-                let unfiltered = (&[][..], Dialect::default());
-                return PinnedFiles::new(location, options, unfiltered, &workspace)?.open(options);
-            }
-            omissions.add(&first.path, Omission::RuledOutUnseen { column }, ruled_out.len() as u64);
-        }
-
-        pandas::add_indexes(&mut files, &mut omissions);
+    pub fn open(self, options: &FileOptions, workspace: &Workspace) -> Result<Dataset> {
+        let PinnedList { format, files, versions, partitions, mut omissions, threads } = self;
+        let _room = workspace.resources.reserve(Use::Opening, threads * OPENING_BYTES)?;
+        let mut files =
+            parallel::map(workspace.watch(), files, threads, |file| file.open(options))?;
+        indexes::add_indexes(&mut files, &mut omissions);
         let table = match &files[..] {
-            [only] if self.partitions.names.is_empty() => only.table.clone(),
-            _ => Arc::new(Union::new(&files, self.partitions, &mut omissions)?),
+            [only] if partitions.names.is_empty() => only.table.clone(),
+            _ => Arc::new(Union::new(&files, partitions, &mut omissions)?),
         };
-        Ok(Dataset {
-            table,
-            format: self.format,
-            versions: self.versions,
-            files,
-            omissions,
-            threads,
-        })
+        Ok(Dataset { table, format, versions, files, omissions, threads })
     }
 }
 
-/// Parquet files that all have one schema, in the order given.
-pub(crate) fn of_objects(objects: Vec<Object>, workspace: &Workspace) -> Result<Arc<dyn Table>> {
-    let options = FileOptions { format: Some(Format::Parquet), ..FileOptions::default() };
-    let open = |object| Pinned::new(object, &options)?.open(&options);
-    let files = workspace.each(objects, REQUESTS_AT_ONCE, open)?;
-    let partitions = Partitions::new(files.iter().map(|file| file.path.as_str()));
-    Ok(match &files[..] {
-        [only] => only.table.clone(),
-        _ => Arc::new(Union::new(&files, partitions, &mut Omissions::default())?),
-    })
+/// On a store the threads mostly wait, so there can be more of them than cores.
+pub(crate) fn threads_for(objects: &[Object], workspace: &Workspace) -> usize {
+    let useful = match objects.iter().any(|object| object.remote().is_some()) {
+        true => REQUESTS_AT_ONCE,
+        false => std::thread::available_parallelism().map_or(1, usize::from).min(REQUESTS_AT_ONCE),
+    };
+    let affordable = workspace.resources.memory.pool().bytes_for_jobs() / 4 / OPENING_BYTES;
+    useful.min(affordable).min(objects.len()).max(1)
 }
 
-fn pin(
-    location: &Location,
-    found: Found,
-    options: &FileOptions,
-    is_one_of_many: bool,
-) -> Result<Pinned> {
-    let Found { key, mut object, .. } = found;
-    if is_one_of_many && object.remote().is_some() && object.size <= SMALL_FILE_BYTES {
-        let mut copy = SpoolWriter::new(&object);
-        copy.put(&object.read(0..object.size)?)?;
-        object = copy.finish()?;
+/// The same file, in the spool if it is small and far away.
+fn at_hand(object: Object) -> Result<Object> {
+    if object.remote().is_none() || object.size > SMALL_FILE_BYTES {
+        return Ok(object);
     }
-    let mut pinned = Pinned::new(object, options)?;
-    for suffix in sqlite::COMPANIONS.into_iter().filter(|_| pinned.format == Format::Sqlite) {
-        let path = format!("{}{suffix}", pinned.object.path);
-        let companion =
-            location.file(&format!("{key}{suffix}"), &path, &pinned.object.workspace)?;
-        pinned.companions.extend(companion.map(|object| (suffix, object)));
-    }
-    Ok(pinned)
+    let mut copy = SpoolWriter::new(&object);
+    copy.put(&object.read(0..object.size)?)?;
+    copy.finish()
 }
 
-fn common_format(location: &Location, files: &[Pinned]) -> Result<Format> {
+fn common_format(name: &str, files: &[Pinned]) -> Result<Format> {
     let first = files.first().ok_or_else(|| {
         ErrorKind::SourceUnreadable
             .error("every file is empty, uncommitted or a side file")
-            .at(&location.path)
+            .at(name)
     })?;
     let is_alike = |it: &&Pinned| {
         it.format == first.format || (it.format.is_a_workbook() && first.format.is_a_workbook())
     };
     match files.iter().find(|it| !is_alike(it)) {
         None => Ok(first.format),
-        Some(other) => Err(ErrorKind::AmbiguousInput.error(format!(
+        Some(other) => Err(ErrorKind::AmbiguousInput.error(format_args!(
             "{} is {}, but {} is {}. Pick the files of one format with a glob, such as `*.{}`",
             first.object.path,
             first.format.name(),
@@ -218,8 +181,9 @@ impl Dataset {
         let tables = self.files.iter().filter_map(|file| file.csv.as_deref());
         let parts = tables.flat_map(|table| (0..table.parts()).map(move |part| (table, part)));
         let found = Mutex::default();
-        workspace
-            .each(parts.collect(), self.threads, |(table, part)| table.find_nulls(part, &found))?;
+        parallel::map(workspace.watch(), parts.collect(), self.threads, |(table, part)| {
+            table.find_nulls(part, &found)
+        })?;
         Ok(found.into_inner())
     }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, StringViewArray};
 use arrow_schema::{Field, Schema, SchemaRef};
 use diffgate_engine::{
-    Condition, Dialect, Mark, MemoryTable, Operator, Result, Side, Type, batch_of, position_of,
+    Annotation, Condition, MemoryTable, Notation, Operator, Side, Type, batch_of, position_of,
     rows_that_pass,
 };
+use diffgate_support::Result;
 use percent_encoding::percent_decode_str;
 
 use crate::cast_exactly;
@@ -64,7 +65,7 @@ impl Partitions {
     pub fn files_that_may_pass(
         &self,
         filter: &[Condition],
-        dialect: Dialect,
+        notation: Notation,
     ) -> Result<(Vec<bool>, Vec<String>)> {
         let (files, mut deciding) = (0..self.values.len(), Vec::new());
         let mut may_pass = vec![true; files.len()];
@@ -73,7 +74,7 @@ impl Partitions {
             let Some(name) = position_of(&condition.column, names) else { continue };
             let values = files.clone().map(|file| self.get(file, name)?.value.as_deref());
             let values = Arc::new(StringViewArray::from_iter(values));
-            let passes = passing(untyped_field(&self.names[name]), values, condition, dialect)?;
+            let passes = passing(untyped_field(&self.names[name]), values, condition, notation)?;
             // A file whose path lacks the name may hold the column itself.
             for file in files.clone().filter(|&it| !passes[it] && self.get(it, name).is_some()) {
                 may_pass[file] = false;
@@ -98,8 +99,8 @@ impl Partitions {
 pub(super) fn as_a_cell(value: &str, field: &Field) -> Option<ArrayRef> {
     let is_a_json_literal = serde_json::from_str(value)
         .is_ok_and(|it: serde_json::Value| it.is_number() || it.is_boolean());
-    let text = match Mark::of(field) {
-        Some(Mark::LooseJson) if !is_a_json_literal => serde_json::to_string(value).ok()?,
+    let text = match Annotation::of(field) {
+        Some(Annotation::LooseJson) if !is_a_json_literal => serde_json::to_string(value).ok()?,
         _ => value.to_owned(),
     };
     let text: ArrayRef = Arc::new(StringViewArray::from_iter_values([text]));
@@ -110,7 +111,7 @@ pub(super) fn as_a_cell(value: &str, field: &Field) -> Option<ArrayRef> {
     }
     let (column, values) = (field.name().clone(), vec![value.into()]);
     let is_the_same = Condition { column, operator: Operator::Equal, values };
-    let passes = passing(field.clone(), cell.clone(), &is_the_same, Dialect::default()).ok()?;
+    let passes = passing(field.clone(), cell.clone(), &is_the_same, Notation::default()).ok()?;
     passes[0].then_some(cell)
 }
 
@@ -119,10 +120,10 @@ fn passing(
     field: Field,
     cells: ArrayRef,
     condition: &Condition,
-    dialect: Dialect,
+    notation: Notation,
 ) -> Result<Vec<bool>> {
     let (schema, rows) = (SchemaRef::new(Schema::new(vec![field])), cells.len());
     let table = MemoryTable::new(schema.clone(), vec![batch_of(schema, vec![cells], rows)?]);
     let filter = vec![condition.clone()];
-    rows_that_pass(&Side { filter, dialect, ..Side::whole(Arc::new(table)) })
+    rows_that_pass(&Side { filter, notation, ..Side::whole(Arc::new(table)) })
 }

@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{ArrayRef, LargeListArray, StructArray, new_null_array};
 use arrow_schema::{DataType, Field, FieldRef, Fields};
-use diffgate_engine::{Mark, Type, between_extensions};
+use diffgate_engine::{Annotation, Type, between_extensions};
 
 use crate::cast_exactly;
 
@@ -19,7 +19,9 @@ pub(super) fn wide_enough(a: &Field, b: &Field) -> Option<Field> {
     let data_type = match (a.data_type(), b.data_type()) {
         (x, Null) => x.clone(),
         (Null, _) => return Some(b.clone().with_name(a.name()).with_nullable(true)),
-        _ if Mark::of(a) != Mark::of(b) || between_extensions(a, b).is_some() => return None,
+        _ if Annotation::of(a) != Annotation::of(b) || between_extensions(a, b).is_some() => {
+            return None;
+        }
         (x, y) if x == y => x.clone(),
         (List(x) | LargeList(x), List(y) | LargeList(y)) => LargeList(wide_enough(x, y)?.into()),
         (Struct(x), Struct(y)) => Struct(all_fields(x, y)?),

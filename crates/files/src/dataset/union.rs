@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use arrow_schema::{Field, Schema, SchemaRef};
-use diffgate_engine::{
-    Batches, ErrorKind, Footprint, Result, Table, between_extensions, loosely_equal,
-};
+use diffgate_engine::{Batches, Footprint, Table, between_extensions, loose_name, loosely_equal};
+use diffgate_support::{ErrorKind, Result};
 
 use super::partitions::{Partition, Partitions, as_a_cell};
 use super::types::{wide_enough, widened};
@@ -131,7 +130,7 @@ impl Union {
                 return Ok(new_null_array(field.data_type(), rows));
             };
             let cell = as_a_cell(value, field).ok_or_else(|| {
-                let detail = format!(
+                let detail = format_args!(
                     "its folder's value of {:?} does not fit {}, the type that other files give \
                      that column. Write the column into every file, or into none",
                     field.name(),
@@ -146,7 +145,7 @@ impl Union {
             return Ok(array.clone());
         }
         widened(array, field.data_type()).ok_or_else(|| {
-            let detail = format!(
+            let detail = format_args!(
                 "a value of {:?} does not fit {}, which other files need",
                 field.name(),
                 field.data_type()
@@ -174,6 +173,10 @@ impl Table for Union {
         self.footprints[column]
     }
 
+    fn held_by_a_read(&self) -> usize {
+        self.members.iter().map(|member| member.table.held_by_a_read()).max().unwrap_or(0)
+    }
+
     fn read<'a>(
         &'a self,
         part: usize,
@@ -198,6 +201,7 @@ impl Table for Union {
 struct Fields<'f> {
     all: Vec<(Field, &'f str)>,
     by_name: HashMap<String, Vec<usize>>,
+    by_loose_name: HashMap<String, Vec<usize>>,
 }
 
 impl<'f> Fields<'f> {
@@ -213,14 +217,13 @@ impl<'f> Fields<'f> {
             }
         }
         for (own, field) in unpaired {
-            let similar = |column: &usize| {
-                !columns.contains_key(column)
-                    && loosely_equal(self.all[*column].0.name(), field.name())
-            };
-            let column = (0..known).find(similar).unwrap_or(self.all.len());
+            let similar = self.by_loose_name.entry(loose_name(field.name())).or_default();
+            let is_free = |column: &usize| *column < known && !columns.contains_key(column);
+            let column = similar.iter().copied().find(is_free).unwrap_or(self.all.len());
             if column == self.all.len() {
                 self.all.push((Field::clone(field).with_nullable(true), path));
                 self.by_name.entry(field.name().clone()).or_default().push(column);
+                similar.push(column);
             }
             columns.insert(column, own);
         }
@@ -234,7 +237,7 @@ impl<'f> Fields<'f> {
             *field = wide_enough(field, own).ok_or_else(|| {
                 let types = [field.data_type(), own.data_type()].map(ToString::to_string);
                 let [in_the_first, here] = between_extensions(field, own).unwrap_or(types);
-                ErrorKind::AmbiguousInput.error(format!(
+                ErrorKind::AmbiguousInput.error(format_args!(
                     "the column {:?} is {in_the_first} in {first}, but {here} in {path}. Write the files with one type, \
                      or compare them apart",
                     field.name(),

@@ -7,7 +7,8 @@ use arrow_buffer::Buffer;
 use arrow_ipc::convert::try_fb_to_schema;
 use arrow_schema::Schema;
 use bytes::Bytes;
-use diffgate_engine::{ErrorKind, Result, too_deep};
+use diffgate_engine::too_deep;
+use diffgate_support::{ErrorKind, Result};
 
 use crate::object::{Decoded, Object};
 use crate::{MAX_COLUMNS, MAX_RECORD_BYTES};
@@ -20,6 +21,15 @@ pub(super) struct Message {
     body: Range<u64>,
     pub rows: usize,
     pub unpacked_bytes: usize,
+    /// `None` for a batch of rows.
+    pub dictionary: Option<DictionaryHeader>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct DictionaryHeader {
+    pub id: i64,
+    /// Whether it adds to the dictionary, in place of replacing it.
+    pub is_an_addition: bool,
 }
 
 /// The schema, and the dictionaries and batches in the order in which they apply.
@@ -79,7 +89,7 @@ fn schema_of(schema: Option<arrow_ipc::Schema>) -> Decoded<Schema> {
 impl Message {
     /// `None` for the mark that ends a stream.
     fn at(object: &Object, offset: u64) -> Decoded<Option<Message>> {
-        object.workspace.watch.check()?;
+        object.workspace.watch().check()?;
         let prefix = object.read_up_to(offset, 8)?;
         let words: Vec<_> =
             prefix.as_chunks().0.iter().map(|word| i32::from_le_bytes(*word)).collect();
@@ -117,7 +127,9 @@ impl Message {
         // A column of NULLs takes no bytes, so a corrupt count could be anything.
         let rows = u32::try_from(batch.map_or(0, |batch| batch.length()))? as usize;
         check_fits(object, unpacked_bytes.max(rows))?;
-        Ok(Some(Message { header, body, rows, unpacked_bytes }))
+        let dictionary = (parsed.header_as_dictionary_batch())
+            .map(|it| DictionaryHeader { id: it.id(), is_an_addition: it.isDelta() });
+        Ok(Some(Message { header, body, rows, unpacked_bytes, dictionary }))
     }
 
     pub fn header(&self, object: &Object) -> Result<Bytes> {
@@ -132,7 +144,7 @@ impl Message {
 pub(super) fn check_fits(object: &Object, bytes: usize) -> Result<()> {
     let detail =
         "a batch of it takes more than half of `--memory`. Raise that, or write smaller batches";
-    match bytes <= object.workspace.memory / 2 {
+    match bytes <= object.workspace.process_bytes() / 2 {
         true => Ok(()),
         false => Err(ErrorKind::ResourceExhausted.error(detail).at(&object.path)),
     }

@@ -1,16 +1,18 @@
 //! Arrow IPC, as a file (Feather 2) or a stream. A part is a record batch.
 
+mod dictionaries;
 mod messages;
 mod types;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
-use arrow_ipc::reader::{read_dictionary, read_record_batch};
+use arrow_array::{RecordBatch, UInt32Array};
+use arrow_ipc::reader::read_record_batch;
 use arrow_schema::{Schema, SchemaRef};
-use diffgate_engine::{Batches, Footprint, Result, Table, batch_of};
+use diffgate_engine::{Batches, Table, batch_of};
+use diffgate_support::Result;
 
+use self::dictionaries::{Dictionaries, InForce};
 use self::messages::Message;
 use crate::geometry::GeoMetadata;
 use crate::object::{Decoded, Object};
@@ -19,25 +21,24 @@ use crate::pandas::RangeIndex;
 
 const BATCH_CELLS: usize = 64 << 10;
 
-type Dictionaries = HashMap<i64, ArrayRef>;
-
 pub(crate) struct IpcTable {
     object: Object,
     written: SchemaRef,
     schema: SchemaRef,
     parts: Vec<Part>,
+    dictionaries: Dictionaries,
     pub range_index: Option<RangeIndex>,
 }
 
 struct Part {
     message: Message,
     /// A stream may replace them between batches.
-    dictionaries: Arc<Dictionaries>,
+    dictionaries: Arc<InForce>,
 }
 
 impl IpcTable {
     pub fn open(object: Object) -> Result<IpcTable> {
-        let (written, parts) = object.decode("it as Arrow IPC", || index(&object))?;
+        let (written, parts, dictionaries) = object.decode("it as Arrow IPC", || index(&object))?;
         let metadata = |key| written.metadata().get(key).map(String::as_str);
         let geo = GeoMetadata::new(metadata("geo"));
         let fields = written.fields().iter().map(|it| geo.annotate(types::storable(it), None));
@@ -47,6 +48,7 @@ impl IpcTable {
             schema: object.workspace.shared(schema.into()),
             written: object.workspace.shared(written),
             parts,
+            dictionaries,
             object,
         })
     }
@@ -59,7 +61,7 @@ impl IpcTable {
             &body,
             batch,
             self.written.clone(),
-            &part.dictionaries,
+            &*self.dictionaries.load(&part.dictionaries, &self.object, &self.written)?,
             Some(columns),
             &message.version(),
         )?;
@@ -71,28 +73,20 @@ impl IpcTable {
     }
 }
 
-fn index(object: &Object) -> Decoded<(SchemaRef, Vec<Part>)> {
+fn index(object: &Object) -> Decoded<(SchemaRef, Vec<Part>, Dictionaries)> {
     let (schema, messages) = messages::list(object)?;
-    let (mut dictionaries, mut parts, mut held) = (Arc::new(Dictionaries::new()), Vec::new(), 0);
+    let (mut dictionaries, mut parts) = (Dictionaries::default(), Vec::new());
     for message in messages {
-        let header = message.header(object)?;
-        let parsed = arrow_ipc::root_as_message(&header).map_err(|error| error.to_string())?;
-        match parsed.header_as_dictionary_batch() {
-            Some(batch) => {
-                held += message.unpacked_bytes;
-                messages::check_fits(object, held)?;
-                read_dictionary(
-                    &message.body(object)?,
-                    batch,
-                    &schema,
-                    Arc::make_mut(&mut dictionaries),
-                    &parsed.version(),
-                )?;
+        match message.dictionary {
+            Some(of) => dictionaries.add(of, message),
+            None => {
+                let in_force = dictionaries.in_force();
+                messages::check_fits(object, in_force.bytes)?;
+                parts.push(Part { message, dictionaries: in_force });
             }
-            None => parts.push(Part { message, dictionaries: dictionaries.clone() }),
         }
     }
-    Ok((schema.into(), parts))
+    Ok((schema.into(), parts, dictionaries))
 }
 
 impl Reader for IpcTable {
@@ -115,10 +109,10 @@ impl Table for IpcTable {
         Some(self.parts[part].message.rows)
     }
 
-    /// A batch is read whole, whichever columns are wanted, so the first column answers for all.
-    fn footprint(&self, column: usize) -> Footprint {
-        let largest = || self.parts.iter().map(|part| part.message.unpacked_bytes).max();
-        Footprint { held: (column == 0).then(largest).flatten().unwrap_or(0), per_row: 0 }
+    /// A batch is read whole, whichever columns are wanted.
+    fn held_by_a_read(&self) -> usize {
+        let bytes = |part: &Part| part.message.unpacked_bytes + part.dictionaries.bytes;
+        self.parts.iter().map(bytes).max().unwrap_or(0)
     }
 
     fn read<'a>(

@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::IntervalMonthDayNanoType;
 use arrow_array::{Array, ArrayRef, FixedSizeBinaryArray};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, IntervalUnit};
-use diffgate_engine::Mark;
+use diffgate_engine::Annotation;
 
 use crate::cast_exactly;
 
@@ -15,7 +15,7 @@ const INTERVAL_BYTES: i32 = 16;
 /// The same values, in a plain layout.
 pub(super) fn storable(field: &FieldRef) -> Field {
     match field.data_type() {
-        DataType::Interval(_) => Mark::ArrowInterval.put_on(Field::new(
+        DataType::Interval(_) => Annotation::ArrowInterval.put_on(Field::new(
             field.name(),
             DataType::FixedSizeBinary(INTERVAL_BYTES),
             true,
@@ -48,7 +48,7 @@ fn plain(data_type: &DataType, at_top: bool) -> DataType {
 }
 
 pub(super) fn stored_as(array: &ArrayRef, field: &Field) -> Result<ArrayRef, ArrowError> {
-    if !matches!(array.data_type(), DataType::Interval(_)) || Mark::of(field).is_none() {
+    if !matches!(array.data_type(), DataType::Interval(_)) || Annotation::of(field).is_none() {
         return cast_exactly(array, field.data_type());
     }
     let intervals = cast_exactly(array, &DataType::Interval(IntervalUnit::MonthDayNano))?;

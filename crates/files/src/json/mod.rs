@@ -15,9 +15,10 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_array::builder::{ArrayBuilder, StringViewBuilder};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use diffgate_engine::{Batches, Mark, Result, Table, batch_of};
+use diffgate_engine::{Annotation, Batches, Table, batch_of};
+use diffgate_support::Result;
 
-use self::records::{Record, Stop};
+use self::records::{Record, Stop, unreadable};
 use crate::MAX_COLUMNS;
 use crate::object::Object;
 use crate::omission::{Omission, Reader};
@@ -50,7 +51,7 @@ impl JsonTable {
             for (name, value) in members {
                 match columns.get_mut(&*name) {
                     Some((_, last)) if *last == bytes.start => {
-                        return Err(format!("the record has {name:?} twice"));
+                        return Err(unreadable(format_args!("the record has {name:?} twice")));
                     }
                     Some((_, last)) => *last = bytes.start,
                     None => drop(columns.insert(name.into_owned(), (columns.len(), bytes.start))),
@@ -63,7 +64,7 @@ impl JsonTable {
             }
             (columns.len() <= MAX_COLUMNS)
                 .then_some(())
-                .ok_or("there are more than 50,000 columns, the limit".into())
+                .ok_or_else(|| unreadable("there are more than 50,000 columns, the limit"))
         })?;
         if let Stop::AtANonFiniteNumber(fault) = stop {
             let quoted = Some(non_finite::quoted(&object)?).filter(|it| it.size > object.size);
@@ -73,7 +74,7 @@ impl JsonTable {
         let mut names: Vec<_> = columns.into_iter().collect();
         names.sort_by_key(|(_, (column, _))| *column);
         let field = |(name, _): (String, _)| {
-            Mark::LooseJson.put_on(Field::new(name, DataType::Utf8View, true))
+            Annotation::LooseJson.put_on(Field::new(name, DataType::Utf8View, true))
         };
         let schema = object
             .workspace
@@ -100,6 +101,12 @@ impl Table for JsonTable {
 
     fn rows_in(&self, part: usize) -> Option<usize> {
         Some(self.parts[part].rows)
+    }
+
+    /// A part's text, and its cells once more.
+    fn held_by_a_read(&self) -> usize {
+        2 * self.parts.iter().map(|part| part.bytes.end - part.bytes.start).max().unwrap_or(0)
+            as usize
     }
 
     fn read<'a>(

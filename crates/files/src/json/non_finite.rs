@@ -1,6 +1,6 @@
 //! `NaN` and `Infinity`, which are not JSON, but which Python and DuckDB write all the same.
 
-use diffgate_engine::Result;
+use diffgate_support::Result;
 
 use crate::object::Object;
 use crate::spool::rewritten;

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use diffgate_engine::Result;
+use diffgate_support::{ErrorKind, OwnWords, Result};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::non_finite;
 use crate::MAX_RECORD_BYTES;
-use crate::csv::BYTE_ORDER_MARK;
 use crate::object::Object;
+use crate::text::BYTE_ORDER_MARK;
 
 const DEEPEST: usize = 100;
 /// A nested cell is compared as a tree, of a few hundred bytes for each value.
@@ -34,23 +34,24 @@ enum Next {
 pub(super) enum Stop {
     AtTheEnd,
     /// With the fault, in case the word is no number after all.
-    AtANonFiniteNumber(diffgate_engine::Error),
+    AtANonFiniteNumber(diffgate_support::Error),
 }
 
 /// Gives `each` every record and its place. Its complaint fails the file at that line.
 pub(super) fn for_each(
     object: &Object,
     window_bytes: u64,
-    mut each: impl FnMut(Range<u64>, Record) -> Result<(), String>,
+    mut each: impl FnMut(Range<u64>, Record) -> Result<()>,
 ) -> Result<Stop> {
     let mut offset = if object.read_up_to(0, 3)? == BYTE_ORDER_MARK { 3 } else { 0 };
     let (mut expected, mut length) = (Next::Anything, window_bytes);
     while offset < object.size {
-        object.workspace.watch.check()?;
+        object.workspace.watch().check()?;
         let (window, mut at) = (object.read_up_to(offset, length)?, 0);
         let more_follows = offset + (window.len() as u64) < object.size;
-        let fault =
-            |at: usize, detail: &str| object.fault(offset, &window[..at.min(window.len())], detail);
+        let on_its_line =
+            |at: usize, error| object.on_a_line(offset, &window[..at.min(window.len())], error);
+        let fault = |at: usize, detail: &'static str| on_its_line(at, unreadable(detail));
         while let Some(&byte) = window.get(at) {
             expected = match (expected, byte) {
                 (_, b' ' | b'\t' | b'\n' | b'\r') => expected,
@@ -61,12 +62,12 @@ pub(super) fn for_each(
                     let start = at;
                     match next(&window, &mut at) {
                         Ok(record) => each(offset + start as u64..offset + at as u64, record)
-                            .map_err(|it| fault(start, &it))?,
+                            .map_err(|error| on_its_line(start, error))?,
                         Err(error) if more_follows && runs_out(&error, &window[start..]) => break,
                         Err(error) => {
                             let at = start + place_of(&error, &window[start..]);
                             let word = object.read_up_to(offset + at as u64, 9)?;
-                            let fault = fault(at, &explain(&error));
+                            let fault = on_its_line(at, explain(&error));
                             return match non_finite::starts_with_one(&word) {
                                 true => Ok(Stop::AtANonFiniteNumber(fault)),
                                 false => Err(fault),
@@ -127,18 +128,20 @@ fn place_of(error: &serde_json::Error, text: &[u8]) -> usize {
     (line_end.map_or(0, |at| at + 1) + error.column()).saturating_sub(1)
 }
 
-fn explain(error: &serde_json::Error) -> String {
+fn explain(error: &serde_json::Error) -> diffgate_support::Error {
     let complaint = error.to_string();
     match error.is_eof() {
-        true => "the file ends inside a record, so it was cut short".to_owned(),
-        false => format!(
-            "this is not JSON ({})",
-            complaint.split(" at line ").next().unwrap_or_default()
-        ),
+        true => unreadable("the file ends inside a record, so it was cut short"),
+        false => unreadable("this is not JSON")
+            .quoting(complaint.split(" at line ").next().unwrap_or_default()),
     }
 }
 
-pub(super) fn check_nesting(cell: &str) -> Result<(), String> {
+pub(super) fn unreadable(detail: impl OwnWords) -> diffgate_support::Error {
+    ErrorKind::SourceUnreadable.error(detail)
+}
+
+pub(super) fn check_nesting(cell: &str) -> Result<()> {
     if cell.len() < 2 * DEEPEST || !cell.starts_with(['[', '{']) {
         return Ok(());
     }
@@ -153,12 +156,13 @@ pub(super) fn check_nesting(cell: &str) -> Result<(), String> {
             _ => {}
         }
         if depth > DEEPEST {
-            return Err(format!("a cell is nested more than {DEEPEST} deep, the limit"));
+            return Err(unreadable(format_args!(
+                "a cell is nested more than {DEEPEST} deep, the limit"
+            )));
         } else if values > MOST_VALUES {
-            return Err(
-                "a cell holds more than 250,000 values, the limit. Write one object for each row"
-                    .into(),
-            );
+            return Err(unreadable(
+                "a cell holds more than 250,000 values, the limit. Write one object for each row",
+            ));
         }
     }
     Ok(())

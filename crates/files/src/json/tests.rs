@@ -68,7 +68,7 @@ fn reads_what_serde_writes_and_refuses_what_it_refuses_however_it_is_cut() {
         match (read(&array, random.u64(1..60)), serde_json::from_slice::<Vec<Row>>(&array)) {
             (Ok(ours), Ok(theirs)) => assert_eq!(ours, theirs),
             (Err(ours), theirs) => {
-                assert!(theirs.is_err() || ours.detail.contains("twice"), "{ours}");
+                assert!(theirs.is_err() || ours.in_full().contains("twice"), "{ours}");
                 assert_eq!(read(&array, 1 << 20), Err(ours));
             }
             (Ok(_), Err(error)) => panic!("{error}: {}", String::from_utf8_lossy(&array)),
@@ -101,6 +101,6 @@ fn faults_name_their_line() {
         (&deep, "line 2: a cell is nested more than 100"),
     ] {
         let error = read(text.as_bytes(), 4).unwrap_err();
-        assert!(error.detail.contains(says), "{error}");
+        assert!(error.in_full().contains(says), "{error}");
     }
 }

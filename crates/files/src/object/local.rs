@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_support::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
 use rustix::buffer::spare_capacity;
 use rustix::io::{pread, retry_on_intr};
@@ -85,7 +85,7 @@ pub(crate) fn local_error(error: &io::Error) -> Error {
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename => {
             ErrorKind::SourceNotFound.error("there is no such file")
         }
-        kind => ErrorKind::SourceUnreadable.error(format!("the file cannot be read ({kind})")),
+        kind => ErrorKind::SourceUnreadable.error(format_args!("the file cannot be read ({kind})")),
     }
 }
 
@@ -110,7 +110,7 @@ mod tests {
                 File::open(path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
             }
             let file = Local::new(folder.into(), "t.csv".into(), &path.metadata().unwrap());
-            let read = || file.read(0..5, &Workspace::new(Arc::default(), dir.path().into(), 0));
+            let read = || file.read(0..5, &Workspace::new(diffgate_support::Resources::unpooled()));
             assert_eq!(read().unwrap(), "first");
             edit(&path).unwrap();
             assert_eq!(read().unwrap_err().kind, ErrorKind::SourceChanged);

@@ -12,16 +12,15 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use chrono::DateTime;
-use diffgate_engine::{Error, ErrorKind, Result};
+use chrono::{DateTime, Utc};
+use diffgate_support::{Error, ErrorKind, OwnWords, Resources, Result};
 
 pub(crate) use local::{Local, local_error};
-pub use remote::root_cause;
-pub(crate) use remote::{Remote, remote_error, wait};
+pub(crate) use remote::{Remote, remote_error};
 pub(crate) use stream::Stream;
 
+use crate::Workspace;
 use crate::spool::Extents;
-use crate::{Version, Workspace};
 
 pub(crate) struct Object {
     /// As the caller would write it.
@@ -38,6 +37,16 @@ pub(crate) enum Source {
     Spooled(Extents, u64),
 }
 
+/// The version of a file that was read.
+#[derive(Debug, Clone)]
+pub struct Version {
+    pub path: String,
+    pub bytes: u64,
+    /// The store's name for this content, where it has one.
+    pub etag: Option<String>,
+    pub modified: Option<DateTime<Utc>>,
+}
+
 impl Object {
     pub fn new(path: String, source: Source, workspace: &Arc<Workspace>) -> Object {
         let size = match &source {
@@ -51,7 +60,7 @@ impl Object {
 
     /// Belongs to no job.
     pub fn in_memory(path: &str, bytes: Bytes) -> Object {
-        let workspace = Workspace::new(Arc::default(), std::env::temp_dir(), 1 << 30);
+        let workspace = Workspace::new(Resources::unpooled());
         Object::new(path.to_owned(), Source::Memory(bytes), &workspace)
     }
 
@@ -94,7 +103,7 @@ impl Object {
         let read = match &self.source {
             _ if range.is_empty() => Ok(Bytes::new()),
             Source::Local(local) => local.read(range, &self.workspace),
-            Source::Remote(remote) => remote.read(range, &self.workspace.watch),
+            Source::Remote(remote) => remote.read(range, self.workspace.watch()),
             Source::Memory(bytes) => Ok(bytes.slice(range.start as usize..range.end as usize)),
             Source::Spooled(extents, _) => {
                 self.workspace.spool.read(extents, range).map(Bytes::from)
@@ -124,17 +133,21 @@ impl Object {
         Ok(pieces.concat().into())
     }
 
-    pub fn unreadable(&self, detail: impl Display) -> Error {
-        ErrorKind::SourceUnreadable.error(detail.to_string()).at(&self.path)
+    pub fn unreadable(&self, detail: impl OwnWords) -> Error {
+        ErrorKind::SourceUnreadable.error(detail).at(&self.path)
     }
 
     /// An error on the line that `text`, which starts at `offset`, ends on.
-    pub fn fault(&self, offset: u64, text: &[u8], detail: impl Display) -> Error {
-        let on_the_line = |line| {
-            let error = ErrorKind::SourceUnreadable.error(detail.to_string());
-            error.at(format_args!("line {line}")).at(&self.path)
-        };
-        self.line_at(offset, text).map_or_else(|error| error, on_the_line)
+    pub fn fault(&self, offset: u64, text: &[u8], detail: impl OwnWords) -> Error {
+        self.on_a_line(offset, text, ErrorKind::SourceUnreadable.error(detail))
+    }
+
+    /// As [`Object::fault`], for an error that has been made already.
+    pub fn on_a_line(&self, offset: u64, text: &[u8], error: Error) -> Error {
+        match self.line_at(offset, text) {
+            Ok(line) => error.at(format_args!("line {line}")).at(&self.path),
+            Err(other) => other,
+        }
     }
 
     /// The number of the line that `text`, which starts at `offset`, ends on.
@@ -169,8 +182,8 @@ impl Object {
             Err(_) => "the data contradicts its description".to_owned(),
         };
         let reason = &reason[..reason.floor_char_boundary(300)];
-        Err(self
-            .unreadable(format!("cannot read {what} ({reason}). The file may be cut or corrupt")))
+        let detail = format_args!("cannot read {what}. The file may be cut or corrupt");
+        Err(self.unreadable(detail).quoting(reason))
     }
 }
 

@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use bytes::Bytes;
-use diffgate_engine::{Error, ErrorKind, Result, Watch};
+use diffgate_network::{root_cause, wait};
+use diffgate_support::{Error, ErrorKind, Result, Watch};
 use object_store::{GetOptions, ObjectMeta, ObjectStore};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -16,9 +16,6 @@ use tokio::task::JoinHandle;
 
 /// How many parts beyond the one being decoded a scan keeps in flight.
 const PARTS_AHEAD: usize = 2;
-
-/// How soon a wait for a store notices that its job has been cancelled.
-const CANCEL_CHECK: Duration = Duration::from_millis(100);
 
 pub(crate) struct Remote {
     store: Arc<dyn ObjectStore>,
@@ -84,46 +81,14 @@ impl Drop for Remote {
     }
 }
 
-/// Blocks until the store answers, or the job is cancelled.
-pub(crate) fn wait<T>(
-    runtime: &Handle,
-    watch: &Watch,
-    answer: impl Future<Output = T>,
-) -> Result<T> {
-    runtime.block_on(async {
-        let mut answer = std::pin::pin!(answer);
-        loop {
-            match tokio::time::timeout(CANCEL_CHECK, &mut answer).await {
-                Ok(answer) => return Ok(answer),
-                Err(_) => watch.check()?,
-            }
-        }
-    })
-}
-
 pub(crate) fn remote_error(error: &object_store::Error) -> Error {
     use object_store::Error::*;
     match error {
         NotFound { .. } => ErrorKind::SourceNotFound.error("there is no such object"),
         PermissionDenied { .. } | Unauthenticated { .. } => ErrorKind::SourceUnreadable
             .error("the store refused its configured credentials. Check them and their rights"),
-        _ => ErrorKind::SourceUnavailable.error(format!(
-            "the store did not answer as it should ({}). Try again",
-            root_cause(error)
-        )),
-    }
-}
-
-/// Without the store's own answer, which can repeat the access key, or a URL's signature.
-pub fn root_cause(error: &dyn std::error::Error) -> String {
-    match error.source() {
-        Some(source) => root_cause(source),
-        None => error
-            .to_string()
-            .split(['<', '?'])
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches([' ', ':'])
-            .to_owned(),
+        _ => ErrorKind::SourceUnavailable
+            .error("the store did not answer as it should. Try again")
+            .quoting(root_cause(error)),
     }
 }

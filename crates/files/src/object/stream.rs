@@ -17,6 +17,9 @@ pub(crate) struct Stream<'o> {
 }
 
 impl<'o> Stream<'o> {
+    /// The most that it holds.
+    pub const LARGEST_STEP: usize = REMOTE_STEP as usize;
+
     pub fn new(object: &'o Object, position: u64) -> Stream<'o> {
         Stream { object, position, ahead: Bytes::new() }
     }
@@ -29,7 +32,7 @@ impl BufRead for Stream<'_> {
             let step = object.remote().map_or(LOCAL_STEP, |_| REMOTE_STEP);
             let read = object
                 .workspace
-                .watch
+                .watch()
                 .check()
                 .and_then(|()| object.read_up_to(self.position, step));
             self.ahead = read.map_err(io::Error::other)?;

@@ -11,7 +11,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, RecordBatch, make_array};
 use arrow_schema::{ArrowError, DataType, TimeUnit};
-use diffgate_engine::Result;
+use diffgate_support::Result;
 use parquet::basic::Type as Physical;
 
 use super::footer::Footer;

@@ -8,14 +8,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use diffgate_engine::{Error, ErrorKind, Result, too_deep};
+use diffgate_engine::too_deep;
+use diffgate_support::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
 use parquet::errors::ParquetError;
 use parquet::file::FOOTER_SIZE;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::depth;
-use super::pages::{largest_page, unpacked_page_bytes};
+use super::headers::unpacked_page_bytes;
+use super::pages::largest_page;
 use crate::object::Object;
 
 /// Shared among the columns of one read.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{Field, Schema};
-use diffgate_engine::Result;
+use diffgate_support::Result;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::file::metadata::ColumnChunkMetaData;
@@ -14,9 +14,6 @@ use super::{guarded, schema};
 use crate::MAX_COLUMNS;
 use crate::geometry::GeoMetadata;
 use crate::object::Object;
-
-const MOST_BATCH_ROWS: usize = 4096;
-const BATCH_BYTES: usize = 2 << 20;
 
 pub(super) struct Footer {
     pub plain: ArrowReaderMetadata,
@@ -29,7 +26,8 @@ impl Footer {
         let whole = Chunks::new(object.clone(), Vec::new());
         guarded(&whole, "its footer", || {
             let plain = schema::load(&whole)?;
-            if plain.parquet_schema().num_columns() > MAX_COLUMNS {
+            // Changed rows are stored with the columns of both sides.
+            if plain.parquet_schema().num_columns() > 3 * MAX_COLUMNS {
                 return Err(object.unreadable("it has more than 50,000 columns, the limit").into());
             }
             Ok(Arc::new(Footer { with_dictionaries: schema::with_dictionaries(&plain)?, plain }))
@@ -54,16 +52,6 @@ impl Footer {
 
     pub fn ranges(&self, row_group: usize, mask: &ProjectionMask) -> Vec<Range<u64>> {
         self.chunks(row_group, mask).map(range_of).collect()
-    }
-
-    /// As many rows as make a batch of modest size, going by the pages' own size.
-    pub fn batch_rows(&self, row_group: usize, mask: &ProjectionMask) -> usize {
-        let rows = self.plain.metadata().row_group(row_group).num_rows();
-        let row_bytes = |chunk: &ColumnChunkMetaData| {
-            (chunk.uncompressed_size() / rows).clamp(16, BATCH_BYTES as i64) as usize
-        };
-        let row_bytes: usize = self.chunks(row_group, mask).map(row_bytes).sum();
-        (BATCH_BYTES / row_bytes.max(1)).clamp(1, MOST_BATCH_ROWS)
     }
 
     fn chunks(

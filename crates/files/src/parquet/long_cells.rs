@@ -1,8 +1,8 @@
 //! Text and binary columns whose pages are too large to hold.
 //!
 //! pyarrow ends a page only after 1,024 values, so cells of a megabyte make pages of a gigabyte.
-//! Such a column is unpacked into the spool once. The decoder gets its pages with each value
-//! replaced by its place there, and so still does the work of levels and dictionaries.
+//! Such a chunk is unpacked into the spool once. The decoder gets its pages with each value replaced
+//! by its place there, and so still does the work of levels and dictionaries.
 
 use std::io::{self, Read, Write};
 use std::ops::Range;
@@ -11,54 +11,44 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_array::builder::BinaryViewBuilder;
 use arrow_schema::DataType;
-use bytes::Bytes;
-use parking_lot::Mutex;
-use parquet::basic::{Compression, Encoding, Type};
+use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::ByteArrayType;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
-use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::file::metadata::ColumnChunkMetaData;
 
-use super::pages;
+use super::headers::{StoredPage, pages_of};
+use super::pages::ChunkCost;
 use super::snappy::Snappy;
 use crate::object::{Decoded, Object, Stream};
 use crate::spool::SpoolWriter;
 
-/// Below this, the places of a column's cells would themselves take much memory.
-const LEAST_CELL_BYTES: i64 = 16 << 10;
+/// Below this, the places of a page's values would themselves take as much memory as the page.
+const LEAST_VALUE_BYTES: usize = 256;
 
+/// A cell's start and end in the spool, and what stands for them under a NULL.
+const PLACE_BYTES: usize = 16;
+const NULL: [u8; PLACE_BYTES] = [0xff; PLACE_BYTES];
+
+/// One chunk, in the spool.
 pub(super) struct LongCells {
-    spooled: Object,
-    /// For each row of the row group.
-    places: Vec<Option<Range<u64>>>,
+    cells: Object,
+    /// One for each row of the row group.
+    places: Object,
+    pub longest: usize,
 }
 
-/// Whether a leaf needs this, and can have it.
-pub(super) fn suits(metadata: &ParquetMetaData, leaf: usize, object: &Object) -> bool {
-    let column = metadata.file_metadata().schema_descr().column(leaf);
-    let chunks = || metadata.row_groups().iter().map(|group| group.column(leaf));
-    let is_plain = |chunk: &ColumnChunkMetaData| {
-        use Compression::*;
-        use Encoding::*;
-        matches!(chunk.compression(), UNCOMPRESSED | SNAPPY | GZIP(_) | ZSTD(_))
-            && chunk
-                .encodings()
-                .all(|it| matches!(it, PLAIN | RLE | PLAIN_DICTIONARY | RLE_DICTIONARY))
-    };
-    let (bytes, cells) = chunks().fold((0_i64, 1_i64), |(bytes, cells), chunk| {
-        (
-            bytes.saturating_add(chunk.uncompressed_size()),
-            cells.saturating_add(chunk.num_values().max(0)),
-        )
-    });
-    (column.physical_type(), column.path().parts().len(), column.max_rep_level())
-        == (Type::BYTE_ARRAY, 1, 0)
-        && bytes / cells >= LEAST_CELL_BYTES
-        && chunks().all(is_plain)
-        && chunks().any(|chunk| pages::held_by(chunk) > object.workspace.memory / 4)
+/// Whether a chunk needs this, and can have it.
+pub(super) fn suits(chunk: &ColumnChunkMetaData, cost: ChunkCost, object: &Object) -> bool {
+    use Compression::*;
+    use Encoding::*;
+    let column = chunk.column_descr();
+    cost.held > object.workspace.process_bytes() / 4
+        && cost.value_of_largest_page >= LEAST_VALUE_BYTES
+        && (column.path().parts().len(), column.max_rep_level()) == (1, 0)
+        && matches!(chunk.compression(), UNCOMPRESSED | SNAPPY | GZIP(_) | ZSTD(_))
+        && chunk.encodings().all(|it| matches!(it, PLAIN | RLE | PLAIN_DICTIONARY | RLE_DICTIONARY))
 }
 
 impl LongCells {
@@ -67,48 +57,92 @@ impl LongCells {
         chunk: &ColumnChunkMetaData,
         rows: usize,
     ) -> Decoded<LongCells> {
-        let headers = Arc::new(Headers { object: object.clone(), body: Mutex::default() });
-        let as_stored =
-            chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED).build()?;
-        let (mut out, mut pages) = (SpoolWriter::new(object), Vec::new());
+        let (mut cells, mut places) = (SpoolWriter::new(object), SpoolWriter::new(object));
+        let (mut dictionary, mut longest) = (None, 0);
         let has_levels = chunk.column_descr().max_def_level() > 0;
-        for page in SerializedPageReader::new(headers.clone(), &as_stored, rows, None)? {
-            let (mut page, body) = (page?, headers.body.lock().clone());
-            let stored = Stream::new(object, body.start).take(body.end - body.start);
-            rewrite(&mut page, stored, chunk.compression(), has_levels, &mut out)?;
-            pages.push(page);
+        for stored in pages_of(object, chunk, rows)? {
+            let StoredPage { mut page, place } = stored?;
+            let body =
+                Stream::new(object, place.body.start).take(place.body.end - place.body.start);
+            rewrite(&mut page, body, chunk.compression(), has_levels, &mut cells)?;
+            if page.is_dictionary_page() {
+                dictionary = Some(page);
+                continue;
+            }
+            let pages =
+                Rewritten(Vec::from_iter(dictionary.iter().cloned().chain([page])).into_iter());
+            each_place(chunk, pages, |place| {
+                longest = longest.max(range_of(place).map_or(0, |it| it.end - it.start));
+                Ok(places.put(place)?)
+            })?;
         }
-
-        let pages = Box::new(Rewritten(pages.into_iter()));
-        let mut reader = ColumnReaderImpl::<ByteArrayType>::new(chunk.column_descr_ptr(), pages);
-        let (mut levels, mut values) = (Vec::new(), Vec::new());
-        if reader.read_records(rows, Some(&mut levels), None, &mut values)?.0 != rows {
+        if places.len() != (rows * PLACE_BYTES) as u64 {
             return Err("its rows are not as many as the footer says".into());
         }
-        let mut places = values.iter().map(|value| match value.data().as_chunks().0 {
-            &[start, end] => Some(u64::from_le_bytes(start)..u64::from_le_bytes(end)),
-            _ => None,
-        });
-        let place = |row: usize| if levels.get(row) == Some(&0) { None } else { places.next()? };
-        Ok(LongCells { places: (0..rows).map(place).collect(), spooled: out.finish()? })
+        Ok(LongCells {
+            cells: cells.finish()?,
+            places: places.finish()?,
+            longest: longest as usize,
+        })
     }
 
-    pub fn read(
-        &self,
-        rows: impl Iterator<Item = usize>,
-        data_type: &DataType,
-    ) -> Decoded<ArrayRef> {
-        let mut cells = BinaryViewBuilder::new();
-        for row in rows {
-            cells.append_option(
-                self.places[row].clone().map(|place| self.spooled.read(place)).transpose()?,
-            );
+    /// `rows` ascend. Neighbours are read together.
+    pub fn read(&self, rows: &[usize], data_type: &DataType) -> Decoded<ArrayRef> {
+        let mut cells = BinaryViewBuilder::with_capacity(rows.len());
+        for rows in rows.chunk_by(|row, next| row + 1 == *next) {
+            let start = (rows[0] * PLACE_BYTES) as u64;
+            let places = self.places.read(start..start + (rows.len() * PLACE_BYTES) as u64)?;
+            let places = Vec::from_iter(places.as_chunks().0.iter().map(range_of));
+            let follows = |this: &Option<Range<u64>>, next: &Option<Range<u64>>| {
+                this.as_ref().zip(next.as_ref()).is_some_and(|(this, next)| this.end == next.start)
+            };
+            for run in places.chunk_by(follows) {
+                let (Some(first), Some(last)) = (&run[0], &run[run.len() - 1]) else {
+                    cells.append_null();
+                    continue;
+                };
+                let block = cells.append_block(self.cells.read(first.start..last.end)?.into());
+                for Range { start, end } in run.iter().flatten() {
+                    cells.try_append_view(
+                        block,
+                        (start - first.start) as u32,
+                        (end - start) as u32,
+                    )?;
+                }
+            }
         }
         Ok(match data_type {
             DataType::Utf8View => Arc::new(cells.finish().to_string_view()?),
             _ => Arc::new(cells.finish()),
         })
     }
+}
+
+fn range_of(place: &[u8; PLACE_BYTES]) -> Option<Range<u64>> {
+    let both = u128::from_le_bytes(*place);
+    (*place != NULL).then_some(both as u64..(both >> 64) as u64)
+}
+
+/// Decodes rewritten pages, and gives `each` the place of one row after the other.
+fn each_place(
+    chunk: &ColumnChunkMetaData,
+    pages: Rewritten,
+    mut each: impl FnMut(&[u8; PLACE_BYTES]) -> Decoded<()>,
+) -> Decoded<()> {
+    let mut reader =
+        ColumnReaderImpl::<ByteArrayType>::new(chunk.column_descr_ptr(), Box::new(pages));
+    let (mut levels, mut values) = (Vec::new(), Vec::new());
+    while let (rows @ 1.., ..) = reader.read_records(8192, Some(&mut levels), None, &mut values)? {
+        let mut places = values.drain(..);
+        for row in 0..rows {
+            match levels.get(row) {
+                Some(0) => each(&NULL)?,
+                _ => each(places.next().ok_or("a value is missing")?.data().try_into()?)?,
+            }
+        }
+        levels.clear();
+    }
+    Ok(())
 }
 
 /// Gives `page` its levels and indexes as they are, and places for its values.
@@ -163,34 +197,6 @@ fn next_length(body: &mut impl Read) -> io::Result<Option<u32>> {
     let mut bytes = Vec::new();
     body.take(4).read_to_end(&mut bytes)?;
     Ok(bytes.try_into().ok().map(u32::from_le_bytes))
-}
-
-/// Lets the decoder parse a page's header, and only notes where its body lies.
-struct Headers {
-    object: Arc<Object>,
-    body: Mutex<Range<u64>>,
-}
-
-impl Length for Headers {
-    fn len(&self) -> u64 {
-        self.object.size
-    }
-}
-
-impl ChunkReader for Headers {
-    type T = io::Cursor<Vec<u8>>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        let header = self.object.read_up_to(start, 64 << 10);
-        let mut header = header.map_err(|error| ParquetError::External(error.into()))?.to_vec();
-        pages::hide_checksum(&mut header);
-        Ok(io::Cursor::new(header))
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        *self.body.lock() = start..start + length as u64;
-        Ok(Bytes::new())
-    }
 }
 
 struct Rewritten(std::vec::IntoIter<Page>);

@@ -2,21 +2,23 @@
 
 mod calendar;
 mod chunks;
+mod costs;
 mod depth;
 mod footer;
+mod headers;
 mod long_cells;
 mod pages;
 mod schema;
 mod snappy;
 mod write;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, SchemaRef};
-use diffgate_engine::{Batches, Footprint, Result, Table};
+use arrow_schema::SchemaRef;
+use diffgate_engine::{Batches, Footprint, Table};
+use diffgate_support::Result;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
@@ -26,6 +28,7 @@ pub use write::ParquetWriter;
 
 use self::calendar::LegacyCalendar;
 use self::chunks::Chunks;
+use self::costs::Costs;
 use self::footer::Footer;
 use self::long_cells::LongCells;
 use crate::object::{Decoded, Object};
@@ -39,17 +42,10 @@ pub(crate) struct ParquetTable {
     schema: SchemaRef,
     /// Among thousands of files, most read theirs again when they need it.
     footer: Option<Arc<Footer>>,
-    footprints: Vec<Footprint>,
+    costs: Costs,
     parts: Vec<Part>,
-    /// By column.
-    long_columns: BTreeMap<usize, LongColumn>,
     calendar: Option<LegacyCalendar>,
     pub range_index: Option<RangeIndex>,
-}
-
-struct LongColumn {
-    leaf: usize,
-    row_groups: Vec<OnceLock<Result<LongCells>>>,
 }
 
 struct Part {
@@ -77,63 +73,37 @@ impl ParquetTable {
                     .map(|start| Part { row_group, rows: start..rows.min(start + MOST_PART_ROWS) }),
             );
         }
-        let (mut footprints, leaves) =
-            (pages::footprints(metadata, schema.fields().len()), footer.plain.parquet_schema());
-        let mut long_columns = BTreeMap::new();
-        for leaf in
-            (0..leaves.num_columns()).filter(|&leaf| long_cells::suits(metadata, leaf, &object))
-        {
-            let column = leaves.get_column_root_idx(leaf);
-            if matches!(schema.field(column).data_type(), DataType::Utf8View | DataType::BinaryView)
-            {
-                let row_groups = metadata.row_groups().iter().map(|_| OnceLock::new()).collect();
-                long_columns.insert(column, LongColumn { leaf, row_groups });
-                footprints[column].held = footprints[column].per_row;
-            }
-        }
+        let costs =
+            object.decode("its pages as Parquet", || Costs::new(&object, metadata, &schema))?;
         let calendar = LegacyCalendar::of(&footer);
         let range_index = footer.value("pandas").flatten().and_then(RangeIndex::parse);
         let footer = object.workspace.may_keep_footer(2 * metadata.memory_size()).then_some(footer);
-        Ok(ParquetTable {
-            object,
-            schema,
-            footer,
-            footprints,
-            parts,
-            long_columns,
-            calendar,
-            range_index,
-        })
+        Ok(ParquetTable { object, schema, footer, costs, parts, calendar, range_index })
     }
 
-    /// Puts the long ones of `columns` among the others, which `batch` holds for `rows` of the group.
+    /// Puts the `long` columns in their places among those of `batch`, for `rows` of its row group.
     fn with_long_cells(
         &self,
-        footer: &Footer,
-        row_group: usize,
-        columns: &[usize],
         batch: RecordBatch,
+        long: &[LongColumn],
         rows: &[usize],
     ) -> Result<RecordBatch> {
-        let (group, mut arrays) =
-            (footer.plain.metadata().row_group(row_group), batch.columns().to_vec());
-        for (at, column) in columns.iter().enumerate() {
-            let Some(LongColumn { leaf, row_groups }) = self.long_columns.get(column) else {
-                continue;
-            };
-            let what = format!("row group {} as Parquet", row_group + 1);
-            let unpack =
-                || LongCells::unpack(&self.object, group.column(*leaf), group.num_rows() as usize);
-            let cells = row_groups[row_group].get_or_init(|| self.object.decode(&what, unpack));
-            let (cells, data_type) =
-                (cells.as_ref().map_err(Clone::clone)?, self.schema.field(*column).data_type());
-            arrays.insert(
-                at,
-                self.object.decode(&what, || cells.read(rows.iter().copied(), data_type))?,
-            );
+        let mut arrays = batch.columns().to_vec();
+        for LongColumn { place, column, cells } in long {
+            let data_type = self.schema.field(*column).data_type();
+            let read = || cells.read(rows, data_type);
+            arrays.insert(*place, self.object.decode("its long cells as Parquet", read)?);
         }
         crate::unnamed_batch(arrays, rows.len())
     }
+}
+
+/// A column that a read takes from the spool.
+struct LongColumn<'t> {
+    /// Among the read's columns, and among the file's.
+    place: usize,
+    column: usize,
+    cells: &'t LongCells,
 }
 
 impl Part {
@@ -172,7 +142,7 @@ impl Table for ParquetTable {
     }
 
     fn footprint(&self, column: usize) -> Footprint {
-        self.footprints[column]
+        self.costs.footprints[column]
     }
 
     fn read<'a>(
@@ -186,20 +156,28 @@ impl Table for ParquetTable {
             self.footer.clone().map_or_else(|| Footer::load(&self.object), Ok)?,
         );
         let (columns, leaves) = (columns.to_vec(), footer.plain.parquet_schema());
+        let mut long = Vec::new();
+        for spooled in self.costs.spooled(part.row_group) {
+            if let Ok(place) = columns.binary_search(&spooled.column) {
+                let cells = spooled.cells(&self.object, footer.plain.metadata())?;
+                long.push(LongColumn { place, column: spooled.column, cells });
+            }
+        }
+        let is_decoded = |column: &usize| long.iter().all(|it| it.column != *column);
+        let mask = ProjectionMask::roots(leaves, columns.iter().copied().filter(is_decoded));
+        let longest = long.iter().map(|it| it.cells.longest).sum();
         let batch_rows =
-            footer.batch_rows(part.row_group, &ProjectionMask::roots(leaves, columns.clone()));
-        let mask = ProjectionMask::roots(
-            leaves,
-            columns.iter().copied().filter(|it| !self.long_columns.contains_key(it)),
-        );
+            self.costs.batch_rows(footer.plain.metadata(), part.row_group, &mask, longest);
         // Starts fetching, if the file is remote.
         let chunks_of =
             |part: &Part| Chunks::new(self.object.clone(), footer.ranges(part.row_group, &mask));
         let chunks = chunks_of(part);
         if let (None, Some(remote)) = (rows, self.object.remote()) {
-            remote
-                .parts_to_prefetch(index, self.parts.len())
-                .for_each(|later| drop(chunks_of(&self.parts[later])));
+            let later = remote.parts_to_prefetch(index, self.parts.len()).map(|at| &self.parts[at]);
+            // With spooled chunks, a read has other columns, and would never take what was fetched.
+            let is_alike =
+                |it: &&Part| long.is_empty() && self.costs.spooled(it.row_group).is_empty();
+            later.filter(is_alike).for_each(|part| drop(chunks_of(part)));
         }
 
         let metadata = if rows.is_some() { &footer.plain } else { &footer.with_dictionaries };
@@ -230,11 +208,11 @@ impl Table for ParquetTable {
                 }
             })?;
             let Some(mut batch) = batch else { return Ok(None) };
-            if batch.num_columns() < columns.len() {
+            if !long.is_empty() {
                 let row =
                     |nth: usize| part.rows.start + rows.map_or(nth, |rows| rows[nth] as usize);
                 let rows: Vec<_> = (start..given).map(row).collect();
-                batch = self.with_long_cells(&footer, part.row_group, &columns, batch, &rows)?;
+                batch = self.with_long_cells(batch, &long, &rows)?;
             }
             match &self.calendar {
                 Some(calendar) => calendar.rebase(&columns, batch).map(Some),

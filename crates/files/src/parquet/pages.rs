@@ -1,90 +1,111 @@
-//! What can be told of a column's pages without unpacking them.
+//! What reading a column chunk takes, as far as that can be told without unpacking it.
+//!
+//! The footer gives only sums, which hide a run of long cells. So the page headers of a large chunk
+//! of text are looked at too.
 
-use diffgate_engine::Footprint;
-use parquet::basic::{Encoding, PageType};
+use std::sync::Arc;
+
+use parquet::basic::{Encoding, PageType, Type};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+
+use super::headers::{StoredPage, pages_of};
+use crate::object::{Decoded, Object};
 
 /// DuckDB's limit, and the largest that a writer aims for.
 const LARGEST_PAGE: usize = 100 << 20;
-/// A decoder's own buffers, its codec's, and a batch.
-const DECODER_BYTES: usize = 128 << 10;
-
-const NEXT_FIELD_IS_A_NUMBER: u8 = 0x15;
+/// A local chunk up to this size fits in a lane, whatever its pages are.
+const SMALL_CHUNK: usize = 8 << 20;
+/// On a store each header takes a request, so the first ones stand for the rest.
+const MOST_REMOTE_HEADERS: usize = 8;
+/// Lists that unpack to so much more than their pages may lie in a few of the rows.
+const SUSPICIOUS_GROWTH: usize = 64;
+const SUSPICIOUS_ROW_BYTES: usize = 128 << 10;
 
 /// The most that a page may unpack to.
-pub(super) fn largest_page(object: &crate::object::Object) -> usize {
-    (object.workspace.memory / 3).max(LARGEST_PAGE + (32 << 20))
+pub(super) fn largest_page(object: &Object) -> usize {
+    (object.workspace.process_bytes() / 3).max(LARGEST_PAGE + (32 << 20))
 }
 
-/// A page header is Thrift. It starts with numbers: the page's type, its unpacked size, its packed
-/// size, and perhaps a checksum. Gives each one's value, and where it ends.
-fn leading_numbers(header: &[u8]) -> impl Iterator<Item = (usize, usize)> {
-    let mut end = 0;
-    std::iter::from_fn(move || {
-        let number = header[end..].strip_prefix(&[NEXT_FIELD_IS_A_NUMBER])?;
-        let length = 1 + number.iter().take(5).position(|byte| byte & 0x80 == 0)?;
-        end += 1 + length;
-        Some((
-            number[..length].iter().rev().fold(0, |sum, byte| sum << 7 | usize::from(byte & 0x7f))
-                / 2,
-            end,
-        ))
-    })
+/// In bytes.
+#[derive(Clone, Copy)]
+pub(super) struct ChunkCost {
+    /// The pages that a decoder holds at once.
+    pub held: usize,
+    /// A decoded row on average, and where the rows are longest.
+    pub mean_row: usize,
+    pub long_row: usize,
+    /// A value of the largest page on average. Zero unless the headers were looked at.
+    pub value_of_largest_page: usize,
 }
 
-pub(super) fn unpacked_page_bytes(header: &[u8]) -> Option<usize> {
-    leading_numbers(header).nth(1).map(|(bytes, _)| bytes)
-}
+impl ChunkCost {
+    /// Going by the footer alone.
+    pub fn estimated(chunk: &ColumnChunkMetaData, rows: usize) -> ChunkCost {
+        let (bytes, packed) = (size(chunk.uncompressed_size()), size(chunk.compressed_size()));
+        let packed_dictionary = chunk
+            .dictionary_page_offset()
+            .filter(|&at| at > 0)
+            .map_or(0, |at| size(chunk.data_page_offset().saturating_sub(at)));
+        let dictionary =
+            (bytes as f64 * packed_dictionary.min(packed) as f64 / packed.max(1) as f64) as usize;
+        let data = bytes.saturating_sub(dictionary);
+        let page = match data_pages(chunk).map(|pages| pages.map(|(_, count)| count).sum::<usize>())
+        {
+            Some(count) => data / count.max(1),
+            None => data.min(LARGEST_PAGE),
+        };
+        // A run of equal values takes no room in a page, and each is decoded with its levels.
+        let decoded = bytes.max(size(chunk.num_values()) * 12);
+        let is_suspicious = chunk.column_descr().max_rep_level() > 0
+            && decoded > SMALL_CHUNK.max(bytes * SUSPICIOUS_GROWTH);
+        let mean_row = decoded / rows.max(1);
+        ChunkCost {
+            held: held(dictionary, page, data + packed),
+            mean_row,
+            long_row: if is_suspicious { mean_row.max(SUSPICIOUS_ROW_BYTES) } else { mean_row },
+            value_of_largest_page: 0,
+        }
+    }
 
-/// For a decoder that is not given the body. The header keeps its length.
-pub(super) fn hide_checksum(header: &mut [u8]) {
-    let ends: Vec<_> = leading_numbers(header).skip(2).take(2).map(|(_, end)| end).collect();
-    // Fields are numbered by their distance from the last. The checksum's bytes become the
-    // padding of the number before it, and the field after it is then one further away.
-    if let [size_end, end] = ends[..]
-        && end < header.len()
-    {
-        header[size_end - 1] |= 0x80;
-        header[size_end..end].fill(0x80);
-        header[end - 1] = 0;
-        header[end] = header[end].wrapping_add(0x10);
+    /// Going by the page headers. `None` for a chunk that needs no closer look.
+    pub fn surveyed(
+        object: &Arc<Object>,
+        chunk: &ColumnChunkMetaData,
+        rows: usize,
+    ) -> Decoded<Option<ChunkCost>> {
+        let (small_chunk, most_headers) = match object.remote() {
+            Some(_) => (object.workspace.process_bytes() / 8, MOST_REMOTE_HEADERS),
+            None => (SMALL_CHUNK, usize::MAX),
+        };
+        let bytes = size(chunk.uncompressed_size());
+        if chunk.column_type() != Type::BYTE_ARRAY || bytes <= small_chunk {
+            return Ok(None);
+        }
+        let mut cost = ChunkCost::estimated(chunk, rows);
+        let (mut dictionary, mut largest, mut seen) = (0, 0, 0);
+        for stored in pages_of(object, chunk, rows)?.take(most_headers) {
+            object.workspace.watch().check()?;
+            let StoredPage { page, place } = stored?;
+            let value = place.unpacked_bytes / page.num_values().max(1) as usize;
+            if place.unpacked_bytes >= dictionary.max(largest) {
+                cost.value_of_largest_page = value;
+            }
+            match page.is_dictionary_page() {
+                true => dictionary = place.unpacked_bytes,
+                false => largest = largest.max(place.unpacked_bytes),
+            }
+            (cost.long_row, seen) = (cost.long_row.max(value), seen + 1);
+        }
+        let by_headers = held(dictionary, largest, bytes + size(chunk.compressed_size()));
+        cost.held = if seen < most_headers { by_headers } else { by_headers.max(cost.held) };
+        Ok(Some(cost))
     }
 }
 
-/// For each top-level column, the most over all row groups.
-pub(super) fn footprints(metadata: &ParquetMetaData, columns: usize) -> Vec<Footprint> {
-    let schema = metadata.file_metadata().schema_descr();
-    let mut all = vec![Footprint::default(); columns];
-    for leaf in 0..schema.num_columns() {
-        let (mut held, mut per_row) = (0, 0);
-        for group in metadata.row_groups() {
-            let chunk = group.column(leaf);
-            held = held.max(held_by(chunk));
-            per_row = per_row.max(size(chunk.uncompressed_size() / group.num_rows().max(1)));
-        }
-        if let Some(sum) = all.get_mut(schema.get_column_root_idx(leaf)) {
-            sum.held += held + DECODER_BYTES;
-            sum.per_row += per_row + size_of::<u128>();
-        }
-    }
-    all
-}
-
-pub(super) fn held_by(chunk: &ColumnChunkMetaData) -> usize {
-    let (bytes, packed) = (size(chunk.uncompressed_size()), size(chunk.compressed_size()));
-    let packed_dictionary = chunk
-        .dictionary_page_offset()
-        .filter(|&at| at > 0)
-        .map_or(0, |at| size(chunk.data_page_offset().saturating_sub(at)));
-    let dictionary =
-        (bytes as f64 * packed_dictionary.min(packed) as f64 / packed.max(1) as f64) as usize;
-    let data = bytes.saturating_sub(dictionary);
-    let page = match data_pages(chunk).map(|pages| pages.map(|(_, count)| count).sum::<usize>()) {
-        Some(count) => data / count.max(1),
-        None => data.min(LARGEST_PAGE),
-    };
-    // While a page is unpacked, its packed form and the page before it are still there.
-    2 * dictionary + (3 * page).min(data + packed)
+/// While a page is unpacked, its packed form and the page before it are still there. That is never
+/// more than `all`.
+fn held(dictionary: usize, page: usize, all: usize) -> usize {
+    2 * dictionary + (3 * page).min(all)
 }
 
 /// Whether all of a leaf's values lie in dictionaries, so that each need be hashed only once.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
-use diffgate_engine::{Mark, too_deep};
+use diffgate_engine::{Annotation, too_deep};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::column::reader::ColumnReaderImpl;
@@ -45,7 +45,7 @@ pub(super) fn load(file: &Chunks) -> Result<ArrowReaderMetadata> {
         let at = next_leaf.next().unwrap_or_default();
         let data_type = match (field.data_type(), leaves[at].physical_type()) {
             _ if leaves[at].converted_type() == ConvertedType::INTERVAL => {
-                return Ok(Mark::ParquetInterval.put_on(field));
+                return Ok(Annotation::ParquetInterval.put_on(field));
             }
             (DataType::Timestamp(_, zone), Physical::INT96) => {
                 DataType::Timestamp(int96_unit(file, loaded.metadata(), at)?, zone.clone())
@@ -163,7 +163,7 @@ fn int96_unit(file: &Chunks, metadata: &ParquetMetaData, leaf: usize) -> Result<
     match (fits_micros, fits_nanos) {
         (true, _) => Ok(TimeUnit::Microsecond),
         (_, true) => Ok(TimeUnit::Nanosecond),
-        _ => Err(file.fail(file.object().unreadable(format!(
+        _ => Err(file.fail(file.object().unreadable(format_args!(
             "the INT96 column {} has both nanoseconds and years outside 1677 to 2262, which no \
              timestamp type holds. Write it as a TIMESTAMP",
             metadata.file_metadata().schema_descr().column(leaf).path()

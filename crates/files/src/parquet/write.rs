@@ -1,12 +1,12 @@
 //! Writing Parquet that this crate reads back exactly, and that other readers understand.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use diffgate_engine::Mark;
-use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
+use diffgate_engine::Annotation;
+use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::arrow::{ArrowSchemaConverter, add_encoded_arrow_schema_to_metadata};
 use parquet::basic::{Compression, ConvertedType};
 use parquet::errors::{ParquetError, Result};
@@ -18,7 +18,6 @@ use super::schema::map_leaves;
 
 pub struct ParquetWriter<W: Write + Send> {
     file: SerializedFileWriter<W>,
-    columns: ArrowRowGroupWriterFactory,
     schema: SchemaRef,
 }
 
@@ -26,32 +25,27 @@ impl<W: Write + Send> ParquetWriter<W> {
     pub fn new(out: W, schema: SchemaRef) -> Result<ParquetWriter<W>> {
         let mut is_interval = Vec::new();
         let mut leaf = |field: Field, _| {
-            is_interval.push(Mark::of(&field) == Some(Mark::ParquetInterval));
+            is_interval.push(Annotation::of(&field) == Some(Annotation::ParquetInterval));
             Ok(portable(field))
         };
         let fields = schema.fields().iter().map(|field| map_leaves(field, true, &mut leaf));
         let described = Schema::new(fields.collect::<Result<Vec<_>>>()?);
 
-        // Dictionaries are allocated for all columns up front, which a wide table cannot afford.
-        let mut properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            .set_dictionary_enabled(false)
-            .set_statistics_enabled(EnabledStatistics::None)
-            .build();
+        let mut properties = properties();
         add_encoded_arrow_schema_to_metadata(&described, &mut properties);
         let root = ArrowSchemaConverter::new().convert(&schema)?.root_schema_ptr();
         let root = with_intervals(&root, &mut is_interval.into_iter())?;
         let file = SerializedFileWriter::new(out, root, Arc::new(properties))?;
-        let columns = ArrowRowGroupWriterFactory::try_new(&file, schema.clone())?;
-        Ok(ParquetWriter { file, columns, schema })
+        Ok(ParquetWriter { file, schema })
     }
 
     /// Encodes one column at a time, so that memory does not grow with their number.
     pub fn write_row_group(&mut self, batches: &[RecordBatch]) -> Result<()> {
-        let index = self.file.flushed_row_groups().len();
-        let mut writers = self.columns.create_column_writers(index)?.into_iter();
+        let (root, properties) =
+            (self.file.schema_descr().root_schema_ptr(), Arc::new(properties()));
         let mut group = self.file.next_row_group()?;
         for (column, field) in self.schema.fields().iter().enumerate() {
+            let mut writers = writers_of(field, &root, column, &properties)?.into_iter();
             let leaves = batches.iter().map(|batch| compute_leaves(field, batch.column(column)));
             let leaves = leaves.collect::<Result<Vec<_>>>()?;
             for leaf in 0..leaves.first().map_or(0, Vec::len) {
@@ -69,6 +63,30 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 }
 
+/// Nothing searches these files, so dictionaries and statistics would only cost time.
+fn properties() -> WriterProperties {
+    WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_dictionary_enabled(false)
+        .set_statistics_enabled(EnabledStatistics::None)
+        .build()
+}
+
+/// One for each leaf of a column. The crate makes a file's writers all at once, at some kilobytes
+/// each, so these come from a file that has only this column, and is thrown away.
+fn writers_of(
+    field: &FieldRef,
+    root: &Type,
+    column: usize,
+    properties: &Arc<WriterProperties>,
+) -> Result<Vec<ArrowColumnWriter>> {
+    let only =
+        Type::group_type_builder(root.name()).with_fields(vec![root.get_fields()[column].clone()]);
+    let file = SerializedFileWriter::new(io::sink(), Arc::new(only.build()?), properties.clone())?;
+    let schema = Arc::new(Schema::new([field.clone()]));
+    ArrowRowGroupWriterFactory::try_new(&file, schema)?.create_column_writers(0)
+}
+
 /// The same values, in an Arrow type that older readers know too.
 fn portable(field: Field) -> Field {
     match *field.data_type() {
@@ -77,7 +95,9 @@ fn portable(field: Field) -> Field {
         DataType::Decimal32(precision, scale) | DataType::Decimal64(precision, scale) => {
             field.with_data_type(DataType::Decimal128(precision, scale))
         }
-        _ if Mark::of(&field) == Some(Mark::ParquetInterval) => Mark::remove_from(field),
+        _ if Annotation::of(&field) == Some(Annotation::ParquetInterval) => {
+            Annotation::remove_from(field)
+        }
         _ => field,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 
-use diffgate_engine::{ErrorKind, Result};
+use diffgate_support::{ErrorKind, Result};
 use zip::ZipArchive;
 
 use crate::object::{Decoded, Object, Stream};
@@ -20,9 +20,10 @@ pub(crate) fn format_of_archive(object: &Object) -> Result<Option<Format>> {
 
 /// Unpacks every XML part once, to see that no parser would hold more than it should.
 ///
-/// Sheets are streamed, so of those only the longest text counts. Other parts are held whole.
+/// Sheets are streamed, so of those only the longest text counts. Other parts are held whole,
+/// and their size is returned.
 /// `look` is given each part's name in lower case, with one piece of it after the other.
-pub(super) fn check_sizes(object: &Object, mut look: impl FnMut(&str, &[u8])) -> Decoded<()> {
+pub(super) fn check_sizes(object: &Object, mut look: impl FnMut(&str, &[u8])) -> Decoded<usize> {
     let mut archive = ZipArchive::new(Stream::new(object, 0))?;
     let (mut unpacked, mut held) = (0, 0);
     for index in 0..archive.len() {
@@ -40,19 +41,19 @@ pub(super) fn check_sizes(object: &Object, mut look: impl FnMut(&str, &[u8])) ->
             since_a_tag = if bytes.contains(&b'<') { 0 } else { since_a_tag + length as u64 };
             (unpacked, held) = (unpacked + length as u64, held + usize::from(is_held) * length);
             part.consume(length);
-            object.workspace.watch.check()?;
+            object.workspace.watch().check()?;
             check_growth(object, unpacked)?;
             if since_a_tag > MAX_RECORD_BYTES {
                 return Err(object.unreadable("a cell is over 32 MiB, the limit").into());
-            } else if held > object.workspace.memory / 4 {
+            } else if held > object.workspace.process_bytes() / 4 {
                 return Err(too_large(object).into());
             }
         }
     }
-    Ok(())
+    Ok(held)
 }
 
-pub(super) fn too_large(object: &Object) -> diffgate_engine::Error {
+pub(super) fn too_large(object: &Object) -> diffgate_support::Error {
     let detail = "the workbook would take more than a quarter of `--memory`. Raise that, or save the sheet as CSV";
     ErrorKind::ResourceExhausted.error(detail).at(&object.path)
 }

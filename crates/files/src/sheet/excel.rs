@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::io::Read;
 
 use calamine::{Data, ExcelDateTime, Reader, SheetType, Xls, Xlsx};
+use diffgate_support::{Reservation, Use};
 
 use super::Workbook;
 use super::archive::{check_sizes, too_large};
@@ -15,19 +16,21 @@ pub(super) struct XlsxBook<'o> {
     book: Xlsx<Stream<'o>>,
     /// Whether its settings show that its writer did not calculate it.
     is_stale: bool,
+    _room: Reservation,
 }
 
 pub(super) struct XlsBook<'o> {
     book: Xls<Stream<'o>>,
     /// Whether nothing shows that any of its formulas was calculated.
     is_stale: bool,
+    _room: Reservation,
 }
 
 impl<'o> XlsxBook<'o> {
     /// `rewritten` is a place for the workbook, should it have to be written anew.
     pub fn open(object: &'o Object, rewritten: &'o OnceCell<Object>) -> Decoded<XlsxBook<'o>> {
         let (mut inexact_cells, mut settings) = (exact::Finder::default(), Vec::new());
-        check_sizes(object, |part, xml| {
+        let held = check_sizes(object, |part, xml| {
             if exact::holds_cells(part) {
                 inexact_cells.look_at(xml);
             } else if part.ends_with("workbook.xml") {
@@ -37,8 +40,9 @@ impl<'o> XlsxBook<'o> {
         if inexact_cells.has_found_one {
             let _ = rewritten.set(exact::rewritten(object)?);
         }
+        let room = object.workspace.resources.reserve(Use::Opening, 2 * held)?;
         let book = Xlsx::new(Stream::new(rewritten.get().unwrap_or(object), 0))?;
-        Ok(XlsxBook { book, is_stale: is_uncalculated(&settings) })
+        Ok(XlsxBook { book, is_stale: is_uncalculated(&settings), _room: room })
     }
 }
 
@@ -54,11 +58,14 @@ fn is_uncalculated(settings: &[u8]) -> bool {
 impl<'o> XlsBook<'o> {
     pub fn open(object: &'o Object) -> Decoded<XlsBook<'o>> {
         // calamine holds the file, and every sheet of it as a dense grid.
-        let allowed = object.workspace.memory as u64 / 4;
+        let allowed = object.workspace.process_bytes() as u64 / 4;
         let outline = (object.size * 4 <= allowed).then(|| outline_of_xls(object)).transpose()?;
         let outline = outline.filter(|it| it.cells * size_of::<Data>() as u64 <= allowed);
-        let is_stale = !outline.ok_or_else(|| too_large(object))?.is_calculated;
-        Ok(XlsBook { book: Xls::new(Stream::new(object, 0))?, is_stale })
+        let XlsOutline { cells, is_calculated } = outline.ok_or_else(|| too_large(object))?;
+        let bytes = object.size as usize * 4 + cells as usize * size_of::<Data>();
+        let (room, is_stale) =
+            (object.workspace.resources.reserve(Use::Opening, bytes)?, !is_calculated);
+        Ok(XlsBook { book: Xls::new(Stream::new(object, 0))?, is_stale, _room: room })
     }
 }
 
@@ -167,7 +174,7 @@ fn worksheets(sheets: &[calamine::Sheet]) -> Vec<String> {
         .collect()
 }
 
-fn put(grid: &mut Grid, row: u64, column: u64, data: &Data) -> diffgate_engine::Result<()> {
+fn put(grid: &mut Grid, row: u64, column: u64, data: &Data) -> diffgate_support::Result<()> {
     match data {
         Data::Float(number) => grid.put(row, column, &Value::Number(*number)),
         Data::String(text) => grid.put(row, column, &Value::Text(text)),

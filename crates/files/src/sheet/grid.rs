@@ -1,6 +1,6 @@
 //! A sheet's cells, as CSV in the spool. Each row ends at its last cell.
 
-use diffgate_engine::Result;
+use diffgate_support::Result;
 
 use crate::object::Object;
 use crate::spool::SpoolWriter;
@@ -96,7 +96,7 @@ impl<'o> Grid<'o> {
         };
         let width = column.saturating_add(1).max(self.width as u64);
         let fault = |detail| {
-            self.workbook.unreadable(format!(
+            self.workbook.unreadable(format_args!(
                 "row {}, column {}: {detail}",
                 row.saturating_add(1),
                 column.saturating_add(1)

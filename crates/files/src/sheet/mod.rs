@@ -8,18 +8,14 @@ mod ods;
 
 use std::cell::OnceCell;
 
-use diffgate_engine::Result;
-use parking_lot::Mutex;
+use diffgate_support::Result;
 
 pub(crate) use archive::format_of_archive;
 
 use self::grid::Grid;
-use crate::file::choose;
 use crate::object::{Decoded, Object};
+use crate::options::choose;
 use crate::{CsvOptions, FileOptions, Format, Omission};
-
-/// A workbook's strings are held whole, so the process has only one open at a time.
-static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 trait Workbook {
     fn sheets(&mut self) -> Decoded<Vec<String>>;
@@ -39,7 +35,7 @@ pub(crate) struct Sheet {
 
 /// Empty sheets need no choosing from.
 pub(crate) fn as_csv(object: &Object, format: Format, options: &FileOptions) -> Result<Sheet> {
-    let _turn = ONE_AT_A_TIME.lock();
+    let _turn = object.workspace.workbook_turn.lock();
     let what = format!("it as {}", format.name());
     let rewritten = OnceCell::new();
     let mut workbook: Box<dyn Workbook> = object.decode(&what, || match format {

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use diffgate_engine::{ErrorKind, Result, Watch};
+use diffgate_support::{ErrorKind, Result, Watch};
 use futures_util::StreamExt;
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::runtime::Handle;
 
 use super::clouds::{StoreConfig, is_token};
-use crate::object::{Remote, Source, remote_error, wait};
+use crate::object::{Remote, Source, remote_error};
+use diffgate_network::wait;
 
 pub(super) struct Bucket {
     /// Ends with a slash.

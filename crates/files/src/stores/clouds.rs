@@ -10,9 +10,10 @@ use object_store::aws::AmazonS3Builder;
 use object_store::azure::{AzureConfigKey, AzureCredential, MicrosoftAzureBuilder};
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder};
 use object_store::{ClientOptions, ObjectStore, RetryConfig, StaticCredentialProvider};
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-/// A `[stores.NAME]` table. It has no `Debug`, so that its secrets cannot reach a log.
+/// A `[stores.NAME]` table.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StoreConfig {
@@ -21,13 +22,13 @@ pub struct StoreConfig {
     credentials: Option<Credentials>,
     region: Option<String>,
     access_key_id: Option<String>,
-    secret_access_key: Option<String>,
-    session_token: Option<String>,
-    service_account_key: Option<String>,
+    secret_access_key: Option<SecretString>,
+    session_token: Option<SecretString>,
+    service_account_key: Option<SecretString>,
     pub service_account_file: Option<String>,
     account: Option<String>,
-    account_key: Option<String>,
-    sas_token: Option<String>,
+    account_key: Option<SecretString>,
+    sas_token: Option<SecretString>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -52,16 +53,16 @@ impl StoreConfig {
             }
         };
         let settings = [
-            ("region", &self.region, "s3"),
-            ("access_key_id", &self.access_key_id, "s3"),
-            ("secret_access_key", &self.secret_access_key, "s3"),
-            ("session_token", &self.session_token, "s3"),
-            ("service_account_key", &self.service_account_key, "gcs"),
-            ("service_account_file", &self.service_account_file, "gcs"),
-            ("account", &self.account, "azure"),
-            ("account_key", &self.account_key, "azure"),
-            ("sas_token", &self.sas_token, "azure"),
-            ("endpoint", &self.endpoint, if kind == "file" { "cloud" } else { kind }),
+            ("region", self.region.as_deref(), "s3"),
+            ("access_key_id", self.access_key_id.as_deref(), "s3"),
+            ("secret_access_key", exposed(&self.secret_access_key), "s3"),
+            ("session_token", exposed(&self.session_token), "s3"),
+            ("service_account_key", exposed(&self.service_account_key), "gcs"),
+            ("service_account_file", self.service_account_file.as_deref(), "gcs"),
+            ("account", self.account.as_deref(), "azure"),
+            ("account_key", exposed(&self.account_key), "azure"),
+            ("sas_token", exposed(&self.sas_token), "azure"),
+            ("endpoint", self.endpoint.as_deref(), if kind == "file" { "cloud" } else { kind }),
         ];
         for (name, value, suits) in settings {
             match value {
@@ -83,7 +84,7 @@ impl StoreConfig {
     }
 
     pub(super) fn client(&self, kind: &str, bucket: &str) -> Built {
-        crate::install_tls();
+        diffgate_network::install_tls();
         match kind {
             "s3" => self.s3(bucket),
             "gcs" => self.gcs(bucket),
@@ -93,15 +94,17 @@ impl StoreConfig {
 
     fn s3(&self, bucket: &str) -> Built {
         let builder = AmazonS3Builder::new();
-        let builder = match (self.credentials, &self.access_key_id, &self.secret_access_key) {
-            (None, Some(id), Some(secret)) => {
-                builder.with_access_key_id(id).with_secret_access_key(secret)
-            }
-            (Some(Credentials::Anonymous), None, None) => builder.with_skip_signature(true),
-            (Some(Credentials::Ambient), None, None) => AmazonS3Builder::from_env(),
-            _ => return Err(give("`access_key_id` and `secret_access_key`")),
-        };
-        let builder = self.session_token.iter().fold(builder, AmazonS3Builder::with_token);
+        let builder =
+            match (self.credentials, &self.access_key_id, exposed(&self.secret_access_key)) {
+                (None, Some(id), Some(secret)) => {
+                    builder.with_access_key_id(id).with_secret_access_key(secret)
+                }
+                (Some(Credentials::Anonymous), None, None) => builder.with_skip_signature(true),
+                (Some(Credentials::Ambient), None, None) => AmazonS3Builder::from_env(),
+                _ => return Err(give("`access_key_id` and `secret_access_key`")),
+            };
+        let builder =
+            exposed(&self.session_token).into_iter().fold(builder, AmazonS3Builder::with_token);
         let builder = self.region.iter().fold(builder, AmazonS3Builder::with_region);
         let builder = self.endpoint.iter().fold(builder, AmazonS3Builder::with_endpoint);
         built(
@@ -115,18 +118,20 @@ impl StoreConfig {
 
     fn gcs(&self, bucket: &str) -> Built {
         let builder = GoogleCloudStorageBuilder::new();
-        let builder =
-            match (self.credentials, &self.service_account_key, &self.service_account_file) {
-                (None, Some(key), None) => builder.with_service_account_key(key),
-                (None, None, Some(path)) => builder.with_service_account_path(path),
-                (Some(Credentials::Anonymous), None, None) => {
-                    let none =
-                        StaticCredentialProvider::new(GcpCredential { bearer: String::new() });
-                    builder.with_credentials(Arc::new(none)).with_skip_signature(true)
-                }
-                (Some(Credentials::Ambient), None, None) => GoogleCloudStorageBuilder::from_env(),
-                _ => return Err(give("`service_account_key` or `service_account_file`")),
-            };
+        let builder = match (
+            self.credentials,
+            exposed(&self.service_account_key),
+            &self.service_account_file,
+        ) {
+            (None, Some(key), None) => builder.with_service_account_key(key),
+            (None, None, Some(path)) => builder.with_service_account_path(path),
+            (Some(Credentials::Anonymous), None, None) => {
+                let none = StaticCredentialProvider::new(GcpCredential { bearer: String::new() });
+                builder.with_credentials(Arc::new(none)).with_skip_signature(true)
+            }
+            (Some(Credentials::Ambient), None, None) => GoogleCloudStorageBuilder::from_env(),
+            _ => return Err(give("`service_account_key` or `service_account_file`")),
+        };
         let builder = self
             .endpoint
             .iter()
@@ -144,7 +149,8 @@ impl StoreConfig {
 
     fn azure(&self) -> Built {
         let builder = MicrosoftAzureBuilder::new();
-        let builder = match (self.credentials, &self.account_key, &self.sas_token) {
+        let builder = match (self.credentials, exposed(&self.account_key), exposed(&self.sas_token))
+        {
             (None, Some(key), None) => builder.with_access_key(key),
             (None, None, Some(token)) => builder.with_config(AzureConfigKey::SasKey, token),
             (Some(Credentials::Anonymous), None, None) => {
@@ -169,11 +175,13 @@ impl StoreConfig {
     /// The default timeout covers a whole body, however large.
     fn options(&self) -> ClientOptions {
         let is_plain = self.endpoint.as_ref().is_some_and(|url| url.starts_with("http://"));
-        let is_an_emulator =
-            self.service_account_key.as_ref().is_some_and(|key| key.contains("gcs_base_url"));
-        let options = ClientOptions::new().with_allow_http(is_plain || is_an_emulator);
+        let options = ClientOptions::new().with_allow_http(is_plain);
         options.with_timeout_disabled().with_read_timeout(Duration::from_secs(30))
     }
+}
+
+fn exposed(secret: &Option<SecretString>) -> Option<&str> {
+    secret.as_ref().map(ExposeSecret::expose_secret)
 }
 
 fn retry() -> RetryConfig {
@@ -181,7 +189,7 @@ fn retry() -> RetryConfig {
 }
 
 fn built(store: object_store::Result<impl ObjectStore>) -> Built {
-    store.map(|store| Arc::new(store) as _).map_err(|error| crate::root_cause(&error))
+    store.map(|store| Arc::new(store) as _).map_err(|error| diffgate_network::root_cause(&error))
 }
 
 fn give(keys: &str) -> String {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use cap_std::fs::Dir;
-use diffgate_engine::{ErrorKind, Result, Watch};
+use diffgate_support::{ErrorKind, Result, Watch};
 
 use super::location::joined;
 use super::{Private, not_allowed};
@@ -146,7 +146,7 @@ impl Folder {
     }
 }
 
-fn not_a_file() -> diffgate_engine::Error {
+fn not_a_file() -> diffgate_support::Error {
     ErrorKind::SourceUnreadable
         .error("this is neither a regular file nor a folder. Save it to a file")
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use diffgate_engine::{Error, ErrorKind, Result, Watch};
+use diffgate_support::{Error, ErrorKind, Result, Watch};
 use glob::{MatchOptions, Pattern};
 
 use super::folder::Enter;
@@ -96,7 +96,7 @@ impl Location {
         let source = match &self.place {
             _ if self.is_private(key) => None,
             Place::Folder(folder) => folder.file(key, &self.private)?,
-            Place::Bucket(bucket) => bucket.file(key, &workspace.watch)?,
+            Place::Bucket(bucket) => bucket.file(key, workspace.watch())?,
         };
         Ok(source.map(|source| Object::new(path.to_owned(), source, workspace)))
     }
@@ -112,7 +112,7 @@ impl Location {
             true if !has_a_dot_name(name) => Enter::IfPlain,
             _ => Enter::No,
         };
-        self.walk(folder, &workspace.watch, &enter, &mut |name, source| {
+        self.walk(folder, workspace.watch(), &enter, &mut |name, source| {
             let key = joined(folder, name);
             let parent = name.split_once('/').map_or("", |(first, _)| first);
             if is_of_a_table_format(name)
@@ -142,7 +142,7 @@ impl Location {
             Ok(())
         })?;
         if !listing.files.is_empty() {
-            self.refuse_part_of_a_table_format(folder, &workspace.watch)?;
+            self.refuse_part_of_a_table_format(folder, workspace.watch())?;
         }
         Ok(listing)
     }
@@ -214,7 +214,7 @@ impl Glob {
         let prefixes: Result<Vec<_>, _> = ends.map(|end| Pattern::new(&text[..end])).collect();
         let wrong = |error: glob::PatternError| {
             ErrorKind::SourceNotFound
-                .error(format!("there is no such file, and it is no glob: {}", error.msg))
+                .error(format_args!("there is no such file, and it is no glob: {}", error.msg))
         };
         prefixes.map(|prefixes| Glob { depth: prefixes.len(), prefixes }).map_err(wrong)
     }

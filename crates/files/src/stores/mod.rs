@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_support::{Error, ErrorKind, Result};
 use futures_util::StreamExt;
 use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
@@ -54,6 +54,14 @@ impl Private {
     fn holds(&self, path: &Path) -> bool {
         self.paths.iter().any(|private| path.starts_with(private))
     }
+}
+
+/// Where the service keeps objects of its own.
+#[derive(Clone)]
+pub struct OwnStore {
+    pub objects: Arc<dyn ObjectStore>,
+    /// If they are files on this machine.
+    pub folder: Option<PathBuf>,
 }
 
 impl Stores {
@@ -111,7 +119,7 @@ impl Stores {
     }
 
     /// A store for the service's own objects at `url`, which callers then cannot read.
-    pub fn claim(&mut self, url: &str) -> Result<Arc<dyn ObjectStore>, String> {
+    pub fn claim(&mut self, url: &str) -> Result<OwnStore, String> {
         let Location { place, key, .. } = self.locate(url).map_err(|_| {
             "it must lie under the root or under one of the `[stores]`, and in neither a \
              dot-folder nor the data folder. Leave it unset to use the data folder"
@@ -122,19 +130,23 @@ impl Stores {
                 Arc::make_mut(&mut self.private)
                     .urls
                     .push(format!("{}/", url.trim_end_matches('/')));
-                let prefix = bucket.path(&key).map_err(|error| error.detail)?;
-                Ok(Arc::new(PrefixStore::new(bucket.store.clone(), prefix)))
+                let prefix = bucket.path(&key).map_err(|error| error.to_string())?;
+                Ok(OwnStore {
+                    objects: Arc::new(PrefixStore::new(bucket.store.clone(), prefix)),
+                    folder: None,
+                })
             }
         }
     }
 
     /// As [`Stores::claim`], for any folder. A write is on disk before it returns.
-    pub fn claim_folder(&mut self, path: &Path) -> Result<Arc<dyn ObjectStore>, String> {
+    pub fn claim_folder(&mut self, path: &Path) -> Result<OwnStore, String> {
         std::fs::create_dir_all(path)
             .and_then(|()| self.hide(path))
             .map_err(|error| format!("{path:?}: {error}"))?;
         let store = LocalFileSystem::new_with_prefix(path).map_err(|error| error.to_string())?;
-        Ok(Arc::new(store.with_fsync(true).with_automatic_cleanup(true)))
+        let objects = Arc::new(store.with_fsync(true).with_automatic_cleanup(true));
+        Ok(OwnStore { objects, folder: Some(path.to_owned()) })
     }
 
     pub fn summaries(&self) -> Vec<StoreSummary> {

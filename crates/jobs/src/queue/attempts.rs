@@ -5,12 +5,14 @@
 use std::time::Duration;
 
 use diffgate_diff::Code;
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
+use super::kinds::IS_A_DIFF;
 use super::{Ending, Query, Queue, Result, Tx, name_of, read};
 use crate::Progress;
-use crate::store::Holds;
+use crate::events::Event;
+use crate::store::FolderKind;
 
 /// Seconds before a retry, by the number of failures before it.
 const PAUSES: [u64; 4] = [3, 15, 60, 300];
@@ -24,42 +26,65 @@ pub(crate) struct Attempt {
 pub(crate) struct Claimed {
     pub attempt: Attempt,
     pub track: Option<String>,
+    pub body_bytes: usize,
     /// Whether a process has died under the job, and it fails if this one does too.
     pub is_a_last_chance: bool,
 }
 
+/// What else the claiming process runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Company {
+    Alone,
+    OtherJobs,
+}
+
+#[derive(FromRow)]
+struct ClaimedRow {
+    id: String,
+    attempts: i64,
+    track: Option<String>,
+    body_bytes: Option<i64>,
+    is_a_last_chance: i64,
+}
+
 impl Queue {
     /// Takes back the jobs whose leases have run out, and starts the next that is due.
-    pub async fn claim(&self, takes_a_last_chance: bool) -> Result<Option<Claimed>> {
+    ///
+    /// A job that kills its process takes those beside it along. So that none of them fails for that,
+    /// a last chance runs alone. While one is next, a busy process takes nothing, and so becomes idle.
+    pub async fn claim(&self, company: Company) -> Result<Option<Claimed>> {
         let mut tx = self.begin().await?;
         tx.take_back(tx.now).await?;
         let is_a_last_chance = "case when lost_attempts > 0 and lost_attempts + failed_attempts + 1 >= $3 then 1 else 0 end";
-        let claimed: Option<(String, i64, Option<String>, i64)> = sqlx::query_as(AssertSqlSafe(format!(
+        let row: Option<ClaimedRow> = sqlx::query_as(AssertSqlSafe(format!(
             "update jobs set status = 'running', attempts = attempts + 1, started_at = $1, lease_until = $2
-             where id = (
+             where {is_a_last_chance} <= $4 and id = (
                  select id from jobs job {by_turn}
-                 where status = 'queued' and not_before <= $1 and {is_a_last_chance} <= $4
+                 where status = 'queued' and not_before <= $1 and {IS_A_DIFF}
                    and (track is null or not exists (
                        select 1 from jobs where track = job.track and ticket < job.ticket
                          and status in ('queued', 'running')))
                  order by turn, id limit 1 {skipping_locked})
-             returning id, attempts, track, {is_a_last_chance}",
+             returning id, attempts, track, {is_a_last_chance} as is_a_last_chance,
+                 (select cast(octet_length(body) as bigint) from job_documents where job_id = jobs.id) as body_bytes",
             by_turn = self.database.indexed_by("jobs_by_turn"),
             skipping_locked = self.database.skipping_locked(),
         )))
         .bind(tx.now)
         .bind(tx.after(self.settings.lease))
         .bind(i64::from(self.settings.max_attempts))
-        .bind(i64::from(takes_a_last_chance))
+        .bind(i64::from(company == Company::Alone))
         .fetch_optional(tx.link())
         .await?;
-        let Some((id, number, track, is_last)) = claimed else {
-            return tx.commit().await.map(|()| None);
+        let Some(row) = row else { return tx.commit().await.map(|()| None) };
+        let claimed = Claimed {
+            attempt: Attempt::new(&row.id, row.attempts)?,
+            track: row.track,
+            body_bytes: row.body_bytes.unwrap_or(0) as usize,
+            is_a_last_chance: row.is_a_last_chance == 1,
         };
-        let claimed =
-            Claimed { attempt: Attempt::new(&id, number)?, track, is_a_last_chance: is_last == 1 };
-        for holds in claimed.writes() {
-            tx.loosen(claimed.attempt, holds).await?;
+        for kind in claimed.writes() {
+            tx.loosen(claimed.attempt, kind).await?;
         }
         tx.commit().await.map(|()| Some(claimed))
     }
@@ -69,7 +94,10 @@ impl Queue {
         let query = sqlx::query_as(
             "select body, is_rendered from job_documents where job_id = $1 and body is not null",
         );
-        let found = query.bind(name_of(attempt.job)).fetch_optional(self.readers()).await?;
+        let found = query
+            .bind(name_of(attempt.job))
+            .fetch_optional(self.database.reader().await?.link())
+            .await?;
         Ok(found.map(|(body, is_rendered): (String, i64)| (body, is_rendered == 1)))
     }
 
@@ -88,7 +116,7 @@ impl Queue {
     pub async fn is_running(&self, attempt: Attempt) -> Result<bool> {
         let query = attempt
             .query("select id from jobs where id = $1 and attempts = $2 and status = 'running'");
-        Ok(query.fetch_optional(self.readers()).await?.is_some())
+        Ok(query.fetch_optional(self.database.reader().await?.link()).await?.is_some())
     }
 
     /// Ends the job, or queues it for a retry. Returns whether it was still the attempt's.
@@ -112,7 +140,9 @@ impl Queue {
             "update jobs set status = 'queued', started_at = null, progress = null
              where id = $1 and attempts = $2 and status = 'running'",
         );
-        tx.has_queued = tx.run(query).await?;
+        if tx.run(query).await? {
+            tx.events.push(Event::Queued);
+        }
         tracing::info!("handed back");
         tx.commit().await
     }
@@ -129,7 +159,7 @@ impl Tx<'_> {
     async fn take_back(&mut self, leased_until: i64) -> Result<()> {
         let lost: Vec<(String, i64, i64)> = sqlx::query_as(AssertSqlSafe(format!(
             "update jobs set status = 'queued', started_at = null, progress = null, lost_attempts = lost_attempts + 1
-             where id in (select id from jobs where status = 'running' and lease_until < $1 {})
+             where id in (select id from jobs where status = 'running' and {IS_A_DIFF} and lease_until < $1 {})
              returning id, lost_attempts, failed_attempts",
             self.queue.database.skipping_locked()
         )))
@@ -172,7 +202,7 @@ impl Tx<'_> {
     }
 
     fn note_retry(&mut self, job: Uuid, code: Code) {
-        self.has_queued = true;
+        self.events.push(Event::Queued);
         self.queue.metrics.retries.with_label_values(&[code.name()]).inc();
         tracing::warn!(%job, code = code.name(), "queued again");
     }
@@ -191,7 +221,10 @@ impl Attempt {
 
 impl Claimed {
     /// Its folders in the result store.
-    pub fn writes(&self) -> Vec<Holds> {
-        [Holds::Rows].into_iter().chain(self.track.as_ref().map(|_| Holds::Snapshot)).collect()
+    pub fn writes(&self) -> Vec<FolderKind> {
+        [FolderKind::Rows]
+            .into_iter()
+            .chain(self.track.as_ref().map(|_| FolderKind::Snapshot))
+            .collect()
     }
 }

@@ -1,55 +1,69 @@
 //! All that differs between SQLite and PostgreSQL.
 
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use diffgate_warehouses::POSTGRES_PARAMETERS;
+use diffgate_network::POSTGRES_PARAMETERS;
+use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::migrate::MigrateError;
+use sqlx::pool::PoolConnection;
 use sqlx::postgres::PgListener;
 use sqlx::{Any, AnyConnection, AnyPool, ConnectOptions, Connection, Transaction};
+use tokio::time::{Instant, timeout};
 
 use super::Result;
+use super::link::Link;
 use crate::events::{Event, Events};
 
 const SQLITE_SESSION: &str = "pragma busy_timeout = 30000; pragma journal_mode = wal; \
     pragma synchronous = full; pragma secure_delete = on";
-/// A process that stalls in a transaction loses its locks well before its leases.
+/// A process that stalls in a transaction loses its locks well before its leases. A standby refuses
+/// the last statement, so no pool keeps a link to one.
 const POSTGRES_SESSION: &str = "set idle_in_transaction_session_timeout = '10s'; \
-    set statement_timeout = '30s'; set default_transaction_isolation = 'read committed'; set jit = off";
+    set statement_timeout = '30s'; set default_transaction_isolation = 'read committed'; set jit = off; \
+    begin read write; commit";
 const POSTGRES_CONNECTIONS: u32 = 8;
 const CHANNEL: &str = "diffgate";
 const PATIENCE: Duration = Duration::from_secs(5);
 const SQLITE_POLL: Duration = Duration::from_millis(100);
 
+/// A heartbeat that is lost in this time still leaves room for the next within a lease.
+const POSTGRES_WRITE_PATIENCE: Duration = Duration::from_secs(15);
+/// A little more than the database's own timeouts.
+const LONGEST_PATIENCE: Duration = Duration::from_secs(35);
+/// One outage fails many statements, which need only one set of new links between them.
+const LEAST_POOL_AGE: Duration = Duration::from_secs(5);
+
 pub(super) struct Database {
-    pub readers: AnyPool,
-    /// On SQLite one connection, so that writers wait their turn here and not in its sleep loop.
-    writers: AnyPool,
+    pools: RwLock<Pools>,
+    options: AnyConnectOptions,
     postgres_url: Option<String>,
 }
 
-impl Database {
-    /// Processes that open one SQLite file must do so in turn. PostgreSQL has a lock for migrations.
-    pub async fn open(data_dir: &Path, postgres_url: Option<String>) -> Result<Database, String> {
-        let options = options(data_dir, postgres_url.as_deref())?;
-        let migrations = match postgres_url {
-            Some(_) => sqlx::migrate!("migrations/postgres"),
-            None => sqlx::migrate!("migrations/sqlite"),
-        };
-        let mut link = connect(&options).await?;
-        if postgres_url.is_none() {
-            sqlx::raw_sql(SQLITE_SESSION).execute(&mut link).await.map_err(unusable)?;
-        }
-        migrations.run_direct(None, &mut link, false).await.map_err(|error| match error {
-            MigrateError::VersionMissing(_) => {
-                unusable("a later release has used it. Run that release")
-            }
-            other => unusable(other),
-        })?;
-        link.close().await.map_err(unusable)?;
+struct Pools {
+    readers: AnyPool,
+    /// On SQLite one connection, so that writers wait their turn here and not in its sleep loop.
+    writers: AnyPool,
+    made_at: Instant,
+}
 
+/// A connection for statements that only read.
+pub(super) struct Reader<'d> {
+    database: &'d Database,
+    inner: PoolConnection<Any>,
+}
+
+impl Reader<'_> {
+    pub fn link(&mut self) -> Link<'_> {
+        Link { database: self.database, inner: &mut self.inner, patience: LONGEST_PATIENCE }
+    }
+}
+
+impl Pools {
+    /// They connect when they are first used.
+    fn new(options: &AnyConnectOptions, is_postgres: bool) -> Pools {
         let pool = |size, session: &'static str| {
             AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(
                 move |link, _| {
@@ -57,33 +71,105 @@ impl Database {
                 },
             )
         };
-        let [readers, writers] = match postgres_url {
-            None => {
-                [4, 1].map(|size| pool(size, SQLITE_SESSION).connect_lazy_with(options.clone()))
-            }
-            Some(_) => [(); 2].map(|()| {
-                let pool = pool(POSTGRES_CONNECTIONS, POSTGRES_SESSION).acquire_timeout(PATIENCE);
-                // The server may have restarted while the connection was idle.
-                let pool = pool.before_acquire(|link, it| {
+        let of_postgres = || {
+            // The server may have restarted while the connection was idle.
+            pool(POSTGRES_CONNECTIONS, POSTGRES_SESSION).acquire_timeout(PATIENCE).before_acquire(
+                |link, it| {
                     Box::pin(
                         async move { Ok(it.idle_for.as_secs() == 0 || link.ping().await.is_ok()) },
                     )
-                });
-                pool.connect_lazy_with(options.clone())
-            }),
+                },
+            )
         };
-        Ok(Database { readers, writers, postgres_url })
+        let pools = match is_postgres {
+            true => [of_postgres(), of_postgres()],
+            false => [4, 1].map(|size| pool(size, SQLITE_SESSION)),
+        };
+        let [readers, writers] = pools.map(|pool| pool.connect_lazy_with(options.clone()));
+        Pools { readers, writers, made_at: Instant::now() }
+    }
+}
+
+impl Database {
+    /// Processes that open one SQLite file must do so in turn. PostgreSQL has a lock for migrations.
+    pub async fn open(data_dir: &Path, postgres_url: Option<String>) -> Result<Database, String> {
+        let options = options(data_dir, postgres_url.as_deref())?;
+        let mut migrations = match postgres_url {
+            Some(_) => sqlx::migrate!("migrations/postgres"),
+            None => sqlx::migrate!("migrations/sqlite"),
+        };
+        let mut link = connect(&options).await?;
+        if postgres_url.is_none() {
+            sqlx::raw_sql(SQLITE_SESSION).execute(&mut link).await.map_err(unusable)?;
+        }
+        // Those of a later release have only added, so this one can work beside it.
+        migrations.set_ignore_missing(true);
+        migrations.run_direct(None, &mut link, false).await.map_err(unusable)?;
+        link.close().await.map_err(unusable)?;
+        let pools = RwLock::new(Pools::new(&options, postgres_url.is_some()));
+        Ok(Database { pools, options, postgres_url })
+    }
+
+    /// Gives up on `work` after `patience`.
+    ///
+    /// If a link to PostgreSQL has gone silent or leads to a standby, as in a failover, the others
+    /// most likely have too. So later statements get new ones.
+    pub async fn within<T>(
+        &self,
+        patience: Duration,
+        work: impl Future<Output = sqlx::Result<T>>,
+    ) -> sqlx::Result<T> {
+        const READ_ONLY: &str = "25006";
+        let late =
+            |_| Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time").into());
+        let outcome = timeout(patience, work).await.unwrap_or_else(late);
+        let is_lost = match &outcome {
+            Err(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut) => true,
+            Err(sqlx::Error::Database(error)) => error.code().as_deref() == Some(READ_ONLY),
+            _ => false,
+        };
+        if is_lost && self.postgres_url.is_some() {
+            let mut pools = self.pools.write();
+            if pools.made_at.elapsed() >= LEAST_POOL_AGE {
+                *pools = Pools::new(&self.options, true);
+            }
+        }
+        outcome
+    }
+
+    pub async fn reader(&self) -> Result<Reader<'_>> {
+        let readers = self.pools.read().readers.clone();
+        Ok(Reader {
+            database: self,
+            inner: self.within(LONGEST_PATIENCE, readers.acquire()).await?,
+        })
+    }
+
+    pub fn writing<'l>(&'l self, inner: &'l mut AnyConnection) -> Link<'l> {
+        Link { database: self, inner, patience: self.write_patience() }
     }
 
     /// With the database's time, if it has a clock of its own.
     pub async fn begin(&self) -> Result<(Transaction<'static, Any>, Option<i64>)> {
+        let writers = self.pools.read().writers.clone();
         if self.postgres_url.is_none() {
-            return Ok((self.writers.begin_with("begin immediate").await?, None));
+            return Ok((
+                self.within(LONGEST_PATIENCE, writers.begin_with("begin immediate")).await?,
+                None,
+            ));
         }
-        let mut tx = self.writers.begin().await?;
+        let mut tx = self.within(self.write_patience(), writers.begin()).await?;
         let now = sqlx::query_scalar("select floor(extract(epoch from now()) * 1000)::bigint");
-        let now = now.fetch_one(&mut *tx).await?;
+        let now = now.fetch_one(self.writing(&mut tx)).await?;
         Ok((tx, Some(now)))
+    }
+
+    pub async fn commit(&self, tx: Transaction<'static, Any>) -> Result<()> {
+        Ok(self.within(self.write_patience(), tx.commit()).await?)
+    }
+
+    fn write_patience(&self) -> Duration {
+        if self.postgres_url.is_some() { POSTGRES_WRITE_PATIENCE } else { LONGEST_PATIENCE }
     }
 
     /// Ends a `select` of rows to change. In SQLite, a writer has the whole database to itself.
@@ -115,22 +201,28 @@ impl Database {
     pub async fn hear_other_processes(&self, events: &Events) -> Result<()> {
         let Some(url) = &self.postgres_url else {
             // It changes when another connection commits, and this process has only one that writes.
-            let mut seen = None;
+            let (mut seen, writers) = (None, self.pools.read().writers.clone());
             loop {
-                let version: i64 =
-                    sqlx::query_scalar("pragma data_version").fetch_one(&self.writers).await?;
+                let version = sqlx::query_scalar("pragma data_version").fetch_one(&writers);
+                let version: i64 = self.within(LONGEST_PATIENCE, version).await?;
                 if seen.replace(version) != Some(version) {
                     events.announce(Event::Missed);
                 }
                 tokio::time::sleep(SQLITE_POLL).await;
             }
         };
-        let mut listener = PgListener::connect(url).await?;
-        listener.listen(CHANNEL).await?;
+        let mut listener = self.within(PATIENCE, PgListener::connect(url)).await?;
+        self.within(PATIENCE, listener.listen(CHANNEL)).await?;
         events.announce(Event::Missed);
         loop {
-            let heard = listener.try_recv().await?;
-            events.announce(heard.map_or(Event::Missed, |it| Event::from_payload(it.payload())));
+            // A lost link is as silent as an idle queue.
+            match timeout(POSTGRES_WRITE_PATIENCE, listener.try_recv()).await {
+                Ok(heard) => events
+                    .announce(heard?.map_or(Event::Missed, |it| Event::from_payload(it.payload()))),
+                Err(_) => {
+                    self.within(PATIENCE, sqlx::query("select 1").execute(&mut listener)).await?;
+                }
+            }
         }
     }
 
@@ -141,7 +233,7 @@ impl Database {
         value: &str,
     ) -> Result<()> {
         if self.postgres_url.is_some() {
-            sqlx::query(sql).bind(value).execute(tx).await?;
+            sqlx::query(sql).bind(value).execute(self.writing(tx)).await?;
         }
         Ok(())
     }
@@ -188,7 +280,7 @@ fn options(data_dir: &Path, postgres_url: Option<&str>) -> Result<AnyConnectOpti
 }
 
 async fn connect(options: &AnyConnectOptions) -> Result<AnyConnection, String> {
-    let link = tokio::time::timeout(PATIENCE * 6, options.connect()).await;
+    let link = timeout(PATIENCE * 6, options.connect()).await;
     link.map_err(|_| unusable("it does not answer"))?.map_err(unusable)
 }
 

@@ -4,10 +4,13 @@ use diffgate_diff::{DiffResult, Problem};
 use sqlx::AssertSqlSafe;
 use uuid::Uuid;
 
-use super::{Attempt, NewRun, Queue, Result, Tx, name_of, read};
+use super::kinds::{IS_KNOWN, JobKind};
+use super::read::{self, JOB_COLUMNS, JobRow};
+use super::{Attempt, NewRun, Queue, Result, Tx, name_of, sources};
 use crate::Status;
+use crate::events::Event;
 use crate::rows::Manifest;
-use crate::store::Holds;
+use crate::store::FolderKind;
 
 pub(crate) enum Ending {
     Succeeded(Box<Success>),
@@ -42,7 +45,7 @@ impl Queue {
         let mut tx = self.begin().await?;
         let locking = self.database.skipping_locked();
         let query = format!(
-            "select id from jobs where expires_at <= $1 order by expires_at limit 100 {locking}"
+            "select id from jobs where expires_at <= $1 and {IS_KNOWN} order by expires_at limit 100 {locking}"
         );
         let expired: Vec<String> =
             sqlx::query_scalar(AssertSqlSafe(query)).bind(tx.now).fetch_all(tx.link()).await?;
@@ -70,14 +73,14 @@ impl Tx<'_> {
             self.lock_track(&run.track).await?;
         }
         let result = success.map(|it| &it.result);
-        let ended = sqlx::query(
+        let ended: Option<JobRow> = sqlx::query_as(AssertSqlSafe(format!(
             "update jobs set status = $1, verdict = $2, totals = $3, error = $4,
                  finished_at = $5, expires_at = $6, progress = null,
                  idempotency_key = case when $1 = 'succeeded' then idempotency_key end
              where id = $7 and case when $8 is null then status in ('queued', 'running')
                                     else status = 'running' and attempts = $8 end
-             returning *",
-        )
+             returning {JOB_COLUMNS}",
+        )))
         .bind(name_of(status))
         .bind(result.map(|it| name_of(it.gate.verdict)))
         .bind(result.map(|it| serde_json::to_string(&it.totals)).transpose()?)
@@ -89,7 +92,7 @@ impl Tx<'_> {
         .fetch_optional(self.link())
         .await?;
         let Some(row) = ended else { return Ok(false) };
-        let mut ended = read::summary(&row)?;
+        let mut ended = row.summary()?;
 
         let documents = sqlx::query(
             "update job_documents set body = null, result = $1, manifest = $2 where job_id = $3",
@@ -100,26 +103,34 @@ impl Tx<'_> {
         self.run(documents).await?;
         if let Some(Success { result, run, .. }) = success {
             let attempt = Attempt { job, number: ended.state.attempts };
-            self.publish(attempt, Holds::Rows).await?;
+            self.publish(attempt, FolderKind::Rows).await?;
             if let Some(run) = run {
-                let sources = read::sources(&row)?;
+                let sources = sources::decode(&row.sources);
                 ended.state.run =
                     Some(self.add_run(attempt, run, result.gate.verdict, &sources).await?);
             }
         }
-        for hook in read::document::<Vec<String>>(&row, "notify")?.unwrap_or_default() {
+        for hook in read::document::<Vec<String>>(&row.notify)?.unwrap_or_default() {
             self.post(&hook, &ended).await?;
+        }
+        self.events.push(Event::Ended(job));
+        if let Some(parent) = &row.parent_id {
+            self.child_has_ended(parent, ended.state.verdict).await?;
         }
         self.ended.push(ended);
         Ok(true)
     }
 
     async fn delete(&mut self, id: &str) -> Result<()> {
-        let query = sqlx::query_as("delete from jobs where id = $1 returning status, attempts");
-        let deleted: Option<(String, i64)> = query.bind(id).fetch_optional(self.link()).await?;
+        let query =
+            sqlx::query_as("delete from jobs where id = $1 returning kind, status, attempts");
+        let deleted: Option<(String, String, i64)> =
+            query.bind(id).fetch_optional(self.link()).await?;
         match deleted {
-            Some((status, number)) if status == "succeeded" => {
-                self.loosen(Attempt::new(id, number)?, Holds::Rows).await
+            Some((kind, status, number))
+                if kind == name_of(JobKind::Diff) && status == "succeeded" =>
+            {
+                self.loosen(Attempt::new(id, number)?, FolderKind::Rows).await
             }
             _ => Ok(()),
         }

@@ -3,10 +3,11 @@
 //! A folder is on it before its first file is written, and comes off in the transaction that
 //! publishes it. So a sweep finds every orphan without listing the store.
 
+use sqlx::FromRow;
 use uuid::Uuid;
 
 use super::{Attempt, Query, Queue, Result, Tx, name_of, read};
-use crate::store::{FolderName, Holds};
+use crate::store::{FolderKind, FolderName};
 
 /// A worker that has lost its job may go on writing for a while, so a folder is emptied twice.
 const GRACE_MILLIS: i64 = 15 * 60_000;
@@ -19,6 +20,14 @@ const STRIKE_OFF: &str =
 pub(crate) struct LooseFolder {
     pub name: FolderName,
     pub is_past_its_grace: bool,
+}
+
+#[derive(FromRow)]
+struct LooseRow {
+    job_id: String,
+    attempt: i64,
+    holds: String,
+    found_at: i64,
 }
 
 impl Queue {
@@ -34,10 +43,10 @@ impl Queue {
         );
         tx.run(find.bind(tx.now)).await?;
         let grace_ends = tx.now - GRACE_MILLIS;
-        let rows: Vec<(String, i64, String, i64)> = sqlx::query_as(
+        let rows: Vec<LooseRow> = sqlx::query_as(
             "select job_id, attempt, holds, found_at from loose_folders
              where found_at is not null and (is_emptied = 0 or found_at <= $1)
-               and job_id = coalesce($2, job_id)
+               and job_id = coalesce($2, job_id) and holds in ('rows', 'snapshot')
                and (holds = 'rows' or not exists
                     (select 1 from jobs where status = 'running' and started_at <= found_at + $3))",
         )
@@ -47,9 +56,9 @@ impl Queue {
         .fetch_all(tx.link())
         .await?;
         tx.commit().await?;
-        let folder = |(job, attempt, holds, found_at): (String, i64, String, i64)| {
+        let folder = |LooseRow { job_id, attempt, holds, found_at }| {
             let name =
-                FolderName { attempt: Attempt::new(&job, attempt)?, holds: read::word(&holds)? };
+                FolderName { attempt: Attempt::new(&job_id, attempt)?, kind: read::word(&holds)? };
             Ok(LooseFolder { name, is_past_its_grace: found_at <= grace_ends })
         };
         rows.into_iter().map(folder).collect()
@@ -76,16 +85,16 @@ impl Queue {
 }
 
 impl Tx<'_> {
-    pub(super) async fn loosen(&mut self, attempt: Attempt, holds: Holds) -> Result<()> {
+    pub(super) async fn loosen(&mut self, attempt: Attempt, kind: FolderKind) -> Result<()> {
         let sql = "insert into loose_folders (job_id, attempt, holds) values ($1, $2, $3) on conflict do nothing";
-        self.run(about(FolderName { attempt, holds }, sql)).await.map(drop)
+        self.run(about(FolderName { attempt, kind }, sql)).await.map(drop)
     }
 
-    pub(super) async fn publish(&mut self, attempt: Attempt, holds: Holds) -> Result<()> {
-        self.run(about(FolderName { attempt, holds }, STRIKE_OFF)).await.map(drop)
+    pub(super) async fn publish(&mut self, attempt: Attempt, kind: FolderKind) -> Result<()> {
+        self.run(about(FolderName { attempt, kind }, STRIKE_OFF)).await.map(drop)
     }
 }
 
 fn about<'q>(name: FolderName, sql: &'static str) -> Query<'q> {
-    name.attempt.query(sql).bind(name_of(name.holds))
+    name.attempt.query(sql).bind(name_of(name.kind))
 }

@@ -7,8 +7,9 @@ use diffgate_diff::{Code, Problem};
 use sqlx::AssertSqlSafe;
 use uuid::{ContextV7, Timestamp, Uuid};
 
-use super::{Queue, Result, Tx, name_of, read};
+use super::{Queue, Result, Tx, name_of, read, sources};
 use crate::access::Sources;
+use crate::events::Event;
 use crate::{Caller, Submitted};
 
 /// Keeps the ids of one millisecond in order.
@@ -34,14 +35,40 @@ pub(crate) struct Idempotency {
     pub body_sha256: Vec<u8>,
 }
 
+/// Whether new jobs get a parent, which ends with the last of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grouping {
+    Apart,
+    UnderAParent,
+}
+
+#[derive(Default)]
+pub(crate) struct Inserted {
+    /// One for each job, in their order.
+    pub jobs: Vec<Submitted>,
+    /// That of the new ones, if there are any.
+    pub parent: Option<Uuid>,
+}
+
+/// Where a new job stands among the others.
+struct Position {
+    /// In its track's line.
+    ticket: Option<i64>,
+    /// In the queue.
+    turn: i64,
+    parent: Option<Uuid>,
+}
+
 impl Queue {
     /// Takes all the jobs, or refuses all.
     pub async fn insert(
         &self,
         caller: &Caller,
         jobs: Vec<NewJob>,
-    ) -> Result<Vec<Submitted>, Problem> {
+        grouping: Grouping,
+    ) -> Result<Inserted, Problem> {
         let (mut tx, mut submitted) = (self.begin().await?, Vec::new());
+        let parent = (grouping == Grouping::UnderAParent).then(|| tx.new_id());
         for mut job in jobs {
             submitted.push(match tx.earlier(job.idempotency.as_ref()).await? {
                 Some((id, true)) => Submitted { id, is_new: false },
@@ -58,18 +85,20 @@ impl Queue {
                             "a key may have {most} jobs waiting, and this one has. Try again later"
                         ))
                     })?;
-                    Submitted {
-                        id: tx.insert(&caller.name, job, ticket, turn).await?,
-                        is_new: true,
-                    }
+                    let id =
+                        tx.insert(&caller.name, job, Position { ticket, turn, parent }).await?;
+                    Submitted { id, is_new: true }
                 }
             });
         }
-        tx.commit().await?;
-        for job in submitted.iter().filter(|job| job.is_new) {
-            tracing::info!(job = %job.id, "queued");
+        let new = Vec::from_iter(submitted.iter().filter(|job| job.is_new).map(|job| job.id));
+        let parent = parent.filter(|_| !new.is_empty());
+        if let Some(parent) = parent {
+            tx.add_group(parent, &caller.name, new.len()).await?;
         }
-        Ok(submitted)
+        tx.commit().await?;
+        new.iter().for_each(|job| tracing::info!(%job, "queued"));
+        Ok(Inserted { jobs: submitted, parent })
     }
 }
 
@@ -127,20 +156,18 @@ impl Tx<'_> {
         Ok((waiting < self.queue.settings.max_queued.into()).then_some(turn))
     }
 
-    async fn insert(
-        &mut self,
-        owner: &str,
-        job: NewJob,
-        ticket: Option<i64>,
-        turn: i64,
-    ) -> Result<Uuid> {
+    fn new_id(&self) -> Uuid {
         let (seconds, nanos) = (self.now as u64 / 1000, (self.now % 1000) as u32 * 1_000_000);
-        let id = Uuid::new_v7(Timestamp::from_unix(&IDS, seconds, nanos));
+        Uuid::new_v7(Timestamp::from_unix(&IDS, seconds, nanos))
+    }
+
+    async fn insert(&mut self, owner: &str, job: NewJob, position: Position) -> Result<Uuid> {
+        let (id, Position { ticket, turn, parent }) = (self.new_id(), position);
         let (key, digest) = job.idempotency.map(|it| (it.key, it.body_sha256)).unzip();
         let row = sqlx::query(
             "insert into jobs (id, status, created_at, idempotency_key, body_sha256, labels, track,
-                               ticket, owner, sources, turn, notify)
-             values ($1, 'queued', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+                               ticket, owner, sources, turn, notify, parent_id)
+             values ($1, 'queued', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
         )
         .bind(name_of(id))
         .bind(self.now)
@@ -150,10 +177,12 @@ impl Tx<'_> {
         .bind(job.track)
         .bind(ticket)
         .bind(owner)
-        .bind(job.sources.0)
+        .bind(sources::encode(&job.sources))
         .bind(turn)
-        .bind(serde_json::to_string(&job.notify)?);
-        self.has_queued = self.run(row).await?;
+        .bind(serde_json::to_string(&job.notify)?)
+        .bind(parent.map(name_of));
+        self.run(row).await?;
+        self.events.push(Event::Queued);
         let documents = sqlx::query(
             "insert into job_documents (job_id, request, body, is_rendered) values ($1, $2, $3, $4)",
         );

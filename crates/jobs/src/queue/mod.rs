@@ -7,8 +7,11 @@ mod database;
 mod endings;
 mod folders;
 mod insert;
+mod kinds;
+mod link;
 mod outbox;
 mod read;
+mod sources;
 mod tracks;
 
 use std::path::Path;
@@ -16,18 +19,20 @@ use std::time::Duration;
 
 use chrono::Utc;
 use diffgate_diff::{Code, Problem};
+use secrecy::ExposeSecret;
 use serde::Serialize;
 use sqlx::any::AnyArguments;
-use sqlx::{Any, AnyConnection, AnyPool, Transaction};
+use sqlx::{Any, Transaction};
 
-pub(crate) use attempts::{Attempt, Claimed};
+pub(crate) use attempts::{Attempt, Claimed, Company};
 pub use database::check_database;
 pub(crate) use endings::{Ending, Success};
-pub(crate) use insert::{Idempotency, NewJob};
+pub(crate) use insert::{Grouping, Idempotency, Inserted, NewJob};
 pub(crate) use outbox::Message;
 pub(crate) use tracks::{KeptRun, NewRun};
 
 use self::database::Database;
+use self::link::Link;
 use crate::events::{Event, Events};
 use crate::metrics::Metrics;
 use crate::{JobSummary, Settings};
@@ -47,7 +52,7 @@ struct Tx<'q> {
     inner: Transaction<'static, Any>,
     /// Milliseconds since 1970, by the database's clock.
     now: i64,
-    has_queued: bool,
+    events: Vec<Event>,
     has_messages: bool,
     ended: Vec<JobSummary>,
 }
@@ -63,6 +68,29 @@ pub(crate) enum Fault {
 
 type Result<T, E = Fault> = std::result::Result<T, E>;
 
+impl Fault {
+    /// Whether the same statement may succeed later. If not, it is the statement that is refused.
+    pub fn may_pass(&self) -> bool {
+        use sqlx::Error::*;
+        let error = match self {
+            Fault::Sql(Database(error)) => error,
+            Fault::Sql(
+                Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed,
+            ) => return true,
+            Fault::Sql(_) | Fault::Document(_) => return false,
+        };
+        let code = error.code().unwrap_or_default();
+        match code.len() {
+            // PostgreSQL's classes for a link, a standby, a login, a conflict, a lock and a restart.
+            5 => ["08", "25", "28", "3D", "40", "53", "55", "57", "58"]
+                .iter()
+                .any(|it| code.starts_with(it)),
+            // SQLite's codes for a lock, its memory and its files.
+            _ => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5..=8 | 10 | 13..=15)),
+        }
+    }
+}
+
 impl From<Fault> for Problem {
     fn from(fault: Fault) -> Problem {
         tracing::error!(%fault, "the job database failed");
@@ -76,8 +104,9 @@ impl From<Fault> for Problem {
 
 impl Queue {
     pub async fn open(data_dir: &Path, settings: Settings) -> Result<Queue, String> {
+        let url = settings.database_url.as_ref().map(|url| url.expose_secret().to_owned());
         Ok(Queue {
-            database: Database::open(data_dir, settings.database_url.clone()).await?,
+            database: Database::open(data_dir, url).await?,
             settings,
             events: Events::new(),
             metrics: Metrics::new().map_err(|error| error.to_string())?,
@@ -98,10 +127,6 @@ impl Queue {
         tx.commit().await
     }
 
-    fn readers(&self) -> &AnyPool {
-        &self.database.readers
-    }
-
     async fn begin(&self) -> Result<Tx<'_>> {
         let (inner, its_time) = self.database.begin().await?;
         let injected = self.settings.clock.as_ref().map(|clock| clock().timestamp_millis());
@@ -110,7 +135,7 @@ impl Queue {
             queue: self,
             inner,
             now,
-            has_queued: false,
+            events: Vec::new(),
             has_messages: false,
             ended: Vec::new(),
         })
@@ -125,8 +150,8 @@ impl Queue {
 }
 
 impl Tx<'_> {
-    fn link(&mut self) -> &mut AnyConnection {
-        &mut self.inner
+    fn link(&mut self) -> Link<'_> {
+        self.queue.database.writing(&mut self.inner)
     }
 
     /// Returns whether it changed a row.
@@ -139,12 +164,12 @@ impl Tx<'_> {
     }
 
     async fn commit(mut self) -> Result<()> {
-        let endings = self.ended.iter().map(|job| Event::Ended(job.state.id));
-        let events = Vec::from_iter(endings.chain(self.has_queued.then_some(Event::Queued)));
+        let mut events = self.events;
+        events.dedup();
         for &event in &events {
             self.queue.database.tell_other_processes(&mut self.inner, event).await?;
         }
-        self.inner.commit().await?;
+        self.queue.database.commit(self.inner).await?;
         for job in &self.ended {
             self.queue.metrics.count_ending(job);
             // An error's detail can quote the caller's data, and a summary the columns' names.

@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use serde_json::json;
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
 use super::{Queue, Result, Tx, name_of};
 use crate::JobSummary;
 
+#[derive(FromRow)]
 pub(crate) struct Message {
     pub id: String,
     pub hook: String,
+    #[sqlx(rename = "job_id")]
     pub job: String,
     pub payload: String,
     /// With the one in hand.
@@ -39,22 +41,18 @@ impl Queue {
     /// They are due `again` unless they are settled first.
     pub async fn due_messages(&self, most: usize, again: Duration) -> Result<Vec<Message>> {
         let mut tx = self.begin().await?;
-        let due: Vec<(String, String, String, String, i64)> =
-            sqlx::query_as(AssertSqlSafe(format!(
-                "update outbox set due_at = $1, attempts = attempts + 1
+        let due = sqlx::query_as(AssertSqlSafe(format!(
+            "update outbox set due_at = $1, attempts = attempts + 1
              where id in (select id from outbox where due_at <= $2 order by due_at limit $3 {})
              returning id, hook, job_id, payload, attempts",
-                self.database.skipping_locked()
-            )))
-            .bind(tx.after(again))
-            .bind(tx.now)
-            .bind(most as i64)
-            .fetch_all(tx.link())
-            .await?;
-        tx.commit().await?;
-        let message =
-            |(id, hook, job, payload, attempts)| Message { id, hook, job, payload, attempts };
-        Ok(due.into_iter().map(message).collect())
+            self.database.skipping_locked()
+        )))
+        .bind(tx.after(again))
+        .bind(tx.now)
+        .bind(most as i64)
+        .fetch_all(tx.link())
+        .await?;
+        tx.commit().await.map(|()| due)
     }
 
     /// Removes the message, unless it is to be sent `again`.

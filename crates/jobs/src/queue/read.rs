@@ -6,14 +6,15 @@ use diffgate_diff::result::Totals;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use sqlx::any::AnyRow;
-use sqlx::{AssertSqlSafe, Row};
+use sqlx::{AssertSqlSafe, FromRow, Row};
 use uuid::{NoContext, Timestamp, Uuid};
 
-use super::{Queue, Result, name_of};
-use crate::access::Sources;
+use super::kinds::IS_A_DIFF;
+use super::{Queue, Result, name_of, sources};
 use crate::rows::Manifest;
 use crate::{Caller, Job, JobFilter, JobState, JobSummary, Progress, Status};
 
+#[derive(FromRow)]
 pub(crate) struct Backlog {
     pub queued: i64,
     pub running: i64,
@@ -21,30 +22,69 @@ pub(crate) struct Backlog {
     pub undelivered: i64,
 }
 
+/// Those of [`JobRow`]. PostgreSQL would refuse a prepared `*` once a migration has added a column.
+pub(super) const JOB_COLUMNS: &str = "id, status, verdict, labels, track, run, attempts, created_at, \
+    started_at, finished_at, expires_at, progress, totals, error, owner, sources, notify, parent_id";
+
+/// A row of `jobs`. Times are milliseconds since 1970, and documents are JSON.
+#[derive(FromRow)]
+pub(super) struct JobRow {
+    id: String,
+    status: String,
+    verdict: Option<String>,
+    labels: String,
+    track: Option<String>,
+    run: Option<i64>,
+    attempts: i64,
+    created_at: i64,
+    started_at: Option<i64>,
+    finished_at: Option<i64>,
+    expires_at: Option<i64>,
+    progress: Option<String>,
+    totals: Option<String>,
+    error: Option<String>,
+    owner: String,
+    pub sources: String,
+    pub notify: Option<String>,
+    pub parent_id: Option<String>,
+}
+
 impl Queue {
     pub async fn get(&self, caller: &Caller, id: Uuid) -> Result<Option<Job>> {
-        let sql = "select jobs.*, request, result from jobs join job_documents on job_id = id where id = $1";
-        let Some(row) = self.visible(caller, sql, name_of(id)).await? else { return Ok(None) };
+        let select = format!(
+            "select {JOB_COLUMNS}, request, result from jobs join job_documents on job_id = id"
+        );
+        let Some((job, row)) = self.visible(caller, &select, id).await? else { return Ok(None) };
         Ok(Some(Job {
-            state: summary(&row)?.state,
+            state: job.summary()?.state,
             request: RawValue::from_string(row.try_get("request")?)?,
-            error: document(&row, "error")?,
-            result: document(&row, "result")?,
+            error: document(&job.error)?,
+            result: document(&row.try_get("result")?)?,
         }))
     }
 
     pub async fn owner(&self, caller: &Caller, id: Uuid) -> Result<Option<String>> {
-        let row = self
-            .visible(caller, "select owner, sources from jobs where id = $1", name_of(id))
-            .await?;
-        Ok(row.map(|row| row.try_get("owner")).transpose()?)
+        let found = self.visible(caller, &format!("select {JOB_COLUMNS} from jobs"), id).await?;
+        Ok(found.map(|(job, _)| job.owner))
+    }
+
+    /// Of a job of any kind. One that is not there has ended too.
+    pub async fn has_ended(&self, id: Uuid) -> Result<bool> {
+        let query =
+            sqlx::query("select id from jobs where id = $1 and status in ('queued', 'running')");
+        Ok(query
+            .bind(name_of(id))
+            .fetch_optional(self.database.reader().await?.link())
+            .await?
+            .is_none())
     }
 
     /// A job has one once it has succeeded.
     pub async fn manifest(&self, id: Uuid) -> Result<Option<Manifest>> {
         let query = sqlx::query("select manifest from job_documents where job_id = $1");
-        let row = query.bind(name_of(id)).fetch_optional(self.readers()).await?;
-        row.map_or(Ok(None), |row| document(&row, "manifest"))
+        let row =
+            query.bind(name_of(id)).fetch_optional(self.database.reader().await?.link()).await?;
+        row.map_or(Ok(None), |row| document(&row.try_get("manifest")?))
     }
 
     /// Newest first.
@@ -55,6 +95,7 @@ impl Queue {
         most: u32,
     ) -> Result<Vec<JobSummary>> {
         let mut only = Conditions::visible_to(caller);
+        only.sql += &format!(" and {IS_A_DIFF}");
         only.one_of("jobs.id", filter.ids.iter().map(name_of));
         only.one_of("status", filter.statuses.iter().map(name_of));
         only.one_of("verdict", filter.verdicts.iter().map(name_of));
@@ -82,32 +123,39 @@ impl Queue {
         if let Some(last) = filter.older_than {
             only.add(&format!("{id} < {{}}"), name_of(last));
         }
-        let (select, order) = (format!("select jobs.* from {from}"), format!("{id} desc"));
-        self.rows(&select, only, &order, most).await?.iter().map(summary).collect()
+        let (select, order) = (format!("select {JOB_COLUMNS} from {from}"), format!("{id} desc"));
+        self.rows(&select, only, &order, most)
+            .await?
+            .iter()
+            .map(|row| JobRow::from_row(row)?.summary())
+            .collect()
     }
 
     pub async fn backlog(&self) -> Result<Backlog> {
         let mut tx = self.begin().await?;
         let query = sqlx::query_as(
-            "select count(*), coalesce($1 - min(created_at), 0), (select count(*) from outbox),
-                    (select count(*) from jobs where status = 'running')
+            "select count(*) as queued, coalesce($1 - min(created_at), 0) as oldest_millis,
+                    (select count(*) from outbox) as undelivered,
+                    (select count(*) from jobs where status = 'running' and open_children = 0) as running
              from jobs where status = 'queued'",
         );
-        let (queued, oldest_millis, undelivered, running) =
-            query.bind(tx.now).fetch_one(tx.link()).await?;
-        tx.commit().await.map(|()| Backlog { queued, running, oldest_millis, undelivered })
+        let backlog = query.bind(tx.now).fetch_one(tx.link()).await?;
+        tx.commit().await.map(|()| backlog)
     }
 
-    pub(super) async fn visible(
+    /// The diff `id`, with the whole row that `select` gives for it.
+    async fn visible(
         &self,
         caller: &Caller,
-        sql: &'static str,
-        key: String,
-    ) -> Result<Option<AnyRow>> {
-        let Some(row) = sqlx::query(sql).bind(key).fetch_optional(self.readers()).await? else {
-            return Ok(None);
-        };
-        Ok(caller.sees(&sources(&row)?).then_some(row))
+        select: &str,
+        id: Uuid,
+    ) -> Result<Option<(JobRow, AnyRow)>> {
+        let query = sqlx::query(AssertSqlSafe(format!("{select} where id = $1 and {IS_A_DIFF}")));
+        let row =
+            query.bind(name_of(id)).fetch_optional(self.database.reader().await?.link()).await?;
+        let Some(row) = row else { return Ok(None) };
+        let job = JobRow::from_row(&row)?;
+        Ok(caller.sees(&sources::decode(&job.sources)).then_some((job, row)))
     }
 
     pub(super) async fn rows(
@@ -124,7 +172,7 @@ impl Queue {
             .values
             .into_iter()
             .fold(query, |query, it| query.bind(it))
-            .fetch_all(self.readers())
+            .fetch_all(self.database.reader().await?.link())
             .await?)
     }
 }
@@ -139,9 +187,9 @@ pub(super) struct Conditions {
 impl Conditions {
     pub fn visible_to(caller: &Caller) -> Conditions {
         let mut only = Conditions::default();
-        if let Some(marks) = caller.marks() {
-            let left = marks.into_iter().fold("sources".to_owned(), |left, mark| {
-                format!("replace({left}, {}, '')", only.bind(mark))
+        if let Some(held) = &caller.sources {
+            let left = held.iter().fold("sources".to_owned(), |left, name| {
+                format!("replace({left}, {}, '')", only.bind(sources::encode_name(name)))
             });
             only.sql = format!(" and {left} = ''");
         }
@@ -168,36 +216,36 @@ impl Conditions {
     }
 }
 
-pub(super) fn summary(row: &AnyRow) -> Result<JobSummary> {
-    let number = |column| row.try_get::<Option<i64>, _>(column);
-    let time = |column| number(column).map(|it| it.and_then(DateTime::from_timestamp_millis));
-    let status: Status = word(row.try_get("status")?)?;
-    let totals: Option<Totals> = document(row, "totals")?;
-    let state = JobState {
-        id: word(row.try_get("id")?)?,
-        status,
-        verdict: row.try_get::<Option<&str>, _>("verdict")?.map(word).transpose()?,
-        labels: document(row, "labels")?.unwrap_or_default(),
-        track: row.try_get("track")?,
-        run: number("run")?.map(|run| run as u64),
-        attempts: number("attempts")?.unwrap_or(0) as u32,
-        created_at: time("created_at")?.unwrap_or_default(),
-        started_at: time("started_at")?,
-        finished_at: time("finished_at")?,
-        expires_at: time("expires_at")?,
-        progress: document(row, "progress")?
-            .unwrap_or_else(|| Progress::at_rest(status, totals.as_ref())),
-    };
-    let error_code = document(row, "error")?.map(|problem: Problem| problem.code);
-    Ok(JobSummary { state, error_code, result: totals })
+impl JobRow {
+    pub fn summary(&self) -> Result<JobSummary> {
+        let time = |millis: Option<i64>| millis.and_then(DateTime::from_timestamp_millis);
+        let (status, totals): (Status, Option<Totals>) =
+            (word(&self.status)?, document(&self.totals)?);
+        let state = JobState {
+            id: word(&self.id)?,
+            status,
+            verdict: self.verdict.as_deref().map(word).transpose()?,
+            labels: serde_json::from_str(&self.labels)?,
+            track: self.track.clone(),
+            run: self.run.map(|run| run as u64),
+            attempts: self.attempts as u32,
+            created_at: time(Some(self.created_at)).unwrap_or_default(),
+            started_at: time(self.started_at),
+            finished_at: time(self.finished_at),
+            expires_at: time(self.expires_at),
+            // A later release's worker may be in a phase that this one does not know.
+            progress: document(&self.progress)
+                .ok()
+                .flatten()
+                .unwrap_or_else(|| Progress::at_rest(status, totals.as_ref())),
+        };
+        let error_code = document(&self.error)?.map(|problem: Problem| problem.code);
+        Ok(JobSummary { state, error_code, result: totals })
+    }
 }
 
-pub(super) fn sources(row: &AnyRow) -> Result<Sources> {
-    Ok(Sources(row.try_get("sources")?))
-}
-
-pub(super) fn document<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<Option<T>> {
-    Ok(row.try_get::<Option<&str>, _>(column)?.map(serde_json::from_str).transpose()?)
+pub(super) fn document<T: DeserializeOwned>(json: &Option<String>) -> Result<Option<T>> {
+    Ok(json.as_deref().map(serde_json::from_str).transpose()?)
 }
 
 /// The opposite of [`name_of`].

@@ -6,13 +6,13 @@ use chrono::DateTime;
 use diffgate_diff::Snapshot;
 use diffgate_diff::request::RunName;
 use diffgate_diff::result::Verdict;
-use sqlx::Row;
 use sqlx::any::AnyRow;
+use sqlx::{AssertSqlSafe, FromRow, Row};
 
 use super::read::{self, Conditions};
-use super::{Attempt, Ending, Queue, Result, Tx, name_of};
+use super::{Attempt, Ending, Queue, Result, Tx, name_of, sources};
 use crate::access::Sources;
-use crate::store::Holds;
+use crate::store::FolderKind;
 use crate::{Caller, Track, TrackRun};
 
 pub(crate) struct NewRun {
@@ -36,6 +36,19 @@ pub(super) struct Ticket {
     pub sources: Sources,
 }
 
+/// Those that make a [`TrackRun`].
+const RUN_COLUMNS: &str = "run, job_id, row_count, verdict, accepted, created_at";
+
+#[derive(FromRow)]
+struct FoundRun {
+    run: i64,
+    job_id: String,
+    attempt: i64,
+    snapshot: String,
+    /// Its track's.
+    sources: String,
+}
+
 impl Queue {
     /// From then on, only those who may see the track may see the `reader`'s job.
     pub async fn find_run(
@@ -46,7 +59,7 @@ impl Queue {
     ) -> Result<Option<KeptRun>> {
         let number = if let RunName::Number(number) = run { Some(clamped(number)) } else { None };
         let mut tx = self.begin().await?;
-        let found: Option<(i64, String, i64, String, String)> = sqlx::query_as(
+        let found: Option<FoundRun> = sqlx::query_as(
             "select run, job_id, attempt, snapshot, sources from runs join tracks on name = track
              where track = $1 and run = coalesce($2, run) and ($3 = 0 or verdict <> 'fail' or accepted = 1)
              order by run desc limit 1",
@@ -56,7 +69,9 @@ impl Queue {
         .bind(i64::from(run == RunName::LastPassed))
         .fetch_optional(tx.link())
         .await?;
-        let Some((number, job, attempt, snapshot, sources)) = found else { return Ok(None) };
+        let Some(FoundRun { run: number, job_id: job, attempt, snapshot, sources }) = found else {
+            return Ok(None);
+        };
         let widen = reader.query(
             "update jobs set sources = sources || $3 where id = $1 and attempts = $2 and sources <> $3",
         );
@@ -70,19 +85,21 @@ impl Queue {
     pub async fn tracks(&self, caller: &Caller, after: &str, most: u32) -> Result<Vec<Track>> {
         let mut only = Conditions::visible_to(caller);
         only.add("name > {}", after.to_owned());
-        let select = "select name, keep, runs.* from tracks left join runs on track = name and run = last_run";
-        self.rows(select, only, "name", most).await?.chunks(1).map(track).collect()
+        let select = format!(
+            "select name, keep, {RUN_COLUMNS} from tracks left join runs on track = name and run = last_run"
+        );
+        self.rows(&select, only, "name", most).await?.chunks(1).map(track).collect()
     }
 
     /// With its owner.
     pub async fn track(&self, caller: &Caller, name: &str) -> Result<Option<(Track, String)>> {
-        let query = sqlx::query(
-            "select name, keep, owner, sources, runs.* from tracks left join runs on track = name
+        let query = sqlx::query(AssertSqlSafe(format!(
+            "select name, keep, owner, sources, {RUN_COLUMNS} from tracks left join runs on track = name
              where name = $1 order by run desc",
-        );
-        let rows = query.bind(name).fetch_all(self.readers()).await?;
+        )));
+        let rows = query.bind(name).fetch_all(self.database.reader().await?.link()).await?;
         match rows.first() {
-            Some(row) if caller.sees(&read::sources(row)?) => {
+            Some(row) if caller.sees(&sources::decode(row.try_get("sources")?)) => {
                 Ok(Some((track(&rows)?, row.try_get("owner")?)))
             }
             _ => Ok(None),
@@ -92,8 +109,9 @@ impl Queue {
     pub async fn accept_run(&self, track: &str, number: u64) -> Result<Option<TrackRun>> {
         let mut tx = self.begin().await?;
         tx.lock_track(track).await?;
-        let query =
-            sqlx::query("update runs set accepted = 1 where track = $1 and run = $2 returning *");
+        let query = sqlx::query(AssertSqlSafe(format!(
+            "update runs set accepted = 1 where track = $1 and run = $2 returning {RUN_COLUMNS}"
+        )));
         let row = query.bind(track).bind(clamped(number)).fetch_optional(tx.link()).await?;
         tx.commit().await?;
         row.map_or(Ok(None), |row| run(&row))
@@ -147,7 +165,7 @@ impl Tx<'_> {
             attempt.query("update jobs set run = $3 where id = $1 and attempts = $2").bind(number),
         )
         .await?;
-        self.publish(attempt, Holds::Snapshot).await?;
+        self.publish(attempt, FolderKind::Snapshot).await?;
 
         let query = sqlx::query_scalar(
             "select coalesce(max(run), 0) from runs where track = $1 and (verdict <> 'fail' or accepted = 1)",
@@ -163,9 +181,9 @@ impl Tx<'_> {
              on conflict (name) do update set last_ticket = tracks.last_ticket + 1
              returning last_ticket, owner, keep, sources",
         );
-        let (number, owner, keep, sources): (_, _, i64, _) =
+        let (number, owner, keep, sources): (_, _, i64, String) =
             query.bind(track).bind(owner).fetch_one(self.link()).await?;
-        Ok(Ticket { number, owner, keep: keep as u64, sources: Sources(sources) })
+        Ok(Ticket { number, owner, keep: keep as u64, sources: sources::decode(&sources) })
     }
 
     pub(super) async fn lock_track(&mut self, track: &str) -> Result<()> {
@@ -177,12 +195,13 @@ impl Tx<'_> {
     /// Those of all the jobs that it has had.
     pub(super) async fn sources_of_track(&mut self, track: &str) -> Result<Sources> {
         let query = sqlx::query_scalar("select sources from tracks where name = $1");
-        Ok(Sources(query.bind(track).fetch_optional(self.link()).await?.unwrap_or_default()))
+        let column: Option<String> = query.bind(track).fetch_optional(self.link()).await?;
+        Ok(sources::decode(&column.unwrap_or_default()))
     }
 
     /// For a track that is locked.
     pub(super) async fn widen_track(&mut self, track: &str, more: &Sources) -> Result<()> {
-        let Sources(all) = self.sources_of_track(track).await?.with(more);
+        let all = sources::encode(&self.sources_of_track(track).await?.with(more));
         self.run(
             sqlx::query("update tracks set sources = $2 where name = $1").bind(track).bind(all),
         )
@@ -197,7 +216,7 @@ impl Tx<'_> {
         let removed: Vec<(String, i64)> =
             query.bind(track).bind(up_to).bind(but).fetch_all(self.link()).await?;
         for (job, attempt) in removed {
-            self.loosen(Attempt::new(&job, attempt)?, Holds::Snapshot).await?;
+            self.loosen(Attempt::new(&job, attempt)?, FolderKind::Snapshot).await?;
         }
         Ok(())
     }

@@ -10,13 +10,14 @@ use arrow_array::builder::{ListBuilder, StringBuilder};
 use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch};
 use arrow_schema::{DataType, Field, Schema};
 use diffgate_diff::Layout;
-use diffgate_engine::{A, B, Cell, Kind, Mark, NumberedRows, Result, Rows, batch_of};
+use diffgate_engine::{A, Annotation, B, Cell, Kind, NumberedRows, Rows, SideId, batch_of};
 use diffgate_files::ParquetWriter;
+use diffgate_support::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 use utoipa::ToSchema;
 
-use super::{Selection, StoredRows, internal};
+use super::{Segment, Selection, StoredRows, internal};
 
 /// Parquet and JSON Lines are exact. In CSV, text that a spreadsheet would run gets a leading `'`,
 /// unless `guard` is false.
@@ -36,9 +37,18 @@ pub struct Export {
 }
 
 /// A Parquet writer holds the description of every row group until the end, so they are kept few.
-const ROW_GROUP_BYTES: usize = 16 << 20;
+const ROW_GROUP_BYTES: usize = 8 << 20;
 
 impl StoredRows {
+    /// About what [`StoredRows::export`] takes.
+    pub fn bytes_to_export(&self, export: &Export) -> usize {
+        let all: usize = self.segments(export.rows.kind).iter().map(Segment::bytes).sum();
+        match export.format {
+            ExportFormat::Parquet => self.bytes_to_read() + 2 * all.min(ROW_GROUP_BYTES),
+            ExportFormat::Csv | ExportFormat::Jsonl => self.bytes_to_read(),
+        }
+    }
+
     pub fn export(&self, export: Export, out: &mut (dyn Write + Send)) -> Result<()> {
         let Export { rows, format, guard } = export;
         let mut chunks = self.range(rows, 0, u64::MAX);
@@ -94,7 +104,7 @@ fn table(layout: &Layout, rows: &Rows) -> Result<RecordBatch> {
     let mut columns: Vec<(Field, ArrayRef)> = Vec::new();
     let mut prefixes = ["", ""];
     if rows.kind == Kind::Changed {
-        let numbers = |side: usize| -> ArrayRef {
+        let numbers = |side: SideId| -> ArrayRef {
             let number = |row| Some(layout.row_numbers(rows, row)[side]? as i64);
             Arc::new(Int64Array::from_iter((0..rows.count()).map(number)))
         };
@@ -117,10 +127,12 @@ fn table(layout: &Layout, rows: &Rows) -> Result<RecordBatch> {
         for (at, column) in layout.columns[side].iter().enumerate() {
             let name = format!("{}{}", prefixes[side], column.name);
             let field = batch.schema_ref().field(at).clone().with_name(name);
-            // Other tools know nothing of our own marks.
-            let field = match Mark::of(&field) {
-                Some(Mark::LooseText | Mark::Written(_)) => Mark::remove_from(field),
-                Some(Mark::LooseJson) => Mark::Json.put_on(field),
+            // Other tools know nothing of our own annotations.
+            let field = match Annotation::of(&field) {
+                Some(Annotation::LooseText | Annotation::Written(_)) => {
+                    Annotation::remove_from(field)
+                }
+                Some(Annotation::LooseJson) => Annotation::Json.put_on(field),
                 _ => field,
             };
             columns.push((field, batch.column(at).clone()));

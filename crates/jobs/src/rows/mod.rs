@@ -10,15 +10,16 @@ mod write;
 use std::collections::BTreeMap;
 
 use diffgate_diff::Layout;
-use diffgate_engine::{Error, ErrorKind, Kind};
+use diffgate_engine::Kind;
+use diffgate_support::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 
 pub use export::{Export, ExportFormat};
 pub use read::{Selection, StoredRows};
 pub(crate) use write::RowWriter;
 
-/// Of the manifest and its segments together.
-const FORMAT_VERSION: u32 = 1;
+/// Of the manifest and its segments together. From 2, a segment has its checksum and its size.
+const FORMAT_VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -31,6 +32,9 @@ pub(crate) struct Manifest {
 #[derive(Default, Serialize, Deserialize)]
 struct Segment {
     rows: u64,
+    checksum: Option<u32>,
+    /// What its rows take in memory.
+    bytes: Option<usize>,
     /// By position among the compared columns, the rows here in which that column changed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     changes: BTreeMap<u32, u64>,
@@ -40,6 +44,6 @@ fn file_name(kind: Kind, segment: usize) -> String {
     format!("{}-{segment:06}.parquet", kind.name())
 }
 
-fn internal(error: impl ToString) -> Error {
-    ErrorKind::Internal.error(error.to_string())
+fn internal(error: impl std::fmt::Display) -> Error {
+    ErrorKind::Internal.error("the rows could not be written").quoting(error)
 }

@@ -2,7 +2,8 @@
 
 use diffgate_diff::result::{Listing, RowItem};
 use diffgate_diff::{Code, DiffResult, Layout, Problem};
-use diffgate_engine::{Kind, Result, Rows, position_of};
+use diffgate_engine::{Kind, Rows, position_of};
+use diffgate_support::Result;
 use serde_json::value::RawValue;
 
 use super::{FORMAT_VERSION, Manifest, Segment, file_name, segment};
@@ -12,6 +13,11 @@ use crate::store::Folder;
 /// A page ends early once it is this large, so that one of long cells fits in memory.
 const PAGE_BYTES: usize = 8 << 20;
 
+/// What a segment of the first format is taken to hold, and what a column takes to decode or encode.
+const UNKNOWN_SEGMENT_BYTES: usize = 5 << 20;
+const COLUMN_BYTES: usize = 4 << 10;
+
+/// The rows of a job that has succeeded, with the job.
 pub struct StoredRows {
     folder: Folder,
     manifest: Manifest,
@@ -43,7 +49,8 @@ impl StoredRows {
         result: DiffResult,
     ) -> Result<StoredRows, Problem> {
         if manifest.version > FORMAT_VERSION {
-            return Err(Code::Internal.problem("a later release of diffgate stored these rows"));
+            let detail = "a later release of diffgate stored these rows. Ask one of its processes";
+            return Err(Code::Unavailable.problem(detail));
         }
         Ok(StoredRows { folder, manifest, job, request, result })
     }
@@ -72,6 +79,21 @@ impl StoredRows {
 
     pub fn stored_count(&self, Selection { kind, column }: Selection) -> u64 {
         self.segments(kind).iter().map(|segment| segment.matching(column)).sum()
+    }
+
+    /// About what it takes to go through the rows, one segment at a time: its file, its pages and
+    /// its arrays, beside a chunk of the answer.
+    pub fn bytes_to_read(&self) -> usize {
+        let largest = self.manifest.segments.iter().flatten().map(Segment::bytes).max();
+        let columns: usize = self.layout().columns.iter().map(Vec::len).sum();
+        3 * largest.unwrap_or(0) + columns * COLUMN_BYTES + (1 << 20)
+    }
+
+    /// The same, with a page of `size` rows as JSON values, which are much larger than their cells.
+    pub fn bytes_for_a_page(&self, size: u64) -> usize {
+        let row = |segment: &Segment| segment.bytes() / segment.rows.max(1) as usize;
+        let row = self.manifest.segments.iter().flatten().map(row).max().unwrap_or(0);
+        self.bytes_to_read() + (16 * row * size as usize).min(2 * PAGE_BYTES)
     }
 
     /// Up to `size` rows from `offset`.
@@ -124,11 +146,8 @@ impl StoredRows {
         start: usize,
         length: usize,
     ) -> Result<Vec<Rows>> {
-        let table = diffgate_files::table_in_memory(
-            "rows.parquet",
-            self.folder.get(&file_name(kind, index))?,
-            &Default::default(),
-        )?;
+        let file = self.folder.get(&file_name(kind, index))?;
+        let table = diffgate_files::kept_table(file, self.segments(kind)[index].checksum)?;
         let columns: Vec<_> = (0..table.schema().fields().len()).collect();
         let mut wanted: Vec<u32> = (0..self.segments(kind)[index].rows as u32).collect();
         if let Some(column) = column {
@@ -155,6 +174,10 @@ impl Listing for StoredRows {
 }
 
 impl Segment {
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes.unwrap_or(UNKNOWN_SEGMENT_BYTES)
+    }
+
     fn matching(&self, column: Option<u32>) -> u64 {
         column.map_or(self.rows, |column| self.changes.get(&column).copied().unwrap_or(0))
     }

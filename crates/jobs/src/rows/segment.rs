@@ -10,9 +10,9 @@ use arrow_array::types::{UInt32Type, UInt64Type};
 use arrow_array::{Array, ArrayRef, ListArray, RecordBatch, UInt64Array};
 use arrow_schema::{Field, Schema};
 use diffgate_diff::Layout;
-use diffgate_engine::{A, B, Kind, NumberedRows, Result, Rows};
-
-use super::internal;
+use diffgate_engine::{A, B, Kind, NumberedRows, Rows};
+use diffgate_files::damaged;
+use diffgate_support::Result;
 
 pub(super) fn flatten(rows: Rows) -> Result<RecordBatch> {
     let mut columns: Vec<(Field, ArrayRef)> = Vec::new();
@@ -40,7 +40,7 @@ pub(super) fn unflatten(kind: Kind, layout: &Layout, batch: &RecordBatch) -> Res
     let mut next = 0;
     for side in [A, B].into_iter().filter(|&side| kind.has(side)) {
         let numbers = batch.columns().get(next).and_then(|it| it.as_primitive_opt::<UInt64Type>());
-        let numbers = numbers.ok_or_else(foreign)?.values().to_vec();
+        let numbers = numbers.ok_or_else(damaged)?.values().to_vec();
         let cells: Vec<_> = (next + 1..).take(layout.columns[side].len()).collect();
         rows.sides[side] = Some(NumberedRows { numbers, batch: batch.project(&cells)? });
         next += 1 + cells.len();
@@ -54,12 +54,8 @@ pub(super) fn unflatten(kind: Kind, layout: &Layout, batch: &RecordBatch) -> Res
 /// From the batch's last column.
 pub(super) fn changed_columns(batch: &RecordBatch) -> Result<Vec<Vec<u32>>> {
     let lists =
-        batch.columns().last().and_then(|it| it.as_list_opt::<i32>()).ok_or_else(foreign)?;
-    let positions = lists.values().as_primitive_opt::<UInt32Type>().ok_or_else(foreign)?.values();
+        batch.columns().last().and_then(|it| it.as_list_opt::<i32>()).ok_or_else(damaged)?;
+    let positions = lists.values().as_primitive_opt::<UInt32Type>().ok_or_else(damaged)?.values();
     let list = |ends: &[i32]| positions[ends[0] as usize..ends[1] as usize].to_vec();
     Ok(lists.offsets().windows(2).map(list).collect())
-}
-
-fn foreign() -> diffgate_engine::Error {
-    internal("a file in the result store is not the one that the job wrote")
 }

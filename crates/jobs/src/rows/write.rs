@@ -2,11 +2,12 @@
 
 use arrow_array::RecordBatch;
 use diffgate_diff::Layout;
-use diffgate_engine::{Kind, Result, Rows, Sink};
-use diffgate_files::ParquetWriter;
+use diffgate_engine::{Kind, Rows, Sink};
+use diffgate_files::{ParquetWriter, checksum};
+use diffgate_support::{Result, Watch};
 
 use super::{FORMAT_VERSION, Manifest, Segment, file_name, internal, segment};
-use crate::store::{Folder, Holds, Quota};
+use crate::store::{Folder, FolderKind, Quota};
 
 const SEGMENT_ROWS: u64 = 8192;
 const SEGMENT_BYTES: usize = 4 << 20;
@@ -14,6 +15,7 @@ const SEGMENT_BYTES: usize = 4 << 20;
 pub(crate) struct RowWriter<'q> {
     folder: Folder,
     quota: &'q Quota,
+    watch: &'q Watch,
     segments: [Vec<Segment>; 3],
     pending: Option<Pending>,
 }
@@ -25,27 +27,28 @@ struct Pending {
     bytes: usize,
 }
 
-impl RowWriter<'_> {
-    pub fn new(folder: Folder, quota: &Quota) -> RowWriter<'_> {
-        RowWriter { folder, quota, segments: Default::default(), pending: None }
+impl<'q> RowWriter<'q> {
+    pub fn new(folder: Folder, quota: &'q Quota, watch: &'q Watch) -> RowWriter<'q> {
+        RowWriter { folder, quota, watch, segments: Default::default(), pending: None }
     }
 
-    /// Every row is durable once this returns.
-    pub fn finish(mut self, layout: Layout) -> Result<Manifest> {
-        self.store_pending()?;
-        Ok(Manifest { version: FORMAT_VERSION, layout, segments: self.segments })
+    /// Of the rows that have been flushed, which are durable.
+    pub fn finish(self, layout: Layout) -> Manifest {
+        Manifest { version: FORMAT_VERSION, layout, segments: self.segments }
     }
 
     fn store_pending(&mut self) -> Result<()> {
-        let Some(Pending { kind, segment, batches, .. }) = self.pending.take() else {
+        let Some(Pending { kind, segment, batches, bytes: in_memory }) = self.pending.take() else {
             return Ok(());
         };
         let mut writer = ParquetWriter::new(Vec::new(), batches[0].schema()).map_err(internal)?;
         writer.write_row_group(&batches).map_err(internal)?;
         let bytes = writer.finish().map_err(internal)?;
-        self.quota.spend(bytes.len(), Holds::Rows)?;
+        self.quota.spend(bytes.len(), FolderKind::Rows)?;
         let segments = &mut self.segments[kind as usize];
-        self.folder.put(&file_name(kind, segments.len()), bytes)?;
+        let segment =
+            Segment { checksum: Some(checksum(&bytes)), bytes: Some(in_memory), ..segment };
+        self.folder.put(&file_name(kind, segments.len()), bytes, self.watch)?;
         segments.push(segment);
         Ok(())
     }
@@ -71,5 +74,9 @@ impl Sink for RowWriter<'_> {
         pending.bytes += batch.get_array_memory_size();
         pending.batches.push(batch);
         Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.store_pending()
     }
 }

@@ -6,7 +6,8 @@ use adbc_core::Statement;
 use adbc_driver_manager::ManagedConnection;
 use arrow_array::RecordBatchReader;
 use arrow_schema::{DataType, Field, FieldRef, TimeUnit};
-use diffgate_engine::{Error, ErrorKind, Result, Type, Watch};
+use diffgate_engine::Type;
+use diffgate_support::{Error, ErrorKind, Result, Watch};
 use tempfile::TempDir;
 use tokio::runtime::Handle;
 
@@ -15,8 +16,8 @@ use crate::column::*;
 use crate::protocols::adbc::{self, Library, explained};
 use crate::session::*;
 use crate::settings::Settings;
-use crate::spool::no_room;
 use crate::sql::{Dialect, Reuse, STANDARD, Subject};
+use diffgate_support::no_room;
 
 pub(super) const KIND: Kind = Kind {
     name: "duckdb",
@@ -101,9 +102,7 @@ impl Session for DuckDbSession {
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {
         adbc::with_statement(&mut self.link, call, select, |statement| {
             let rows = statement.execute().map_err(explained).map_err(by_its_words)?;
-            adbc::stream(rows, each, |message| {
-                by_its_words(ErrorKind::SourceUnreadable.error(message))
-            })
+            adbc::stream(rows, each, |message| by_its_words(failed(message)))
         })
         .map_err(by_its_words)
     }
@@ -111,13 +110,14 @@ impl Session for DuckDbSession {
 
 /// The driver gives every failure one status.
 fn by_its_words(error: Error) -> Error {
-    let says = |words| error.kind == ErrorKind::SourceUnreadable && error.detail.contains(words);
+    let says =
+        |words| error.kind == ErrorKind::SourceUnreadable && error.foreign_text().contains(words);
     if says("Could not set lock") {
         unavailable("another process has the file open for writing")
     } else if says("database does not exist")
         || says("Catalog") && says("does not exist") && !says("Function")
     {
-        ErrorKind::SourceNotFound.error(error.detail)
+        not_found(error.foreign_text())
     } else if says("Out of Memory") {
         ErrorKind::ResourceExhausted.error("DuckDB ran out of memory. Raise its `memory_limit`")
     } else {

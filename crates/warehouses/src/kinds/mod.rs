@@ -10,7 +10,6 @@ mod trino;
 
 use std::path::Path;
 
-pub use postgres::POSTGRES_PARAMETERS;
 pub use snowflake::SNOWFLAKE_SWITCH;
 
 use crate::session::Connector;

@@ -3,7 +3,8 @@
 use arrow_array::ArrayRef;
 use arrow_array::builder::{ArrayBuilder, BinaryBuilder};
 use arrow_schema::DataType;
-use diffgate_engine::{Result, Type, as_recovered};
+use diffgate_engine::{Type, as_recovered};
+use diffgate_support::Result;
 use futures_util::TryStreamExt;
 use sqlx::mysql::{
     MySql, MySqlColumn, MySqlConnectOptions, MySqlConnection, MySqlRow, MySqlTypeInfo,
@@ -15,11 +16,12 @@ use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
 use crate::column::*;
-use crate::model::Syntax;
+use crate::protocols::silence::{Lookout, Standing};
 use crate::protocols::sqlx::{answers, connect, explained};
 use crate::session::*;
 use crate::settings::Settings;
 use crate::sql::{ALIAS, Dialect, Reuse, STANDARD, Subject};
+use diffgate_models::Syntax;
 
 const DIALECT: Dialect = Dialect {
     lexer: &sqlparser::dialect::MySqlDialect {},
@@ -40,7 +42,13 @@ pub(super) const KIND: Kind =
 /// Other modes change what quotes mean, pad CHAR or drop zero dates. A server may limit every
 /// `select`, and would say nothing of the rows that it left out.
 const SET_UP: &str = "set sql_mode = 'ALLOW_INVALID_DATES', sql_select_limit = 18446744073709551615, \
-    sql_auto_is_null = 0; set session transaction read only; select connection_id()";
+    sql_auto_is_null = 0; set session transaction read only; select connection_id(), \
+    concat(@@hostname, ':', @@port)";
+
+/// Of the session `?`, with the server as above.
+const STANDING: &str = "select concat(@@hostname, ':', @@port), count(*) \
+    from information_schema.processlist where id = ? and command <> 'Sleep' \
+    and coalesce(state, '') not in ('Writing to net', 'Sending to client')";
 
 /// A sort looks at only the start of a long value.
 const DIGEST: &str = "unhex(sha2({}, 256))";
@@ -56,11 +64,12 @@ fn configure(settings: &mut Settings) -> Configured {
 impl Connector for MySqlConnectOptions {
     fn connect(&self, runtime: &Handle) -> Result<Box<dyn Session>> {
         let mut link = connect(self, runtime)?;
-        let id = runtime.block_on(promptly(async {
+        let (id, server) = runtime.block_on(promptly(async {
             let row = sqlx::raw_sql(SET_UP).fetch_one(&mut link).await;
-            row.and_then(|row| row.try_get_unchecked(0)).map_err(explained)
+            row.and_then(|row| Ok((row.try_get_unchecked(0)?, row.try_get_unchecked(1)?)))
+                .map_err(explained)
         }))?;
-        Ok(Box::new(MySqlSession { link, options: self.clone(), id }))
+        Ok(Box::new(MySqlSession { link, options: self.clone(), id, server }))
     }
 }
 
@@ -68,9 +77,28 @@ struct MySqlSession {
     link: MySqlConnection,
     options: MySqlConnectOptions,
     id: u64,
+    server: String,
 }
 
 impl MySqlSession {
+    /// Does `work`, unless its link is lost.
+    fn watched<T>(
+        &mut self,
+        call: Call,
+        work: impl AsyncFnOnce(&mut MySqlSession, &Lookout<MySqlConnectOptions>) -> Result<T>,
+    ) -> Result<T> {
+        let (options, id, server) = (self.options.clone(), self.id, self.server.clone());
+        let ask = async |other: &mut MySqlConnection| {
+            let row = sqlx::query(STANDING).bind(id).fetch_one(other).await?;
+            Ok(Standing {
+                server: row.try_get_unchecked(0)?,
+                is_at_work: row.try_get::<i64, _>(1)? > 0,
+            })
+        };
+        let lookout = Lookout::new(&options, &server);
+        call.wait(lookout.over(work(self, &lookout), ask))
+    }
+
     /// Preparing fails for more than one statement, which a plain query would go on to run.
     async fn prepare(&mut self, select: &str) -> Result<Vec<MySqlColumn>> {
         let prepared = self.link.prepare(AssertSqlSafe(select).into_sql_str()).await;
@@ -109,18 +137,18 @@ impl MySqlSession {
 
 impl Session for MySqlSession {
     fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
-        call.wait(async {
+        self.watched(call, async |session, _| {
             let mut select = subject.select_no_rows();
-            let mut columns = self.prepare(&select).await?;
-            let (shown, invisible) = (columns.len(), self.invisible_columns(subject).await?);
+            let mut columns = session.prepare(&select).await?;
+            let (shown, invisible) = (columns.len(), session.invisible_columns(subject).await?);
             if !invisible.is_empty() {
                 // They come last, so that the others keep their positions.
                 select = subject.select_no_rows_of(&format!("*, {}", invisible.join(", ")));
-                columns = self.prepare(&select).await?;
+                columns = session.prepare(&select).await?;
             }
             let is_decimal = |it: &&MySqlColumn| it.type_info().name() == "DECIMAL";
             let decimals = Vec::from_iter(columns.iter().filter(is_decimal).map(|it| it.name()));
-            let mut scales = self.scales(&select, &decimals).await?.into_iter();
+            let mut scales = session.scales(&select, &decimals).await?.into_iter();
             let described = columns.iter().map(|it| {
                 let native = it.type_info().name().to_lowercase();
                 match is_decimal(&it).then(|| scales.next()).flatten() {
@@ -143,16 +171,17 @@ impl Session for MySqlSession {
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {
-        call.wait(async {
-            let width = self.prepare(select).await?.len();
+        self.watched(call, async |session, lookout| {
+            let width = session.prepare(select).await?.len();
             let mut columns =
                 Vec::from_iter((0..width).map(|_| BinaryBuilder::with_capacity(0, 0)));
             let take = |columns: &mut [BinaryBuilder]| -> Vec<ArrayRef> {
                 columns.iter_mut().map(ArrayBuilder::finish).collect()
             };
             let (mut rows, mut bytes) =
-                (sqlx::raw_sql(AssertSqlSafe(select)).fetch(&mut self.link), 0);
+                (sqlx::raw_sql(AssertSqlSafe(select)).fetch(&mut session.link), 0);
             while let Some(row) = rows.try_next().await.map_err(explained)? {
+                lookout.heard();
                 for (at, column) in columns.iter_mut().enumerate() {
                     let cell: Option<&[u8]> = row.try_get_unchecked(at).map_err(explained)?;
                     bytes += 8 + cell.map_or(0, <[u8]>::len);

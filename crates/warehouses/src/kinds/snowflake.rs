@@ -10,18 +10,19 @@ use arrow_array::RecordBatchReader;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
 use arrow_schema::{DataType, Field, FieldRef, TimeUnit};
-use diffgate_engine::{Error, ErrorKind, Result, Type};
+use diffgate_engine::Type;
+use diffgate_support::{Error, ErrorKind, Result};
 use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
 use crate::column::*;
 use crate::conform;
-use crate::model::Syntax;
 use crate::protocols::adbc::{self, Library};
 use crate::session::*;
 use crate::settings::Settings;
-use crate::spool::no_room;
 use crate::sql::{Dialect, STANDARD, Subject, fill};
+use diffgate_models::Syntax;
+use diffgate_support::no_room;
 
 pub(super) const KIND: Kind = Kind {
     name: "snowflake",
@@ -134,7 +135,8 @@ fn configure(settings: &mut Settings, spill_dir: &Path) -> Configured {
 impl Connector for Snowflake {
     fn connect(&self, _: &Handle) -> Result<Box<dyn Session>> {
         if !std::env::var(SNOWFLAKE_SWITCH).is_ok_and(|it| it == "true") {
-            let detail = format!("start diffgate with {SNOWFLAKE_SWITCH}=true in its environment");
+            let detail =
+                format_args!("start diffgate with {SNOWFLAKE_SWITCH}=true in its environment");
             return Err(ErrorKind::SourceUnreadable.error(detail));
         }
         // The driver would log each error, with the cells that it quotes. Only a file can stop that.
@@ -222,11 +224,11 @@ fn unsigned(message: &str) -> String {
 fn by_its_words(error: Error) -> Error {
     const OF_THE_NETWORK: [&str; 6] =
         ["dial tcp", "timeout after", "connection reset", "EOF", "deadline exceeded", "HTTP: 5"];
-    let (detail, is_unsorted) = (&error.detail, error.kind == ErrorKind::SourceUnreadable);
+    let (detail, is_unsorted) = (error.foreign_text(), error.kind == ErrorKind::SourceUnreadable);
     if detail.contains("390") && detail.contains("(08004)") {
         unauthorized(detail)
     } else if is_unsorted && detail.contains("(02000)") {
-        ErrorKind::SourceNotFound.error(detail)
+        not_found(detail)
     } else if is_unsorted && OF_THE_NETWORK.iter().any(|words| detail.contains(words)) {
         unavailable(detail)
     } else {

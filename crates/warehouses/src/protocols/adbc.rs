@@ -1,6 +1,8 @@
 //! Drivers from their makers, loaded when they are first needed.
 
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::RecvTimeoutError::Timeout;
+use std::sync::mpsc::channel;
+use std::time::Duration;
 
 use adbc_core::error::Status;
 use adbc_core::options::{AdbcVersion, OptionDatabase};
@@ -8,10 +10,12 @@ use adbc_core::{Connection, Database, Driver, LOAD_FLAG_DEFAULT, Statement};
 use adbc_driver_manager::{ManagedConnection, ManagedDriver, ManagedStatement};
 use arrow_array::RecordBatchReader;
 use arrow_schema::ArrowError;
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_support::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
 
-use crate::session::{CANCEL_CHECK, Call, Each, by_sql_state, unauthorized, unavailable};
+use crate::session::{Call, Each, by_sql_state, not_found, unauthorized, unavailable};
+
+const CANCEL_AGAIN: Duration = Duration::from_millis(50);
 
 pub(crate) struct Library {
     /// A path, or the name of an installed driver.
@@ -50,11 +54,12 @@ impl Library {
             None,
         );
         let driver = driver.map_err(|error| {
-            ErrorKind::SourceUnreadable.error(format!(
-                "the ADBC driver {name:?} cannot be loaded. {how_to_get_it}, and set the \
-                 connection's `driver` to its path. The loader said: {}",
-                error.message
-            ))
+            ErrorKind::SourceUnreadable
+                .error(format_args!(
+                    "the ADBC driver {name:?} cannot be loaded. {how_to_get_it}, and set the \
+                 connection's `driver` to its path"
+                ))
+                .quoting(error.message)
         })?;
         // A driver has threads of its own, so it must never be unloaded.
         std::mem::forget(driver.clone());
@@ -76,14 +81,16 @@ pub(crate) fn with_statement<T>(
     std::thread::scope(|scope| {
         let (_working, ended) = channel::<()>();
         let interrupt = move || {
-            while ended.recv_timeout(CANCEL_CHECK) == Err(RecvTimeoutError::Timeout) {
-                if call.watch.check().is_err() {
-                    handles.iter().for_each(|handle| drop(handle.try_cancel()));
-                }
+            let has_ended = |patience| (ended.recv_timeout(patience) != Err(Timeout)).then_some(());
+            // A driver can miss a cancel that comes just before its statement starts.
+            while call.watch.wait(has_ended).is_err() && has_ended(CANCEL_AGAIN).is_none() {
+                handles.iter().for_each(|handle| drop(handle.try_cancel()));
             }
         };
         let spawned = std::thread::Builder::new().spawn_scoped(scope, interrupt);
-        spawned.map_err(|error| ErrorKind::ResourceExhausted.error(error.to_string()))?;
+        spawned.map_err(|error| {
+            ErrorKind::ResourceExhausted.error("no thread can be started").quoting(error)
+        })?;
         work(&mut statement)
     })
 }
@@ -107,7 +114,7 @@ pub(crate) fn stream(
 pub(crate) fn explained(error: adbc_core::error::Error) -> Error {
     let state = String::from_iter(error.sqlstate.map(|it| char::from(it as u8)));
     match error.status {
-        Status::NotFound => ErrorKind::SourceNotFound.error(error.message),
+        Status::NotFound => not_found(error.message),
         Status::Unauthenticated | Status::Unauthorized => unauthorized(error.message),
         Status::IO | Status::Timeout | Status::Cancelled => unavailable(error.message),
         _ => by_sql_state(&state, &error.message),

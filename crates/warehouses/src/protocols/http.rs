@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
 use serde::Deserialize;
@@ -14,8 +14,9 @@ use crate::session::{PATIENCE, unauthorized, unavailable};
 const TRIES: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// BigQuery may hold a call for 200 s.
-const LONGEST_SILENCE: Duration = Duration::from_secs(240);
+/// Every API here answers a call within seconds, though its query goes on. So a longer silence is
+/// that of a lost link, and the call is made again.
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 /// Several times the largest page of any of the APIs.
 const LONGEST_BODY: usize = 128 << 20;
 
@@ -44,7 +45,7 @@ impl Api {
             .user_agent(concat!("diffgate/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(PATIENCE)
             .read_timeout(LONGEST_SILENCE);
-        let client = client.build().map_err(|error| broken(error).detail)?;
+        let client = client.build().map_err(|error| broken(error).in_full())?;
         Ok(Api { client, base, credentials, explain })
     }
 
@@ -94,7 +95,7 @@ impl Api {
                 (_, token) => {
                     let mut error = (self.explain)(status, &body);
                     if let Some(token) = token {
-                        error.detail = error.detail.replace(&token, "***");
+                        error = error.without_secret(&token);
                     }
                     match error.kind {
                         ErrorKind::SourceUnavailable => tries.pause(error, None).await?,
@@ -154,12 +155,11 @@ impl Tries {
 /// Names the root cause alone, since a URL can hold a signature.
 pub(crate) fn broken(error: reqwest::Error) -> Error {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
-    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+    let cause = diffgate_network::root_cause(&error);
     match error.is_builder() || cause.contains("certificate") {
-        true => {
-            ErrorKind::SourceUnreadable.error(format!("{cause}. Check the connection's settings"))
-        }
+        true => ErrorKind::SourceUnreadable
+            .error("it cannot be called. Check the connection's settings")
+            .quoting(cause),
         false => unavailable(cause),
     }
 }

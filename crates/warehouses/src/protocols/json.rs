@@ -9,7 +9,7 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{Field, Fields};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use diffgate_engine::{Error, Result};
+use diffgate_support::{Error, Result};
 use serde_json::value::RawValue;
 
 use super::http::parsed;

@@ -4,4 +4,5 @@ pub(crate) mod adbc;
 pub(crate) mod http;
 pub(crate) mod json;
 pub(crate) mod oauth;
+pub(crate) mod silence;
 pub(crate) mod sqlx;

@@ -1,10 +1,10 @@
 //! PostgreSQL and MySQL, through sqlx.
 
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_support::{Error, ErrorKind, Result};
 use sqlx::{ConnectOptions, Connection};
 use tokio::runtime::Handle;
 
-use crate::session::{Call, by_sql_state, promptly, unavailable};
+use crate::session::{Call, by_sql_state, failed, promptly, unavailable};
 
 pub(crate) fn connect<O>(options: &O, runtime: &Handle) -> Result<O::Connection>
 where
@@ -24,8 +24,10 @@ pub(crate) fn explained(error: sqlx::Error) -> Error {
         sqlx::Error::Database(it) => by_sql_state(&it.code().unwrap_or_default(), it.message()),
         sqlx::Error::Io(it) if !is_of_tls(&it) => unavailable(it),
         sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Configuration(_) => {
-            ErrorKind::SourceUnreadable.error(format!("{error}. Check the connection's `url`"))
+            ErrorKind::SourceUnreadable
+                .error("it cannot be reached. Check the connection's `url`")
+                .quoting(error)
         }
-        other => ErrorKind::SourceUnreadable.error(other.to_string()),
+        other => failed(other),
     }
 }

@@ -15,10 +15,11 @@ use arrow_array::{ArrayRef, BooleanArray};
 use arrow_schema::{DataType, Field, FieldRef};
 use arrow_select::filter::filter;
 use diffgate_engine::*;
+use diffgate_support::Result;
 
 use self::statement::{SIGNS, Statement, TOTALS};
 use crate::conform;
-use crate::relation::{Job, Narrowed, Relation};
+use crate::relation::{Narrowed, Reading, Relation};
 use crate::spool::SpoolWriter;
 
 /// PostgreSQL takes 1,664 columns in a `select`.
@@ -72,37 +73,41 @@ impl<'a> Pushdown<'a> {
             identities: Vec::new(),
         };
         plan.place_values();
-        Ok(plan.place_identities(rules).map(|()| plan))
+        Ok(plan.place_identities().map(|()| plan))
     }
 
-    pub fn run(self, job: Job) -> Result<Leftovers> {
-        let spool = |side: usize| {
+    pub fn run(self, job: Reading) -> Result<Leftovers> {
+        let spool = |side: SideId| {
             let columns = self.narrowed[side].columns.clone();
-            SpoolWriter::new(job.spill_dir, self.relations[side].schema.clone(), columns)
+            SpoolWriter::new(&job.resources.spill, self.relations[side].schema.clone(), columns)
         };
         let (mut spools, mut totals) = ([spool(A)?, spool(B)?], None);
         let count = Arc::new(Field::new("count", DataType::Int64, true));
         let mut fields = vec![count.clone()];
         fields.extend(self.fields.iter().cloned().chain(std::iter::repeat_n(count, TOTALS)));
 
+        let _room = job.room_to_fetch()?;
         let has_a_query = self.relations.iter().any(|it| it.source.subject.is_a_query());
         let connection = &self.relations[A].source.connection;
-        let is_unique = connection.with_session(job.watch, has_a_query, |session, call| {
-            let mut key_of = |side: usize| -> Result<_> {
-                let Some(table) = self.relations[side].source.subject.table_name() else {
-                    return Ok(None);
+        let is_unique =
+            connection.with_session(&job.resources.watch, has_a_query, |session, call| {
+                let mut key_of = |side: SideId| -> Result<_> {
+                    let Some(table) = self.relations[side].source.subject.table_name() else {
+                        return Ok(None);
+                    };
+                    Ok(session
+                        .primary_key(call, table)?
+                        .and_then(|key| self.slots_of_key(side, &key)))
                 };
-                Ok(session.primary_key(call, table)?.and_then(|key| self.slots_of_key(side, &key)))
-            };
-            let (a, b) = (key_of(A)?, key_of(B)?);
-            let unique = a.filter(|a| Some(a) == b.as_ref());
-            let select = self.statement.sql(self.fields.len(), unique.as_deref());
-            session.fetch(call, &select, &mut |arrays| {
-                job.watch.check()?;
-                self.sort_out(&conform::all(&arrays, &fields)?, &mut spools, &mut totals, job)
+                let (a, b) = (key_of(A)?, key_of(B)?);
+                let unique = a.filter(|a| Some(a) == b.as_ref());
+                let select = self.statement.sql(self.fields.len(), unique.as_deref());
+                session.fetch(call, &select, &mut |arrays| {
+                    job.resources.watch.check()?;
+                    self.sort_out(&conform::all(&arrays, &fields)?, &mut spools, &mut totals, job)
+                })?;
+                Ok(unique.is_some())
             })?;
-            Ok(unique.is_some())
-        })?;
 
         let mut totals = totals.ok_or_else(|| crate::session::unavailable("it gave no totals"))?;
         let rows = spools.each_ref().map(|spool| spool.rows);
@@ -110,9 +115,9 @@ impl<'a> Pushdown<'a> {
             totals.shared_keys = totals.rows[A].saturating_sub(rows[A]);
         }
         let [a, b] = spools;
-        let side = |side: usize, spool: SpoolWriter| -> Result<Side> {
+        let side = |side: SideId, spool: SpoolWriter| -> Result<Side> {
             let most = job.rules.max_input_rows;
-            check_size(totals.rows[side], most).map_err(|error| error.at(LABELS[side]))?;
+            check_size(totals.rows[side], most).map_err(|error| error.at(side))?;
             Ok(Side { table: spool.finish()?, filter: Vec::new(), ..self.sides[side].clone() })
         };
         Ok(Leftovers { sides: [side(A, a)?, side(B, b)?], rows, totals })
@@ -120,11 +125,11 @@ impl<'a> Pushdown<'a> {
 
     /// Two columns share a slot only if a union would convert neither.
     fn place_values(&mut self) {
-        let column = |side: usize, at: usize| &self.relations[side].columns[at];
+        let column = |side: SideId, at: usize| &self.relations[side].columns[at];
         let partner = |a: usize| {
             let b = self.pairs.iter().find(|pair| pair.columns[A] == Some(a))?.columns[B]?;
             let [of_a, of_b] = [column(A, a), column(B, b)]
-                .map(|it| (&it.native, it.field.data_type(), Mark::of(&it.field)));
+                .map(|it| (&it.native, it.field.data_type(), Annotation::of(&it.field)));
             (of_a == of_b).then_some(b)
         };
         let mut slots =
@@ -143,8 +148,8 @@ impl<'a> Pushdown<'a> {
         }
     }
 
-    fn place_identities(&mut self, rules: &Rules) -> Result<(), String> {
-        for ComparedPair { name, columns, is_key, fold } in self.pairs {
+    fn place_identities(&mut self) -> Result<(), String> {
+        for ComparedPair { name, columns, is_key, is_loosened } in self.pairs {
             let [Some(a), Some(b)] = *columns else {
                 return Err(format!("{name:?} is on one side only, so no rows cancel"));
             };
@@ -159,13 +164,7 @@ impl<'a> Pushdown<'a> {
                     ));
                 }
             };
-            let is_loosened = match columns[A].kind() {
-                Type::Text => rules.null_equals_empty || *fold != Fold::default(),
-                Type::Json => *fold != Fold::default(),
-                Type::Binary => rules.null_equals_empty,
-                _ => false,
-            };
-            if *is_key && is_loosened {
+            if *is_key && *is_loosened {
                 return Err(format!(
                     "rows are matched by {name:?} under `ignore_case`, `ignore_spaces` or \
                      `null_equals_empty`"
@@ -186,7 +185,7 @@ impl<'a> Pushdown<'a> {
     }
 
     /// The identities of a primary key's columns, if rows are matched by all of them.
-    fn slots_of_key(&self, side: usize, key: &[String]) -> Option<Vec<usize>> {
+    fn slots_of_key(&self, side: SideId, key: &[String]) -> Option<Vec<usize>> {
         let slot_of = |name: &String| {
             let is_named = |at: usize| self.relations[side].columns[at].field.name() == name;
             let is_it =
@@ -204,7 +203,7 @@ impl<'a> Pushdown<'a> {
         arrays: &[ArrayRef],
         spools: &mut [SpoolWriter; 2],
         totals: &mut Option<Totals>,
-        job: Job,
+        job: Reading,
     ) -> Result<()> {
         let signs = arrays[0].as_primitive::<Int64Type>();
         let (values, counts) = arrays[1..].split_at(self.fields.len());
@@ -212,8 +211,8 @@ impl<'a> Pushdown<'a> {
             let is_its = BooleanArray::from_unary(signs, |sign| sign == SIGNS[side]);
             let its = self.slots[side].iter().map(|&slot| filter(&values[slot], &is_its));
             spools[side].push(its.collect::<Result<_, _>>()?, is_its.true_count())?;
-            let read = job.watch.add_rows(side, is_its.true_count());
-            check_size(read, job.rules.max_input_rows).map_err(|error| error.at(LABELS[side]))?;
+            let read = job.resources.watch.add_rows(side, is_its.true_count());
+            check_size(read, job.rules.max_input_rows).map_err(|error| error.at(side))?;
         }
         if let Some(row) = signs.iter().position(|sign| sign == Some(0)) {
             let count = |at: usize| counts[at].as_primitive::<Int64Type>().value(row) as u64;

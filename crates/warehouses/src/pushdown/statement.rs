@@ -5,7 +5,7 @@
 //!
 //! Rows are cancelled on their values. No hash stands in for a row, so nothing can collide.
 
-use diffgate_engine::{A, B, Totals};
+use diffgate_engine::{A, B, SideId, Totals};
 
 use crate::relation::{Narrowed, Relation};
 use crate::sql::{ALIAS, Dialect, fill};
@@ -167,7 +167,7 @@ impl Statement {
         list([A, B], " union all ", |side| self.one(side, slots))
     }
 
-    fn one(&self, side: usize, slots: &[usize]) -> String {
+    fn one(&self, side: SideId, slots: &[usize]) -> String {
         let cell =
             |&at: &usize| format!("{} as c{at}", self.slots[at][side].as_deref().unwrap_or("null"));
         let (sign, from) = (SIGNS[side], &self.from[side]);

@@ -3,7 +3,7 @@
 use arrow_schema::DataType;
 use bigdecimal::{BigDecimal, ToPrimitive};
 use chrono::{DateTime, Datelike, NaiveTime};
-use diffgate_engine::{Cell, Mark, Operator, Test, Type};
+use diffgate_engine::{Annotation, Cell, Operator, Test, Type};
 
 use super::{Dialect, fill};
 use crate::column::Column;
@@ -123,7 +123,7 @@ fn exact(dialect: &Dialect, column: &Column, number: &BigDecimal) -> Option<Stri
             (scale.into(), i64::from(precision) - i64::from(scale))
         }
         // What the narrowest of those columns holds, which is BigQuery's NUMERIC.
-        _ if Mark::of(&column.field) == Some(Mark::Written(Type::Decimal)) => (9, 29),
+        _ if Annotation::of(&column.field) == Some(Annotation::Written(Type::Decimal)) => (9, 29),
         _ => (0, 20),
     };
     let (digits, scale) = (number.digits() as i64, number.fractional_digit_count());

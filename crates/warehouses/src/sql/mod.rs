@@ -11,7 +11,7 @@ pub(crate) use filter::condition;
 
 use crate::Connection;
 use crate::column::Column;
-use crate::model::{Model, Syntax};
+use diffgate_models::Syntax;
 
 /// How one warehouse spells things. `{}` stands for the thing.
 pub(crate) struct Dialect {
@@ -92,18 +92,8 @@ impl Subject {
         Ok(Subject { sql: format!("{name} {ALIAS}"), table: Some(name) })
     }
 
-    /// A query, or one of its CTEs. The caller must have seen to `allow_sql`.
-    pub fn query(
-        connection: &Connection,
-        text: &str,
-        cte: Option<&str>,
-    ) -> Result<Subject, String> {
-        if let Some(name) = cte {
-            let syntax = Syntax { jinja_in_strings: false, ..connection.syntax() };
-            let model = Model::split(text, Some(syntax))?;
-            let cte = model.find(name).ok_or_else(|| model.lacks(name))?;
-            return Subject::query(connection, &model.select_from(cte), None);
-        }
+    /// The caller must have seen to `allow_sql`.
+    pub fn query(connection: &Connection, text: &str) -> Result<Subject, String> {
         let query = query::checked(connection.dialect, text)?;
         // It starts on the first line, so that errors give its own line numbers, and a comment on
         // its last line ends there.

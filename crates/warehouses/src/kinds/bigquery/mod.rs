@@ -4,7 +4,7 @@ mod types;
 
 use std::sync::Arc;
 
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::{StatusCode, Url};
 use serde::Deserialize;
 use serde_json::json;
@@ -12,13 +12,13 @@ use tokio::runtime::Handle;
 
 use self::types::Heading;
 use super::{Configured, Kind};
-use crate::model::Syntax;
 use crate::protocols::http::{Api, Credentials, parsed};
 use crate::protocols::json::{self, Raw};
 use crate::protocols::oauth::Exchange;
 use crate::session::*;
 use crate::settings::Settings;
 use crate::sql::{Dialect, STANDARD, Subject};
+use diffgate_models::Syntax;
 
 pub(super) const KIND: Kind = Kind {
     name: "bigquery",
@@ -139,7 +139,7 @@ impl BigQuery {
         match job.statistics.query.statement_type.as_str() {
             "SELECT" => Ok(job),
             other => {
-                Err(ErrorKind::SourceUnreadable.error(format!("it is a {other}, not a query")))
+                Err(ErrorKind::SourceUnreadable.error(format_args!("it is a {other}, not a query")))
             }
         }
     }
@@ -189,7 +189,7 @@ impl BigQuery {
             let body = self.api.call(|it| it.get(url.clone())).await?;
             let page: Page = parsed(&body)?;
             if !page.job_complete {
-                tokio::time::sleep(CANCEL_CHECK).await;
+                tokio::time::sleep(std::time::Duration::from_millis(50)).await;
                 continue;
             }
             self.running = None;
@@ -238,13 +238,15 @@ impl Failure {
     fn explained(self) -> Error {
         let Failure { reason, message } = self;
         match reason.as_str() {
-            "notFound" => ErrorKind::SourceNotFound.error(message),
-            "duplicate" => ErrorKind::SourceChanged.error(message),
+            "notFound" => not_found(message),
+            "duplicate" => {
+                ErrorKind::SourceChanged.error("the job exists already").quoting(message)
+            }
             "accessDenied" => unauthorized(message),
             "quotaExceeded"
             | "resourcesExceeded"
             | "responseTooLarge"
-            | "bytesBilledLimitExceeded" => ErrorKind::ResourceExhausted.error(message),
+            | "bytesBilledLimitExceeded" => exhausted(message),
             "backendError"
             | "internalError"
             | "jobBackendError"
@@ -253,7 +255,7 @@ impl Failure {
             | "jobRateLimitExceeded"
             | "stopped"
             | "timeout" => unavailable(message),
-            _ => ErrorKind::SourceUnreadable.error(message),
+            _ => failed(message),
         }
     }
 }
@@ -263,6 +265,6 @@ fn refusal(status: StatusCode, body: &[u8]) -> Error {
     match Failure::deserialize(&body["error"]["errors"][0]) {
         Ok(failure) => failure.explained(),
         Err(_) if status.is_server_error() => unavailable(status),
-        Err(_) => ErrorKind::SourceUnreadable.error(format!("BigQuery answered {status}")),
+        Err(_) => ErrorKind::SourceUnreadable.error(format_args!("BigQuery answered {status}")),
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StructArray};
 use arrow_schema::{DataType, Field, TimeUnit};
-use diffgate_engine::{Result, Type};
+use diffgate_engine::Type;
+use diffgate_support::Result;
 use serde::Deserialize;
 
 use crate::column::*;

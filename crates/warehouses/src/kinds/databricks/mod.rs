@@ -9,19 +9,19 @@ use std::time::Duration;
 
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::StreamDecoder;
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
-use crate::model::Syntax;
 use crate::protocols::http::{Api, Credentials, Tries, broken, parsed};
 use crate::protocols::oauth::Exchange;
 use crate::session::*;
 use crate::settings::Settings;
 use crate::sql::{Dialect, STANDARD, Subject};
+use diffgate_models::Syntax;
 
 pub(super) const KIND: Kind = Kind {
     name: "databricks",
@@ -40,6 +40,7 @@ pub(super) const KIND: Kind = Kind {
 };
 
 const STATEMENTS: [&str; 4] = ["api", "2.0", "sql", "statements"];
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
@@ -140,7 +141,7 @@ impl Databricks {
         let url = self.api.url(&STATEMENTS);
         let mut body =
             call.runtime.block_on(self.api.call(|it| it.post(url.clone()).json(&request)))?;
-        let mut pause = CANCEL_CHECK;
+        let mut pause = FIRST_PAUSE;
         loop {
             let Statement { statement_id: id, status, manifest } = parsed(&body)?;
             self.running = matches!(&*status.state, "PENDING" | "RUNNING").then(|| id.clone());
@@ -235,9 +236,7 @@ impl Failure {
             ["TABLE_OR_VIEW_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND", "does not exist"];
         let Failure { error_code, message } = self;
         match error_code.unwrap_or_default().as_str() {
-            _ if MISSING.iter().any(|words| message.contains(words)) => {
-                ErrorKind::SourceNotFound.error(message)
-            }
+            _ if MISSING.iter().any(|words| message.contains(words)) => not_found(message),
             "UNAUTHENTICATED" | "PERMISSION_DENIED" => unauthorized(message),
             "TEMPORARILY_UNAVAILABLE"
             | "WORKSPACE_TEMPORARILY_UNAVAILABLE"
@@ -248,7 +247,7 @@ impl Failure {
             | "RESOURCE_EXHAUSTED"
             | "ABORTED"
             | "CANCELLED" => unavailable(message),
-            _ => ErrorKind::SourceUnreadable.error(message),
+            _ => failed(message),
         }
     }
 }
@@ -259,6 +258,6 @@ fn refusal(status: StatusCode, body: &[u8]) -> Error {
         Err(_) if status == StatusCode::FORBIDDEN => unauthorized(status),
         Err(_) if status.is_server_error() => unavailable(status),
         Err(_) => ErrorKind::SourceUnreadable
-            .error(format!("Databricks answered {status}. Check the `url`")),
+            .error(format_args!("Databricks answered {status}. Check the `url`")),
     }
 }

@@ -1,7 +1,8 @@
 //! Databricks's types, from their text in a result's manifest.
 
 use arrow_schema::{DataType, Field, TimeUnit};
-use diffgate_engine::{MOST_LEVELS, Result, Type, too_deep};
+use diffgate_engine::{MOST_LEVELS, Type, too_deep};
+use diffgate_support::Result;
 
 use crate::column::*;
 
@@ -149,6 +150,6 @@ mod tests {
             assert!(shallow_column(unknown).caveat.is_some(), "{unknown}");
         }
         let deep = format!("{}INT{}", "ARRAY<".repeat(100_000), ">".repeat(100_000));
-        assert!(column(&deep).is_err_and(|error| error.detail.contains("levels deep")));
+        assert!(column(&deep).is_err_and(|error| error.to_string().contains("levels deep")));
     }
 }

@@ -7,7 +7,7 @@ use arrow_array::builder::*;
 use arrow_array::{ArrayRef, ListArray};
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 use arrow_schema::Field;
-use diffgate_engine::{ErrorKind, Result};
+use diffgate_support::{ErrorKind, Result};
 use sqlx::postgres::{PgColumn, PgTypeInfo, PgTypeKind};
 use sqlx::{Column, TypeInfo};
 

@@ -3,20 +3,27 @@
 mod copy;
 mod types;
 
-use diffgate_engine::Result;
+use std::time::Duration;
+
+use diffgate_network::POSTGRES_PARAMETERS;
+use diffgate_support::Result;
 use futures_util::TryStreamExt;
 use sqlx::postgres::{PgColumn, PgConnectOptions, PgConnection};
-use sqlx::{AssertSqlSafe, Column as _, ConnectOptions, Executor, Row, SqlSafeStr, Statement};
+use sqlx::{
+    AssertSqlSafe, Column as _, ConnectOptions, Executor, FromRow, Row, SqlSafeStr, Statement,
+};
 use tokio::runtime::Handle;
+use tokio::time::timeout;
 
 use self::types::PgType;
 use super::{Configured, Kind};
 use crate::Omission;
-use crate::model::Syntax;
+use crate::protocols::silence::{Lookout, Standing};
 use crate::protocols::sqlx::{answers, connect, explained};
 use crate::session::*;
 use crate::settings::Settings;
 use crate::sql::{Dialect, Reuse, STANDARD, Subject};
+use diffgate_models::Syntax;
 
 pub(super) const KIND: Kind = Kind {
     name: "postgres",
@@ -33,12 +40,22 @@ pub(super) const KIND: Kind = Kind {
     configure: |settings, _| configure(settings),
 };
 
+/// The moment at which a server started tells it from its standbys.
+macro_rules! server {
+    () => {
+        "floor(extract(epoch from pg_postmaster_start_time()) * 1000)::int8::text"
+    };
+}
+
 /// The settings are those that the text of a value, or the reading of a query, depends on.
 /// Compiling a wide comparison takes longer than it saves.
-const BEGIN: &str = "begin read only; set local standard_conforming_strings = on; \
+const BEGIN: &str = concat!(
+    "begin read only; set local standard_conforming_strings = on; \
     set local timezone = 'UTC'; set local datestyle = 'ISO'; set local intervalstyle = 'postgres'; \
     set local extra_float_digits = 3; set local bytea_output = 'hex'; set local jit = off; \
-    select pg_backend_pid()";
+    select pg_backend_pid(), ",
+    server!()
+);
 
 /// A key does not cover the tables that inherit from its own.
 const PRIMARY_KEY: &str = "select array_agg(attname::text) from pg_catalog.pg_constraint \
@@ -47,9 +64,16 @@ const PRIMARY_KEY: &str = "select array_agg(attname::text) from pg_catalog.pg_co
     where conrelid = to_regclass($1) and contype = 'p' and (relkind = 'p' or not relhassubclass) \
     group by pg_constraint.oid";
 
-/// Those that a URL may have. The driver would skip a misspelled `sslmode`.
-pub const POSTGRES_PARAMETERS: [&str; 7] =
-    ["sslmode", "sslrootcert", "sslcert", "sslkey", "host", "options", "application_name"];
+/// Of the backend `$1`. A role may be allowed to see that it is there, and not its state.
+const STANDING: &str = concat!(
+    "select ",
+    server!(),
+    ", exists (select from pg_catalog.pg_stat_activity where pid = $1 \
+    and coalesce(state, '') not like 'idle%' and wait_event is distinct from 'ClientWrite')"
+);
+
+/// A pooler may make a transaction wait for a server.
+const LONGEST_BEGIN: Duration = Duration::from_secs(60);
 
 fn configure(settings: &mut Settings) -> Configured {
     let url = settings.database_url(&["postgres", "postgresql"], &POSTGRES_PARAMETERS)?;
@@ -83,15 +107,25 @@ impl Postgres {
     fn read_only<T>(
         &mut self,
         call: Call,
-        work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>,
+        work: impl AsyncFnOnce(&mut PgConnection, &Lookout<PgConnectOptions>) -> Result<T>,
     ) -> Result<T> {
+        let Postgres { link, options, backend } = self;
         call.wait(async {
-            let begun = sqlx::raw_sql(BEGIN).fetch_all(&mut self.link).await.map_err(explained)?;
-            self.backend = begun.first().and_then(|row| row.try_get(0).ok());
-            let done = work(&mut self.link).await?;
-            self.backend = None;
-            let ended = sqlx::raw_sql("deallocate all; rollback").execute(&mut self.link).await;
-            ended.map(|_| done).map_err(explained)
+            let begun = timeout(LONGEST_BEGIN, sqlx::raw_sql(BEGIN).fetch_all(&mut *link)).await;
+            let begun = begun.map_err(unavailable)?.map_err(explained)?.pop();
+            let begun = begun.ok_or_else(|| unavailable("it did not begin"))?;
+            let (pid, server): (i32, String) = FromRow::from_row(&begun).map_err(explained)?;
+            *backend = Some(pid);
+            let lookout = Lookout::new(options, &server);
+            let ask = async |other: &mut PgConnection| {
+                let (server, is_at_work) =
+                    sqlx::query_as(STANDING).bind(pid).fetch_one(other).await?;
+                Ok(Standing { server, is_at_work })
+            };
+            let done = lookout.over(work(link, &lookout), ask).await?;
+            *backend = None;
+            let end = sqlx::raw_sql("deallocate all; rollback").execute(link);
+            promptly(async { end.await.map(|_| done).map_err(explained) }).await
         })
     }
 }
@@ -121,7 +155,7 @@ async fn row_security(link: &mut PgConnection, select: &str) -> Result<Option<Om
 impl Session for Postgres {
     fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
         let select = subject.select_no_rows();
-        self.read_only(call, async |link| {
+        self.read_only(call, async |link, _| {
             // The driver cannot prepare a statement that gives a type it has not heard of. It can
             // run one, but then shows its columns only with a row.
             let one_row = format!("from (select) one left join ({select}) t on true");
@@ -142,11 +176,12 @@ impl Session for Postgres {
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {
-        self.read_only(call, async |link| {
+        self.read_only(call, async |link, lookout| {
             let mut rows = copy::Rows::new(&prepare(link, select).await?)?;
             let copy = format!("copy ({select}\n) to stdout (format binary)");
             let mut messages = link.copy_out_raw(&copy).await.map_err(explained)?;
             while let Some(message) = messages.try_next().await.map_err(explained)? {
+                lookout.heard();
                 if rows.push(&message)? >= BATCH_BYTES {
                     each(rows.take())?;
                 }
@@ -156,7 +191,7 @@ impl Session for Postgres {
     }
 
     fn primary_key(&mut self, call: Call, table: &str) -> Result<Option<Vec<String>>> {
-        self.read_only(call, async |link| {
+        self.read_only(call, async |link, _| {
             sqlx::query_scalar(PRIMARY_KEY)
                 .bind(table)
                 .fetch_optional(link)

@@ -6,7 +6,7 @@ mod types;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use diffgate_engine::{Error, ErrorKind, Result};
+use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{StatusCode, Url};
 use serde::Deserialize;
@@ -189,16 +189,12 @@ impl Failure {
     fn explained(self) -> Error {
         let message = self.message.unwrap_or(self.error_name.clone());
         match (self.error_name.as_str(), self.error_type.as_str()) {
-            ("TABLE_NOT_FOUND" | "SCHEMA_NOT_FOUND" | "CATALOG_NOT_FOUND", _) => {
-                ErrorKind::SourceNotFound.error(message)
-            }
-            (name, "INSUFFICIENT_RESOURCES") if name.starts_with("EXCEEDED_") => {
-                ErrorKind::ResourceExhausted.error(message)
-            }
+            ("TABLE_NOT_FOUND" | "SCHEMA_NOT_FOUND" | "CATALOG_NOT_FOUND", _) => not_found(message),
+            (name, "INSUFFICIENT_RESOURCES") if name.starts_with("EXCEEDED_") => exhausted(message),
             ("USER_CANCELED" | "ADMINISTRATIVELY_KILLED" | "ABANDONED_QUERY", _) => {
                 unavailable(message)
             }
-            (_, "USER_ERROR") => ErrorKind::SourceUnreadable.error(message),
+            (_, "USER_ERROR") => failed(message),
             _ => unavailable(message),
         }
     }
@@ -211,6 +207,7 @@ fn refusal(status: StatusCode, _: &[u8]) -> Error {
         StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::INTERNAL_SERVER_ERROR => {
             unavailable(status)
         }
-        _ => ErrorKind::SourceUnreadable.error(format!("Trino answered {status}. Check the `url`")),
+        _ => ErrorKind::SourceUnreadable
+            .error(format_args!("Trino answered {status}. Check the `url`")),
     }
 }

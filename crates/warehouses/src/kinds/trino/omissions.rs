@@ -4,7 +4,7 @@
 //! made under other properties is then stale, and cannot be read at all.
 
 use arrow_array::cast::AsArray;
-use diffgate_engine::{ErrorKind, Result};
+use diffgate_support::{ErrorKind, Result};
 use serde_json::Value as Json;
 
 use super::{Heading, Trino};

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, TimeUnit};
-use diffgate_engine::{MOST_LEVELS, Result, Type, too_deep};
+use diffgate_engine::{MOST_LEVELS, Type, too_deep};
+use diffgate_support::Result;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::{RawValue, to_raw_value};
 

@@ -1,22 +1,23 @@
 //! What a scanner must know of a warehouse's SQL: how it quotes, comments and tells names apart.
 
+/// How one warehouse quotes, comments and tells names apart.
 #[derive(Clone, Copy)]
 pub struct Syntax {
     /// In every string, and not only in `E'...'`.
-    pub(crate) backslash_escapes: bool,
-    pub(crate) double_quotes_hold_text: bool,
-    pub(crate) triple_quotes: bool,
-    pub(crate) dollar_quotes: bool,
-    pub(crate) line_comments: &'static [&'static str],
-    pub(crate) comments_nest: bool,
+    pub backslash_escapes: bool,
+    pub double_quotes_hold_text: bool,
+    pub triple_quotes: bool,
+    pub dollar_quotes: bool,
+    pub line_comments: &'static [&'static str],
+    pub comments_nest: bool,
     /// What a name that is not quoted stands for. `None` where letter case does not matter.
-    pub(crate) fold: Option<fn(&str) -> String>,
+    pub fold: Option<fn(&str) -> String>,
     /// Where no dbt is about, `'{{a}}'` is an array or someone's text.
-    pub(crate) jinja_in_strings: bool,
+    pub jinja_in_strings: bool,
 }
 
 impl Syntax {
-    pub(crate) const STANDARD: Syntax = Syntax {
+    pub const STANDARD: Syntax = Syntax {
         backslash_escapes: false,
         double_quotes_hold_text: false,
         triple_quotes: false,
@@ -27,7 +28,7 @@ impl Syntax {
         jinja_in_strings: true,
     };
 
-    pub(crate) const LIKE_MYSQL: Syntax = Syntax {
+    pub const LIKE_MYSQL: Syntax = Syntax {
         backslash_escapes: true,
         double_quotes_hold_text: true,
         dollar_quotes: false,
@@ -36,7 +37,7 @@ impl Syntax {
         ..Syntax::STANDARD
     };
 
-    pub(crate) const LIKE_SNOWFLAKE: Syntax = Syntax {
+    pub const LIKE_SNOWFLAKE: Syntax = Syntax {
         backslash_escapes: true,
         line_comments: &["--", "//"],
         comments_nest: false,

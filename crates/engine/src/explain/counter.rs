@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 /// Once it is full, it takes no new key. So every count that it has is exact.
-pub(super) struct Tally<K, N> {
+pub(super) struct Counter<K, N> {
     entries: HashMap<K, Entry<N>>,
     room: usize,
 }
@@ -17,9 +17,9 @@ pub(super) struct Entry<N> {
     pub note: N,
 }
 
-impl<K: Hash + Eq, N: Default> Tally<K, N> {
-    pub fn new(room: usize) -> Tally<K, N> {
-        Tally { entries: HashMap::new(), room }
+impl<K: Hash + Eq, N: Default> Counter<K, N> {
+    pub fn new(room: usize) -> Counter<K, N> {
+        Counter { entries: HashMap::new(), room }
     }
 
     pub fn len(&self) -> usize {

@@ -3,9 +3,9 @@
 //! No parser takes both Jinja and seven warehouses' SQL, so this is a scanner. It knows quotes,
 //! comments, tags, parentheses and where a table may be named, and cannot say whether SQL is valid.
 
+mod changes;
 mod code;
 mod jinja;
-mod marks;
 mod reads;
 mod syntax;
 mod tokens;
@@ -15,7 +15,7 @@ mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub use marks::{Change, Marked, marks};
+pub use changes::{Change, CtePair, changes};
 pub use syntax::Syntax;
 
 use self::code::{Code, Definition, WithList};
@@ -23,9 +23,10 @@ use self::jinja::Tag;
 use self::syntax::Name;
 use self::tokens::{Kind, Token, collapsed, within};
 
-pub const LONGEST_SQL: usize = 1 << 19;
+const LONGEST_SQL: usize = 1 << 19;
 const MOST_CTES: usize = 1000;
 
+/// A query, split into its CTEs.
 pub struct Model<'t> {
     text: &'t str,
     syntax: Syntax,

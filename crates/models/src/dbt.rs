@@ -12,14 +12,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use diffgate_engine::{ErrorKind, Result};
+use diffgate_support::{ErrorKind, Result, Watch, no_room};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use serde_json::Value as Json;
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
-
-use crate::session::{CANCEL_CHECK, Call};
-use crate::spool::no_room;
 
 /// Linux takes no longer argument.
 const LONGEST_TEMPLATE: usize = 127 << 10;
@@ -33,9 +31,10 @@ const NEVER_INCREMENTAL: &str = "{% set is_incremental = ''.isdigit %}";
 const FLAGS: &str = "compile --no-introspect --no-populate-cache --no-write-json --no-use-colors \
     --no-send-anonymous-usage-stats --log-format json --log-level info --log-level-file none";
 
+/// A connection's `dbt` table.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct DbtConfig {
+pub struct DbtConfig {
     project_dir: PathBuf,
     #[serde(default)]
     allow_jinja: bool,
@@ -47,13 +46,16 @@ pub(crate) struct DbtConfig {
     timeout_seconds: Option<NonZeroU32>,
 }
 
-pub(crate) struct Dbt {
+/// One project, and the command that renders in it.
+pub struct Dbt {
     config: DbtConfig,
     spill_dir: PathBuf,
     turns: Semaphore,
+    runtime: Handle,
 }
 
 impl Dbt {
+    /// Needs a runtime.
     pub fn new(mut config: DbtConfig, spill_dir: &Path) -> Result<Dbt, String> {
         if !config.project_dir.join("dbt_project.yml").is_file() {
             return Err("`dbt.project_dir` must be a folder that holds a dbt_project.yml".into());
@@ -65,7 +67,7 @@ impl Dbt {
         for path in paths.into_iter().flatten() {
             *path = std::path::absolute(&path).map_err(|error| format!("`dbt`: {error}"))?;
         }
-        Ok(Dbt { config, spill_dir, turns: Semaphore::new(AT_ONCE) })
+        Ok(Dbt { config, spill_dir, turns: Semaphore::new(AT_ONCE), runtime: Handle::current() })
     }
 
     pub fn allows_jinja(&self) -> bool {
@@ -78,34 +80,39 @@ impl Dbt {
         folder.join("profiles.yml").to_string_lossy().into_owned()
     }
 
-    pub fn render(&self, call: Call, template: &str) -> Result<String> {
-        if template.len() > LONGEST_TEMPLATE || template.contains('\0') {
+    /// Blocks until dbt has made SQL of `template`.
+    pub fn render(&self, template: &str, watch: &Watch) -> Result<String> {
+        if !self.allows_jinja() {
+            return Err(ErrorKind::SourceNotAllowed.error("it renders no Jinja"));
+        } else if template.len() > LONGEST_TEMPLATE || template.contains('\0') {
             let detail =
                 "dbt can be given at most 127 KiB, and no NUL. Move some of it into macros";
             return Err(ErrorKind::InvalidRequest.error(detail));
         }
-        let _turn = call.wait(async { Ok(self.turns.acquire().await) })?;
+        let _turn = diffgate_network::wait(&self.runtime, watch, self.turns.acquire())?;
         let folder = tempfile::tempdir_in(&self.spill_dir).map_err(no_room)?;
         let mut output = tempfile::tempfile_in(&folder).map_err(no_room)?;
         let started = self.start(template, folder.path(), &output);
         let mut dbt = Running(started.map_err(|error| {
-            let detail =
-                format!("dbt cannot be started ({error}). Install it, or set `dbt.command`");
-            ErrorKind::SourceUnreadable.error(detail)
+            let detail = "dbt cannot be started. Install it, or set `dbt.command`";
+            ErrorKind::SourceUnreadable.error(detail).quoting(error)
         })?);
 
         let seconds = self.config.timeout_seconds.map_or(DEFAULT_SECONDS, u32::from);
         let deadline = Instant::now() + Duration::from_secs(seconds.into());
-        while dbt.0.try_wait().map_err(no_room)?.is_none() {
-            call.watch.check()?;
+        let mut has_ended = || {
             if output.stream_position().map_err(no_room)? > LONGEST_OUTPUT {
                 return Err(ErrorKind::ResourceExhausted.error("dbt wrote more than 8 MiB"));
             } else if Instant::now() > deadline {
-                let detail = format!("dbt took more than {seconds} s, its `timeout_seconds`");
+                let detail = format_args!("dbt took more than {seconds} s, its `timeout_seconds`");
                 return Err(ErrorKind::Timeout.error(detail));
             }
-            std::thread::sleep(CANCEL_CHECK);
-        }
+            dbt.0.try_wait().map_err(no_room)
+        };
+        watch.wait(|patience| {
+            std::thread::sleep(patience);
+            has_ended().transpose()
+        })??;
         let mut said = Vec::new();
         output
             .rewind()
@@ -164,5 +171,5 @@ fn compiled(output: &str) -> Result<String> {
             _ => {}
         }
     }
-    Err(ErrorKind::SourceUnreadable.error(format!("dbt failed:\n{}", complaints.join("\n"))))
+    Err(ErrorKind::SourceUnreadable.error("dbt failed").quoting(complaints.join("\n")))
 }

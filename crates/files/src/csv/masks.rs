@@ -3,17 +3,17 @@
 use wide::u8x16;
 
 /// The offsets of some bytes. Past the last, it gives the text's length.
-pub(super) struct Marks<'a, const N: usize> {
+pub(super) struct Masks<'a, const N: usize> {
     text: &'a [u8],
     wanted: [u8; N],
     base: usize,
     mask: u64,
 }
 
-impl<'a, const N: usize> Marks<'a, N> {
+impl<'a, const N: usize> Masks<'a, N> {
     #[inline]
     pub fn new(text: &'a [u8], wanted: [u8; N], from: usize) -> Self {
-        Marks { text, wanted, base: from, mask: mask_of(&text[from..], wanted) }
+        Masks { text, wanted, base: from, mask: mask_of(&text[from..], wanted) }
     }
 
     #[inline(always)]

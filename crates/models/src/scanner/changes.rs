@@ -11,7 +11,7 @@ pub enum Change {
     Removed,
 }
 
-pub struct Marked<'m> {
+pub struct CtePair<'m> {
     /// As B has it, unless it is removed.
     pub name: &'m str,
     pub change: Change,
@@ -20,7 +20,7 @@ pub struct Marked<'m> {
 }
 
 /// B's CTEs in order, then the removed ones.
-pub fn marks<'m>(a: &'m Model, b: &'m Model) -> Vec<Marked<'m>> {
+pub fn changes<'m>(a: &'m Model, b: &'m Model) -> Vec<CtePair<'m>> {
     let in_a = partners(a, b);
     let common_settings = a.settings.iter().zip(&b.settings).take_while(|(a, b)| a == b).count();
     let own_change = |(at, new): (usize, &Cte)| {
@@ -42,13 +42,13 @@ pub fn marks<'m>(a: &'m Model, b: &'m Model) -> Vec<Marked<'m>> {
     let mut changes: Vec<_> = b.ctes.iter().enumerate().map(own_change).collect();
     spread_to_readers(b, &mut changes);
 
-    let kept = b.ctes.iter().zip(changes).zip(&in_a).map(|((new, change), old)| Marked {
+    let kept = b.ctes.iter().zip(changes).zip(&in_a).map(|((new, change), old)| CtePair {
         name: new.name(),
         change,
         ctes: [old.map(|at| &a.ctes[at]), Some(new)],
     });
     let removed = a.ctes.iter().enumerate().filter(|(at, _)| !in_a.contains(&Some(*at)));
-    let removed = removed.map(|(_, old)| Marked {
+    let removed = removed.map(|(_, old)| CtePair {
         name: old.name(),
         change: Change::Removed,
         ctes: [Some(old), None],

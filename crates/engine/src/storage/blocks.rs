@@ -1,22 +1,16 @@
-//! A nameless file of blocks, which any number of threads append to.
+//! Lists of blocks in a spill file, which any number of threads append to.
 
-use std::fs::File;
-use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::{Pod, Zeroable};
+use diffgate_support::SpillFile;
 
 use super::Storage;
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
 
-pub(super) struct SpillFile<'s> {
-    storage: &'s Storage,
-    file: OnceLock<io::Result<File>>,
-    end: AtomicU64,
+pub(super) struct BlockFile {
+    file: SpillFile,
+    block_bytes: usize,
 }
 
 /// Where a block lies. Each block ends with the place of the next to be read, so a list of any
@@ -41,19 +35,15 @@ pub(super) struct Outbox {
 
 const BLOCKS_TO_A_WRITE: usize = 16;
 
-/// The kernel takes seconds to free gigabytes, which the comparison need not wait for.
-const SLOW_TO_CLOSE_BYTES: u64 = 64 << 20;
-
-impl<'s> SpillFile<'s> {
-    /// The file itself is made at the first write.
-    pub fn new(storage: &'s Storage) -> SpillFile<'s> {
-        SpillFile { storage, file: OnceLock::new(), end: AtomicU64::new(0) }
+impl BlockFile {
+    pub fn new(storage: &Storage) -> BlockFile {
+        BlockFile { file: storage.resources.spill.file(), block_bytes: storage.block_bytes }
     }
 
     /// Sets aside the place for a block of `bytes`.
     pub fn allot(&self, bytes: usize) -> Link {
         let length = (bytes + LINK_BYTES) as u64;
-        Link { offset: self.end.fetch_add(length, Relaxed), length }
+        Link { offset: self.file.allot(length), length }
     }
 
     /// Writes `block` at its allotted place, and leaves it empty.
@@ -70,13 +60,13 @@ impl<'s> SpillFile<'s> {
         link: impl FnOnce(Link) -> Link,
     ) -> Result<()> {
         let length = (block.len() + LINK_BYTES) as u64;
-        let room = (self.storage.block_bytes * BLOCKS_TO_A_WRITE).next_power_of_two() as u64;
+        let room = (self.block_bytes * BLOCKS_TO_A_WRITE).next_power_of_two() as u64;
         if length > room {
             let place = self.allot(block.len());
             return self.write(place, block, link(place));
         } else if outbox.place.start + outbox.bytes.len() as u64 + length > outbox.place.end {
             self.flush(outbox)?;
-            let start = self.end.fetch_add(room, Relaxed);
+            let start = self.file.allot(room);
             outbox.place = start..start + room;
             outbox.bytes.reserve_exact(room as usize);
         }
@@ -99,8 +89,7 @@ impl<'s> SpillFile<'s> {
         }
         let start = bytes.len();
         bytes.resize(start + list.length as usize, 0);
-        let read = self.file()?.read_exact_at(&mut bytes[start..], list.offset);
-        read.map_err(|error| self.failure(&error))?;
+        self.file.read_at(list.offset, &mut bytes[start..])?;
         let end = bytes.len() - LINK_BYTES;
         *list = bytemuck::pod_read_unaligned(&bytes[end..]);
         bytes.truncate(end);
@@ -108,32 +97,6 @@ impl<'s> SpillFile<'s> {
     }
 
     fn write_at(&self, offset: u64, bytes: &mut Vec<u8>) -> Result<()> {
-        self.file()?.write_all_at(bytes, offset).map_err(|error| self.failure(&error))?;
-        self.storage.spilled.fetch_add(bytes.len() as u64, Relaxed);
-        bytes.clear();
-        Ok(())
-    }
-
-    fn file(&self) -> Result<&File> {
-        let file = self.file.get_or_init(|| tempfile::tempfile_in(&self.storage.spill_dir));
-        file.as_ref().map_err(|error| self.failure(error))
-    }
-
-    fn failure(&self, error: &io::Error) -> Error {
-        ErrorKind::ResourceExhausted.error(format!(
-            "the comparison outgrew its memory and could not use the disk ({}). Free some \
-             space, or raise `--memory`",
-            error.kind()
-        ))
-    }
-}
-
-impl Drop for SpillFile<'_> {
-    fn drop(&mut self) {
-        if *self.end.get_mut() >= SLOW_TO_CLOSE_BYTES {
-            let file = self.file.take();
-            // If the system has no thread to give, the file is closed here.
-            drop(std::thread::Builder::new().spawn(|| drop(file)));
-        }
+        self.file.write_at(offset, bytes).map(|()| bytes.clear())
     }
 }

@@ -1,9 +1,13 @@
-//! The caller's view of a running comparison, and its means of stopping it.
+//! The caller's view of a running job, and its means of stopping it.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
+use std::time::Duration;
 
 use crate::{ErrorKind, Result};
+
+/// How soon a wait notices that its job has been cancelled.
+const CHECK_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Default)]
 pub struct Watch {
@@ -54,11 +58,22 @@ impl Watch {
         self.stopped.store(true, Relaxed);
     }
 
-    /// Fails once the comparison has been cancelled or stopped.
+    /// Fails once the job has been cancelled or stopped.
     pub fn check(&self) -> Result<()> {
         match self.stopped.load(Relaxed) {
             true => Err(ErrorKind::Cancelled.error("the job was cancelled")),
             false => Ok(()),
+        }
+    }
+
+    /// Calls `attempt` until it gives something, or the job is stopped. An attempt may block for as
+    /// long as it is told.
+    pub fn wait<T>(&self, mut attempt: impl FnMut(Duration) -> Option<T>) -> Result<T> {
+        loop {
+            self.check()?;
+            if let Some(outcome) = attempt(CHECK_EVERY) {
+                return Ok(outcome);
+            }
         }
     }
 
@@ -76,7 +91,7 @@ impl Watch {
         f64::from(self.thousandths.load(Relaxed)) / 1000.0
     }
 
-    pub(crate) fn enter(&self, phase: Phase) {
+    pub fn enter(&self, phase: Phase) {
         self.phase.store(phase as u8, Relaxed);
         if phase == Phase::Reading {
             self.rows.iter().for_each(|rows| rows.store(0, Relaxed));
@@ -84,14 +99,14 @@ impl Watch {
         self.advance(0, 1);
     }
 
-    pub(crate) fn advance(&self, done: usize, total: usize) {
+    pub fn advance(&self, done: usize, total: usize) {
         let (start, end) = self.phase().span();
         let gained = (end - start) as usize * done / total;
         self.thousandths.fetch_max(start + gained as u32, Relaxed);
     }
 
     /// Returns the side's new total.
-    pub fn add_rows(&self, side: usize, rows: usize) -> u64 {
-        self.rows[side].fetch_add(rows as u64, Relaxed) + rows as u64
+    pub fn add_rows(&self, side: impl Into<usize>, rows: usize) -> u64 {
+        self.rows[side.into()].fetch_add(rows as u64, Relaxed) + rows as u64
     }
 }

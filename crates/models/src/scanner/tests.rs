@@ -5,9 +5,9 @@ fn names(text: &str) -> Result<String, String> {
 }
 
 /// The CTEs that are not unchanged.
-fn changes(a: &str, b: &str, syntax: Option<Syntax>) -> String {
+fn changed(a: &str, b: &str, syntax: Option<Syntax>) -> String {
     let [a, b] = [a, b].map(|text| Model::split(text, syntax).unwrap());
-    let told = marks(&a, &b).into_iter().filter(|it| it.change != Change::Unchanged);
+    let told = changes(&a, &b).into_iter().filter(|it| it.change != Change::Unchanged);
     Vec::from_iter(told.map(|it| format!("{}:{:?}", it.name, it.change))).join(" ")
 }
 
@@ -74,7 +74,7 @@ fn an_error_names_its_line() {
 fn only_white_space_that_means_nothing_is_overlooked() {
     let changed = |a, b| {
         let [a, b] = [a, b].map(|body| format!("with c {body} select 1"));
-        changes(&a, &b, None) == "c:Changed"
+        changed(&a, &b, None) == "c:Changed"
     };
     assert!(!changed("as (select 1, 2)", "as materialized (\r\n\tselect   1,\n 2\n)"));
     assert!(!changed("as (select 1 -- a b\n, 2)", "as (select 1 --  a  b \r\n\n , 2)"));
@@ -91,7 +91,7 @@ fn only_white_space_that_means_nothing_is_overlooked() {
 fn a_name_is_read_only_where_a_table_can_stand() {
     let reads = |body| {
         let [a, b] = [1, 2].map(|n| format!("with base as (select {n}), c as ({body}) select 1"));
-        changes(&a, &b, None).contains("c:ReadsChanged")
+        changed(&a, &b, None).contains("c:ReadsChanged")
     };
     for body in [
         "select * from BASE b",
@@ -161,7 +161,7 @@ fn a_change_reaches_all_that_it_can() {
         ),
         ("with A as (select 1) table a", "with \"a\" as (select 1) select 2", ""),
     ] {
-        assert_eq!(changes(a, b, None), wanted, "{b}");
+        assert_eq!(changed(a, b, None), wanted, "{b}");
     }
 }
 
@@ -169,8 +169,8 @@ fn a_change_reaches_all_that_it_can() {
 fn letter_case_is_the_warehouses() {
     let upper = Syntax { fold: Some(str::to_ascii_uppercase), ..Syntax::STANDARD };
     let model = |name| format!("with {name} as (select 1) select 1");
-    assert_eq!(changes(&model("a"), &model("\"A\""), Some(upper)), "");
-    assert_eq!(changes(&model("a"), &model("\"a\""), Some(upper)), "a:New a:Removed");
+    assert_eq!(changed(&model("a"), &model("\"A\""), Some(upper)), "");
+    assert_eq!(changed(&model("a"), &model("\"a\""), Some(upper)), "a:New a:Removed");
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn no_splice_of_two_models_panics_or_differs_from_itself() {
     for _ in 0..10_000 {
         let text = [piece(true), piece(false)].concat();
         if let Ok(model) = Model::split(&text, None) {
-            assert_eq!(changes(&text, &text, None), "", "{text}");
+            assert_eq!(changed(&text, &text, None), "", "{text}");
             model.ctes.iter().for_each(|cte| drop(model.select_from(cte)));
         }
     }

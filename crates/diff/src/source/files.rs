@@ -1,0 +1,103 @@
+//! A side that is a file, a folder or a glob.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use diffgate_engine::{DecimalMark, Notation, Side, Warning};
+use diffgate_files::{
+    Dataset, FileOptions, Format, Location, NullSpellings, PinnedFiles, Workspace,
+};
+use diffgate_support::{ErrorKind, Result};
+
+use super::{PinnedSource, Shape, Source, Surroundings};
+use crate::Reads;
+use crate::omissions::{FirstRows, SetAside};
+use crate::result::Input;
+
+pub(crate) struct Files {
+    pub location: Location,
+    pub options: FileOptions,
+}
+
+struct Pinned {
+    format: Format,
+    options: FileOptions,
+    /// Opening turns the one into the other.
+    unopened: Option<PinnedFiles>,
+    dataset: Option<Dataset>,
+}
+
+impl Source for Files {
+    fn note_reads(&self, reads: &mut Reads) {
+        reads.sources.extend(self.location.stores.clone());
+    }
+
+    fn pin(
+        self: Box<Self>,
+        shape: &Shape,
+        surroundings: Surroundings,
+    ) -> Result<Option<Box<dyn PinnedSource>>> {
+        let Files { location, options } = *self;
+        let files = PinnedFiles::new(
+            location,
+            &options,
+            &shape.filter,
+            shape.notation,
+            surroundings.workspace,
+        )?;
+        Ok(Some(Box::new(Pinned {
+            format: files.format(),
+            options,
+            unopened: Some(files),
+            dataset: None,
+        })))
+    }
+}
+
+impl PinnedSource for Pinned {
+    fn open(&mut self, empty_is_null: bool, workspace: &Arc<Workspace>) -> Result<Side> {
+        self.options.csv.empty_is_null = empty_is_null;
+        let files =
+            self.unopened.take().ok_or_else(|| ErrorKind::Internal.error("it is open already"))?;
+        let dataset = self.dataset.insert(files.open(&self.options, workspace)?);
+        let decimal = dataset.settles_the_decimal_mark().then_some(DecimalMark::Point);
+        let customary_decimal = match dataset.detected().delimiter {
+            Some(b',') => Some(DecimalMark::Point),
+            Some(b';') => Some(DecimalMark::Comma),
+            _ => None,
+        };
+        let notation = Notation { decimal, day_first: None };
+        Ok(Side { notation, customary_decimal, ..Side::whole(dataset.table.clone()) })
+    }
+
+    fn describe(&self) -> Input {
+        self.dataset.as_ref().map_or(Input::new(self.format.name()), Input::of_files)
+    }
+
+    fn set_aside(&self) -> Vec<SetAside> {
+        self.dataset.iter().flat_map(Dataset::omissions).map(SetAside::ByFiles).collect()
+    }
+
+    fn is_a_grid(&self) -> bool {
+        self.format.is_a_grid()
+    }
+
+    fn first_rows(&self) -> FirstRows {
+        FirstRows::new(&Vec::from_iter(self.dataset.iter().flat_map(Dataset::omissions)))
+    }
+
+    fn has_in_a_header(&self, name: &str) -> bool {
+        self.dataset.as_ref().is_some_and(|dataset| dataset.has_in_a_file(name))
+    }
+
+    fn null_spellings(&self, workspace: &Workspace) -> Result<NullSpellings> {
+        self.dataset
+            .as_ref()
+            .map_or(Ok(NullSpellings::default()), |it| it.null_spellings(workspace))
+    }
+
+    fn settle_nulls(&self, bare: &BTreeSet<String>) -> Vec<Warning> {
+        self.dataset.iter().for_each(|dataset| dataset.settle_nulls(bare));
+        Vec::new()
+    }
+}
