@@ -54,10 +54,10 @@ class Bench:
         return folder
 
     @contextmanager
-    def server(self, root: Path, config: str = "") -> Iterator[Service]:
+    def server(self, root: Path, config: str = "", mib: int = MEMORY_MIB) -> Iterator[Service]:
         with tempfile.TemporaryDirectory(dir=self.dir) as home:
             Path(home, "diffgate.toml").write_text(config)
-            flags = ["--memory", f"{MEMORY_MIB}MiB", "--config", "diffgate.toml"]
+            flags = ["--memory", f"{mib}MiB", "--config", "diffgate.toml"]
             with Service(self.binary, root, Path(home), *flags) as service:
                 yield service
 

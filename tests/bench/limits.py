@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import crowds
 import duckdb
 import pyarrow.parquet as pq
 from harness import MEMORY_MIB, Bench, Run, check_counts, peer, print_header, print_row, request_for
@@ -43,6 +44,7 @@ def within_the_budget(bench: Bench) -> None:
         check_counts(run.counts, counts)
         print_row(case, f"{run.seconds:.1f}", run.peak_mib)
         over += [case] if run.peak_mib > MEMORY_MIB else []
+    over += crowds.in_little_memory(bench)
     if over:
         raise SystemExit(f"over the budget: {over}")
 

@@ -2,9 +2,11 @@
 
 mod access;
 mod command_line;
+mod damage;
 mod disk;
 mod durability;
 mod jobs;
+mod memory;
 mod openapi;
 mod proxy;
 mod rows;

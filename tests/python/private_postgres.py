@@ -14,13 +14,17 @@ from service import free_port
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, standby_of=None):
         self.bin, self.port = Path(os.environ["TEST_PSQL"]).parent, free_port()
         self.folder = tempfile.mkdtemp()
         self.user = {"user": "nobody", "group": "nogroup"} if os.geteuid() == 0 else {}
         if self.user:
             shutil.chown(self.folder, **self.user)
-        self.run("initdb", "--no-sync", "--auth=trust", "--username=diffgate", "--encoding=UTF8")
+        if standby_of:
+            source = f"--dbname=postgres://diffgate@127.0.0.1:{standby_of.port}"
+            self.run("pg_basebackup", source, "-R", "--no-sync", "--checkpoint=fast")
+        else:
+            self.run("initdb", "--no-sync", "--auth=trust", "--username=diffgate", "-EUTF8")
 
     def run(self, program, *flags):
         command = [self.bin / program, "-D", self.folder, *flags]
@@ -44,10 +48,10 @@ class Postgres:
 
 
 @contextlib.contextmanager
-def private_postgres():
+def private_postgres(standby_of=None):
     if "TEST_PSQL" not in os.environ:
         pytest.skip("PostgreSQL is not installed")
-    server = Postgres()
+    server = Postgres(standby_of)
     server.start()
     try:
         yield server

@@ -49,6 +49,51 @@ class Cut(socketserver.BaseRequestHandler):
             upstream.shutdown(socket.SHUT_WR)
 
 
+class Switch(Relay):
+    """A network that fails over. Each new link leads to the `upstream` of that moment."""
+
+    def __init__(self, upstream, silent_after=None):
+        """The first link that has passed on `silent_after` bytes goes silent."""
+        self.links, self.silent_after, self.is_dark = [], silent_after, False
+        super().__init__(Switched, upstream)
+
+    def silence(self):
+        """The open links pass nothing from now on, not even their end."""
+        for link in list(self.links):
+            link.is_silent = True
+
+    def lead_to(self, port):
+        """Drops the open links."""
+        self.upstream = ("127.0.0.1", port)
+        for link in list(self.links):
+            with contextlib.suppress(OSError):
+                link.request.shutdown(socket.SHUT_RDWR)
+
+    def __exit__(self, *_):
+        self.lead_to(0)
+        super().__exit__()
+
+
+class Switched(socketserver.BaseRequestHandler):
+    def handle(self):
+        self.is_silent, self.passed, self.has_ended = self.server.is_dark, 0, threading.Event()
+        with socket.create_connection(self.server.upstream) as upstream:
+            self.server.links.append(self)
+            for ends in [(self.request, upstream), (upstream, self.request)]:
+                threading.Thread(target=self.pump, args=ends, daemon=True).start()
+            self.has_ended.wait()
+
+    def pump(self, source, target):
+        with contextlib.suppress(OSError):
+            while (data := source.recv(1 << 16)) and not self.is_silent:
+                target.sendall(data)
+                self.passed += len(data)
+                if self.server.silent_after and self.passed >= self.server.silent_after:
+                    self.server.silent_after, self.is_silent = None, True
+        if not self.is_silent:
+            self.has_ended.set()
+
+
 @dataclass
 class Request:
     method: str
@@ -85,7 +130,7 @@ class Relayed(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_POST = do_DELETE = do_HEAD = do_GET
+    do_POST = do_PUT = do_DELETE = do_HEAD = do_GET
 
     def log_message(self, *_):
         pass

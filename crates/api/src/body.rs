@@ -15,7 +15,7 @@ const BYTES_A_SECOND: usize = 100_000;
 /// A body up to this size is no more than its connection's own buffers, and needs no reservation.
 const SMALL_BODY_BYTES: usize = 64 << 10;
 /// A body is parsed, checked as a table, written anew, and copied by the database's driver.
-const BYTES_FOR_EACH_OF_A_BODY: usize = 6;
+const MEMORY_PER_BODY_BYTE: usize = 6;
 
 pub(crate) async fn read(body: Body, app: &App) -> Result<(Bytes, Option<Reservation>), Problem> {
     let most = app.settings.max_body_bytes;
@@ -37,7 +37,7 @@ pub(crate) async fn read(body: Body, app: &App) -> Result<(Bytes, Option<Reserva
             return Err(Code::TooLarge.problem(detail));
         } else if received > SMALL_BODY_BYTES && room.is_none() {
             let waiting_since = Instant::now();
-            room = Some(app.reserve(length * BYTES_FOR_EACH_OF_A_BODY).await);
+            room = Some(app.reserve(length * MEMORY_PER_BODY_BYTE).await);
             deadline += waiting_since.elapsed();
         }
         // A refused body is read all the same, since a client that is still sending sees no answer.

@@ -116,6 +116,7 @@ impl Config {
         let (memory, jobs) = (MemoryPool::new(memory as usize), usize::from(self.workers));
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         let threads = cores.min(Engine::affordable_threads(jobs, memory.bytes_for_jobs()));
+        crate::allocator::keep_below(memory.process_bytes(), threads.get())?;
         diffgate_network::install_tls();
         Ok(Differ {
             engine: Engine::new(threads, jobs, memory.bytes_for_jobs()),

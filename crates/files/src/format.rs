@@ -122,8 +122,8 @@ impl Format {
     /// For UTF-8 whose name does not tell.
     pub(crate) fn of_text(start: &[u8]) -> Format {
         let start = start.strip_prefix(crate::text::BYTE_ORDER_MARK).unwrap_or(start);
-        let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
-        match (marks.next(), marks.next()) {
+        let mut printed = start.iter().filter(|byte| !byte.is_ascii_whitespace());
+        match (printed.next(), printed.next()) {
             (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b']')) => Format::Json,
             _ => Format::Csv,
         }

@@ -16,7 +16,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
 use super::*;
-use crate::queue::{Company, Ending};
+use crate::queue::{Company, Ending, Grouping, Inserted, NewJob};
 
 const LONG: Duration = Duration::from_secs(60);
 const ANYONE: &Caller = &Caller::LOCAL;
@@ -51,6 +51,7 @@ on_both_databases!(
     a_full_queue_refuses_only_its_own_key,
     a_message_is_due_until_it_is_settled,
     a_pruned_run_stays_for_the_jobs_that_may_be_reading_it,
+    a_parent_ends_with_the_last_of_its_children,
 );
 
 async fn on_a_new_database() -> Settings {
@@ -309,4 +310,23 @@ async fn a_pruned_run_stays_for_the_jobs_that_may_be_reading_it(settings: Settin
 
     it.jobs.clone().cancel(ANYONE, reader).await.unwrap();
     assert_eq!(it.objects_after_a_sweep().await, 1);
+}
+
+async fn a_parent_ends_with_the_last_of_its_children(settings: Settings) {
+    let it = Fixture::new(settings).await;
+    let child = || NewJob { body: "{}".into(), request: "{}".into(), ..NewJob::default() };
+    let inserted = it.jobs.queue.insert(ANYONE, vec![child(), child()], Grouping::UnderAParent);
+    let Inserted { jobs, parent } = inserted.await.unwrap();
+    let has_ended = async || it.jobs.queue.has_ended(parent.unwrap()).await.unwrap();
+
+    // A retry does not count as an end, and the parent has no lease to lose meanwhile.
+    let first = it.claim().await.unwrap();
+    it.jobs.clone().cancel(ANYONE, jobs[1].id).await.unwrap();
+    it.fail(first, Code::SourceUnavailable).await;
+    it.pass(3600);
+    let again = it.claim().await.unwrap();
+    assert_eq!((again.job, it.claim().await, has_ended().await), (jobs[0].id, None, false));
+
+    it.fail(again, Code::SourceNotFound).await;
+    assert!(has_ended().await);
 }

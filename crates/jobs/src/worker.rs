@@ -25,7 +25,7 @@ const BEATS_IN_A_LEASE: u32 = 12;
 /// keeps its memory, but not the worker.
 const CLEAN_UP_PATIENCE: Duration = Duration::from_secs(5);
 /// A request is copied by the database's driver, then parsed, and its inline rows become a table.
-const BYTES_FOR_EACH_OF_A_BODY: usize = 5;
+const MEMORY_PER_BODY_BYTE: usize = 5;
 
 pub(crate) async fn work(jobs: Arc<Jobs>) {
     while *jobs.life.borrow() == Life::Serving {
@@ -157,10 +157,8 @@ async fn load(
     claimed: &Claimed,
     resources: &Resources,
 ) -> Result<(Order, Reservation), Problem> {
-    let room = resources
-        .memory
-        .reserve(Use::Requests, claimed.body_bytes * BYTES_FOR_EACH_OF_A_BODY)
-        .await;
+    let room =
+        resources.memory.reserve(Use::Requests, claimed.body_bytes * MEMORY_PER_BODY_BYTE).await;
     let body = persist(jobs, || jobs.queue.body(claimed.attempt)).await?;
     let (body, is_rendered) = body.ok_or_else(|| Code::Cancelled.problem("the job has ended"))?;
     let request = blocking(move || DiffRequest::parse(body.as_bytes())).await?;

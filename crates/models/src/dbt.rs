@@ -109,10 +109,11 @@ impl Dbt {
             }
             dbt.0.try_wait().map_err(no_room)
         };
-        watch.wait(|patience| {
+        let ending = watch.wait(|patience| {
             std::thread::sleep(patience);
             has_ended().transpose()
-        })??;
+        })?;
+        ending?;
         let mut said = Vec::new();
         output
             .rewind()

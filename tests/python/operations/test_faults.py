@@ -1,8 +1,10 @@
 """Under each fault, no accepted job is lost, none is published twice, and no count is wrong."""
 
+import contextlib
 import json
 import random
 import signal
+import threading
 import time
 import uuid
 from collections import Counter, defaultdict
@@ -151,25 +153,44 @@ def test_the_object_store_is_cut_off_and_comes_back(cluster, receiver, minio):
         assert max(job["attempts"] for job in load.check()) > 1
 
 
-def test_a_job_that_always_kills_its_worker_takes_no_other_with_it(cluster, receiver, minio):
-    workers = []
+def test_jobs_that_always_kill_their_worker_take_no_other_with_them(cluster, receiver, minio):
+    workers, may_go_on = [], threading.Event()
 
-    def kill(*_):
-        workers[-1].process.kill()
-        return 500, b""
+    def answer(request, _):
+        if "poison" in request.path:
+            # The healthy job is running beside it, unless the worker keeps them apart.
+            with contextlib.suppress(TimeoutError):
+                until(lambda: load.api.call("GET", route)[1]["status"] == "running", 1)
+            workers[-1].process.kill()
+        elif load.api.call("GET", route)[1]["attempts"] < 3:
+            may_go_on.wait()
+        return 404, b""
 
-    with HttpRelay(minio, kill) as store:
-        settings = "lease_seconds = 2\n" + lake(endpoint=f"http://127.0.0.1:{store.port}")
-        load = Load(cluster, receiver, settings)
-        poison = submit(load.api, {"path_a": "s3://lake/a.csv", "path_b": "b.csv"})
-        for _ in range(3):
-            for _ in range(5):
-                load.add()
+    def errors():
+        jobs = [load.api.call("GET", f"/diffs/{it['id']}")[1] for it in submitted]
+        return [(it["error"]["code"], it["attempts"]) for it in jobs if it["error"]]
+
+    def have_all_ended():
+        if not workers or workers[-1].process.poll() is not None:
             workers.append(cluster.process("worker"))
             cluster.callback(workers[-1].__exit__)
-            workers[-1].start().wait(60)
-        cluster.worker()
-        job = load.api.wait(poison)
-    assert (job["error"]["code"], job["attempts"]) == ("worker_lost", 3)
-    load.api.call("DELETE", f"/diffs/{job['id']}")
+            workers[-1].start()
+        return len(errors()) == 3
+
+    with HttpRelay(minio, answer) as store:
+        settings = "lease_seconds = 2\n" + lake(endpoint=f"http://127.0.0.1:{store.port}")
+        load = Load(cluster, receiver, settings)
+        names = ["poison-1", "bystander", "poison-2"]
+        requests = [{"path_a": f"s3://lake/{it}.csv", "path_b": "b.csv"} for it in names]
+        submitted = [submit(load.api, request) for request in requests]
+        route = f"/diffs/{submitted[1]['id']}"
+        for _ in range(15):
+            load.add()
+        until(have_all_ended, 90)
+        may_go_on.set()
+    # The bystander has come to its own end.
+    assert errors() == [("worker_lost", 3), ("source_not_found", 3), ("worker_lost", 3)]
+    for job in submitted:
+        load.api.call("DELETE", f"/diffs/{job['id']}")
+    cluster.worker()
     load.check()

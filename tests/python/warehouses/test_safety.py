@@ -4,13 +4,14 @@ import json
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from conftest import Gate
 from issuer import service_account
 from kinds import PASSWORD
-from relays import Cutter
+from relays import Cutter, HttpRelay, Switch
 from service import free_port
 from waiting import until
 
@@ -138,6 +139,25 @@ def test_a_link_lost_in_the_middle_is_retryable(warehouse, gate_with):
 
 
 @pytest.mark.on("postgres", "mysql")
+def test_a_silent_link_is_given_up_and_a_slow_query_is_not(warehouse, gate, gate_with):
+    # The pause outlasts two looks. Rows are padded, so that some are sent before it.
+    pause = {"postgres": "pg_sleep({}) is null", "mysql": "sleep({})"}[warehouse.kind]
+    slow = []
+    for at_row in [1, 900]:
+        wait = pause.format(f"case n when {at_row} then 35 else 0 end")
+        query = f"select n, repeat('x', 999) as pad, {wait} as z from ({warehouse.numbers}) t"
+        a = {"connection": "w", "query": query.format(1000)}
+        slow.append({"a": a, "b": NOTHING, "on_schema_mismatch": "differ"})
+
+    with Switch(warehouse.port, silent_after=100_000) as switch, ThreadPoolExecutor() as pool:
+        results = [pool.submit(gate.diff, request) for request in slow]
+        a = {"connection": "w", "query": warehouse.numbers.format(2_000_000)}
+        error = gate_with(switch.port).diff({"a": a, "b": NOTHING, "timeout_seconds": 90})
+    assert (error["code"], "went silent" in error["detail"]) == ("source_unavailable", True)
+    assert [it.result().get("row_count_a") for it in results] == [1000, 1000]
+
+
+@pytest.mark.on("postgres", "mysql")
 def test_a_killed_session_fails_its_job_and_no_later_one(warehouse, gate):
     kill = "select pg_terminate_backend({})" if warehouse.kind == "postgres" else "kill {}"
     side = {"connection": "one", "query": SLOW[warehouse.kind].format("doomed")}
@@ -175,6 +195,32 @@ def test_no_secret_is_told(warehouse, gate, gate_with):
     halves = f"concat('{PASSWORD[:3]}', '{PASSWORD[3:]}')"
     echo = f"{halves}::int" if warehouse.kind == "postgres" else f"`{PASSWORD}`"
     assert "***" in run(gate, query=f"select {echo} as n")["detail"]
+
+
+@pytest.mark.parametrize("hiding", [{"redact": ["n"]}, {"store_rows": False}], ids=json.dumps)
+def test_a_warehouses_words_are_withheld_where_cells_are(warehouse, gate, hiding):
+    cell = "concat('pri', 'vate')"
+    fails = {
+        "postgres": f"{cell}::int",
+        "mysql": f"exp(800 + length({cell}))",
+        "snowflake": f"{cell}::int",
+    }.get(warehouse.kind, f"cast({cell} as {warehouse.integer})")
+    query = f"select {fails} + n as n from ({warehouse.numbers.format(1)}) t"
+    request = {"a": {"connection": "w", "query": query}, "b": NOTHING}
+    assert "vate" in gate.diff(request)["detail"]
+    assert "vate" not in json.dumps(gate.diff(request | hiding))
+
+
+@pytest.mark.on("trino")
+@pytest.mark.parametrize("kind", ["EXTERNAL", "INTERNAL_ERROR", "INSUFFICIENT_RESOURCES"])
+def test_no_type_of_trinos_errors_shows_a_hidden_cell(warehouse, gate_with, kind):
+    failed = {"id": "q", "error": {"message": "bad cell 4111", "errorType": kind, "errorName": "X"}}
+    request = {"a": {"connection": "w", "table": "t"}, "b": NOTHING}
+    with HttpRelay(warehouse.port, lambda *_: (200, failed)) as relay:
+        gate = gate_with(relay.port)
+        assert "4111" not in json.dumps(gate.diff(request | {"redact": ["n"]}))
+        assert "bad cell" not in (gate.home / "log").read_text()
+        assert "4111" in gate.diff(request)["detail"]
 
 
 @pytest.mark.on("snowflake")

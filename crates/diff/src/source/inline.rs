@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow_array::builder::StringBuilder;
+use arrow_array::builder::{ArrayBuilder, StringBuilder};
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, Schema};
 use diffgate_engine::{Annotation, MemoryTable, Side, Table};
 use diffgate_files::Workspace;
-use diffgate_support::Result;
+use diffgate_support::{ErrorKind, Reservation, Result, Use};
 use serde::Deserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -20,27 +20,73 @@ use crate::{FieldError, Reads};
 
 const MOST_COLUMNS: usize = 50_000;
 const BATCH_ROWS: usize = 4096;
+/// A column's field and its array. Its cells are reserved with the request.
+const COLUMN_BYTES: usize = 1 << 10;
 
-pub(crate) struct Inline(Arc<dyn Table>);
+/// Only the job makes a table of it, so that a submit takes no memory for each column.
+pub(crate) struct Inline {
+    columns: Vec<String>,
+    rows: Box<RawValue>,
+}
+
+struct InlineTable {
+    table: Arc<dyn Table>,
+    _room: Reservation,
+}
 
 impl Inline {
     /// An error's pointer starts at the side.
     pub fn new(columns: &[String], rows: &RawValue) -> Result<Inline, FieldError> {
-        table(columns, rows).map(Inline)
+        if !(1..=MOST_COLUMNS).contains(&columns.len()) {
+            let detail = format!("must name 1 to {MOST_COLUMNS} columns");
+            return Err(FieldError { pointer: "/columns".into(), detail });
+        }
+        for_each_row(rows, columns.len(), |_| {})?;
+        Ok(Inline { columns: columns.to_vec(), rows: rows.to_owned() })
+    }
+
+    fn into_table(self) -> Result<MemoryTable> {
+        let field = |name| Annotation::LooseJson.put_on(Field::new(name, DataType::Utf8, true));
+        let schema = Arc::new(Schema::new(Vec::from_iter(self.columns.iter().map(field))));
+        let mut columns =
+            Vec::from_iter(self.columns.iter().map(|_| StringBuilder::with_capacity(0, 0)));
+        let finish = |columns: &mut [StringBuilder]| {
+            let arrays = columns.iter_mut().map(|it| Arc::new(it.finish()) as ArrayRef);
+            RecordBatch::try_new(schema.clone(), arrays.collect())
+        };
+        let mut batches = Vec::new();
+        let read = for_each_row(&self.rows, columns.len(), |cells| {
+            if columns[0].len() == BATCH_ROWS {
+                batches.push(finish(&mut columns));
+            }
+            for (column, cell) in columns.iter_mut().zip(cells) {
+                column.append_option(cell.map(RawValue::get));
+            }
+        });
+        read.map_err(|_| ErrorKind::Internal.error("the rows were not checked. Please report it"))?;
+        batches.push(finish(&mut columns));
+        let batches = batches.into_iter().collect::<Result<_, _>>()?;
+        Ok(MemoryTable::new(schema, batches))
     }
 }
 
 impl Source for Inline {
     fn note_reads(&self, _: &mut Reads) {}
 
-    fn pin(self: Box<Self>, _: &Shape, _: Surroundings) -> Result<Option<Box<dyn PinnedSource>>> {
-        Ok(Some(self))
+    fn pin(
+        self: Box<Self>,
+        _: &Shape,
+        around: Surroundings,
+    ) -> Result<Option<Box<dyn PinnedSource>>> {
+        let resources = &around.workspace.resources;
+        let _room = resources.reserve(Use::Opening, self.columns.len() * COLUMN_BYTES)?;
+        Ok(Some(Box::new(InlineTable { table: Arc::new(self.into_table()?), _room })))
     }
 }
 
-impl PinnedSource for Inline {
+impl PinnedSource for InlineTable {
     fn open(&mut self, _: bool, _: &Arc<Workspace>) -> Result<Side> {
-        Ok(Side::whole(self.0.clone()))
+        Ok(Side::whole(self.table.clone()))
     }
 
     fn describe(&self) -> Input {
@@ -52,59 +98,42 @@ impl PinnedSource for Inline {
     }
 }
 
-fn table(columns: &[String], rows: &RawValue) -> Result<Arc<dyn Table>, FieldError> {
-    if !(1..=MOST_COLUMNS).contains(&columns.len()) {
-        let detail = format!("must name 1 to {MOST_COLUMNS} columns");
-        return Err(FieldError { pointer: "/columns".into(), detail });
-    }
-    let field = |name| Annotation::LooseJson.put_on(Field::new(name, DataType::Utf8, true));
-    let schema = Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()));
-    let mut reader = Reader { schema: schema.clone(), row: None };
-    match serde_json::Deserializer::from_str(rows.get()).deserialize_seq(&mut reader) {
-        Ok(batches) => Ok(Arc::new(MemoryTable::new(schema, batches))),
-        Err(_) => Err(FieldError {
-            pointer: reader.row.map_or("/rows".into(), |row| format!("/rows/{row}")),
-            detail: format!(
-                "`rows` must be an array of rows, each an array with one value for each column ({})",
-                columns.len()
-            ),
-        }),
-    }
+type Row<'r> = Vec<Option<&'r RawValue>>;
+
+fn for_each_row(rows: &RawValue, width: usize, each: impl FnMut(Row)) -> Result<(), FieldError> {
+    let mut visitor = RowVisitor { width, each, row: None };
+    let read = serde_json::Deserializer::from_str(rows.get()).deserialize_seq(&mut visitor);
+    read.map_err(|_| FieldError {
+        pointer: visitor.row.map_or("/rows".into(), |row| format!("/rows/{row}")),
+        detail: format!(
+            "`rows` must be an array of rows, each an array with one value for each column ({width})"
+        ),
+    })
 }
 
-struct Reader {
-    schema: SchemaRef,
+struct RowVisitor<F> {
+    width: usize,
+    each: F,
     /// The row being read.
     row: Option<usize>,
 }
 
-impl<'de> Visitor<'de> for &mut Reader {
-    type Value = Vec<RecordBatch>;
+impl<'de, F: FnMut(Row)> Visitor<'de> for &mut RowVisitor<F> {
+    type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str("an array")
     }
 
-    fn visit_seq<S: SeqAccess<'de>>(self, mut rows: S) -> Result<Self::Value, S::Error> {
-        let mut columns: Vec<_> =
-            self.schema.fields().iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
-        let mut batches = Vec::new();
+    fn visit_seq<S: SeqAccess<'de>>(self, mut rows: S) -> Result<(), S::Error> {
         for row in 0.. {
             self.row = Some(row);
-            let cells: Option<Vec<Option<&RawValue>>> = rows.next_element()?;
-            if cells.is_none() || (row > 0 && row % BATCH_ROWS == 0) {
-                let arrays = columns.iter_mut().map(|it| Arc::new(it.finish()) as ArrayRef);
-                let batch = RecordBatch::try_new(self.schema.clone(), arrays.collect());
-                batches.push(batch.map_err(S::Error::custom)?);
-            }
-            let Some(cells) = cells else { break };
-            if cells.len() != columns.len() {
+            let Some(cells) = rows.next_element::<Row>()? else { break };
+            if cells.len() != self.width {
                 return Err(S::Error::invalid_length(cells.len(), &self));
             }
-            for (column, cell) in columns.iter_mut().zip(cells) {
-                column.append_option(cell.map(RawValue::get));
-            }
+            (self.each)(cells);
         }
-        Ok(batches)
+        Ok(())
     }
 }

@@ -106,14 +106,14 @@ fn preamble(start: &[u8]) -> (u64, Option<u8>) {
     let text = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start);
     let line = text.split(|byte| matches!(byte, b'\n' | b'\r')).next().unwrap_or_default();
     let unquoted = line.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(line);
-    let mark = start.len() - text.len();
+    let bom_bytes = start.len() - text.len();
     match unquoted.to_ascii_lowercase()[..] {
         [b's', b'e', b'p', b'=', delimiter]
             if delimiter.is_ascii() && !delimiter.is_ascii_alphanumeric() =>
         {
             let line_end = if text[line.len()..].starts_with(b"\r\n") { 2 } else { 1 };
-            (start.len().min(mark + line.len() + line_end) as u64, Some(delimiter))
+            (start.len().min(bom_bytes + line.len() + line_end) as u64, Some(delimiter))
         }
-        _ => (mark as u64, None),
+        _ => (bom_bytes as u64, None),
     }
 }

@@ -27,7 +27,7 @@ impl Regular {
     ) -> Option<Regular> {
         let mut ends = vec![0; 1 + most + 64];
         ends[0] = (start as u32).wrapping_sub(1);
-        let (count, lines) = list_ends(text, start, syntax, &mut ends[1..])?;
+        let Listed { count, lines } = list_ends(text, start, syntax, &mut ends[1..])?;
         ends.truncate(1 + count / width * width);
         let mut through_lines = ends.iter().step_by(width).skip(1).map(|&it| &text[..=it as usize]);
         let is_crlf = through_lines.clone().next()?.ends_with(b"\r\n");
@@ -55,14 +55,15 @@ impl Regular {
     }
 }
 
-/// Lists the delimiters and LFs outside quotes until `ends` is nearly full. Counts all, and the LFs.
+/// How many ends of cells there are, and how many of those also end a line.
+struct Listed {
+    count: usize,
+    lines: usize,
+}
+
+/// Lists the delimiters and LFs outside quotes until `ends` is nearly full.
 #[multiversion::multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
-fn list_ends(
-    text: &[u8],
-    start: usize,
-    syntax: Syntax,
-    ends: &mut [u32],
-) -> Option<(usize, usize)> {
+fn list_ends(text: &[u8], start: usize, syntax: Syntax, ends: &mut [u32]) -> Option<Listed> {
     let (mut count, mut lines) = (0, 0);
     let mut before = Block { ends: u64::MAX, ..Block::default() };
     for base in (start..text.len()).step_by(64) {
@@ -83,7 +84,7 @@ fn list_ends(
         lines += block.line_feeds.count_ones() as usize;
         before = block;
     }
-    Some((count, lines))
+    Some(Listed { count, lines })
 }
 
 /// A bit for each of 64 bytes. Nothing inside quotes is an end, an LF or a CR.

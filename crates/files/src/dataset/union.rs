@@ -33,6 +33,12 @@ struct Member {
     columns: Arc<HashMap<usize, usize>>,
 }
 
+/// The file that holds one of the table's parts, and the part's number there.
+struct PartOfAFile {
+    file: usize,
+    part: usize,
+}
+
 impl Union {
     pub fn new(files: &[File], partitions: Partitions, omissions: &mut Omissions) -> Result<Union> {
         let (mut fields, mut members, mut parts) = (Fields::default(), Vec::new(), 0);
@@ -109,10 +115,9 @@ impl Union {
         self.partitions.get(file, self.stand_ins[column]?)
     }
 
-    /// The file that holds a part, and the part's number there.
-    fn locate(&self, part: usize) -> (usize, usize) {
+    fn locate(&self, part: usize) -> PartOfAFile {
         let file = self.members.partition_point(|member| member.first_part <= part) - 1;
-        (file, part - self.members[file].first_part)
+        PartOfAFile { file, part: part - self.members[file].first_part }
     }
 
     /// `read` holds the file's columns `own`.
@@ -165,7 +170,7 @@ impl Table for Union {
     }
 
     fn rows_in(&self, part: usize) -> Option<usize> {
-        let (file, part) = self.locate(part);
+        let PartOfAFile { file, part } = self.locate(part);
         self.members[file].table.rows_in(part)
     }
 
@@ -183,7 +188,8 @@ impl Table for Union {
         columns: &[usize],
         rows: Option<&'a [u32]>,
     ) -> Result<Batches<'a>> {
-        let ((file, part), columns) = (self.locate(part), columns.to_vec());
+        let PartOfAFile { file, part } = self.locate(part);
+        let columns = columns.to_vec();
         let member = &self.members[file];
         let mut own: Vec<usize> =
             columns.iter().filter_map(|it| member.columns.get(it).copied()).collect();

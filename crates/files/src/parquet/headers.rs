@@ -72,29 +72,33 @@ impl ChunkReader for Headers {
     }
 }
 
-/// A page header is Thrift. It starts with numbers: the page's type, its unpacked size, its packed
-/// size, and perhaps a checksum. Gives each one's value, and where it ends.
-fn leading_numbers(header: &[u8]) -> impl Iterator<Item = (usize, usize)> {
+/// One of the numbers with which a page header starts.
+struct Number {
+    value: usize,
+    /// The offset after its last byte.
+    end: usize,
+}
+
+/// A page header is Thrift. It starts with the page's type, its unpacked size, its packed size, and
+/// perhaps a checksum. Each is a varint of twice its value.
+fn leading_numbers(header: &[u8]) -> impl Iterator<Item = Number> {
     let mut end = 0;
     std::iter::from_fn(move || {
-        let number = header[end..].strip_prefix(&[NEXT_FIELD_IS_A_NUMBER])?;
-        let length = 1 + number.iter().take(5).position(|byte| byte & 0x80 == 0)?;
+        let bytes = header[end..].strip_prefix(&[NEXT_FIELD_IS_A_NUMBER])?;
+        let length = 1 + bytes.iter().take(5).position(|byte| byte & 0x80 == 0)?;
+        let digits = bytes[..length].iter().rev().map(|byte| usize::from(byte & 0x7f));
         end += 1 + length;
-        Some((
-            number[..length].iter().rev().fold(0, |sum, byte| sum << 7 | usize::from(byte & 0x7f))
-                / 2,
-            end,
-        ))
+        Some(Number { value: digits.fold(0, |sum, digit| sum << 7 | digit) / 2, end })
     })
 }
 
 pub(super) fn unpacked_page_bytes(header: &[u8]) -> Option<usize> {
-    leading_numbers(header).nth(1).map(|(bytes, _)| bytes)
+    leading_numbers(header).nth(1).map(|number| number.value)
 }
 
 /// For a decoder that is not given the body. The header keeps its length.
 fn hide_checksum(header: &mut [u8]) {
-    let ends: Vec<_> = leading_numbers(header).skip(2).take(2).map(|(_, end)| end).collect();
+    let ends: Vec<_> = leading_numbers(header).skip(2).take(2).map(|number| number.end).collect();
     // Fields are numbered by their distance from the last. The checksum's bytes become the
     // padding of the number before it, and the field after it is then one further away.
     if let [size_end, end] = ends[..]

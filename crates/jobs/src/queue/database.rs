@@ -182,7 +182,7 @@ impl Database {
         if self.postgres_url.is_some() { String::new() } else { format!("indexed by {index}") }
     }
 
-    /// Holds others who name the same until the transaction ends.
+    /// Others who lock the same name wait until the transaction ends.
     pub async fn lock_name(&self, tx: &mut AnyConnection, name: &str) -> Result<()> {
         self.on_postgres(tx, "select pg_advisory_xact_lock(hashtextextended($1, 0))", name).await
     }

@@ -15,6 +15,7 @@ use crate::{Caller, Submitted};
 /// Keeps the ids of one millisecond in order.
 static IDS: Mutex<ContextV7> = Mutex::new(ContextV7::new());
 
+#[cfg_attr(test, derive(Default))]
 pub(crate) struct NewJob {
     /// What a worker runs, and what the job shows.
     pub body: String,

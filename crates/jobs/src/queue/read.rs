@@ -202,7 +202,7 @@ impl Conditions {
         self.sql += &format!(" and {sql}");
     }
 
-    /// Holds for any row if there are no values.
+    /// With no values, the condition is true of any row.
     fn one_of(&mut self, column: &str, values: impl Iterator<Item = String>) {
         let places = Vec::from_iter(values.map(|value| self.bind(value)));
         if !places.is_empty() {

@@ -1,8 +1,13 @@
 //! Reading stored rows back. Every call blocks.
 
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::Schema;
+use arrow_select::concat::concat_batches;
 use diffgate_diff::result::{Listing, RowItem};
 use diffgate_diff::{Code, DiffResult, Layout, Problem};
-use diffgate_engine::{Kind, Rows, position_of};
+use diffgate_engine::{Kind, Rows, Table, position_of};
 use diffgate_support::Result;
 use serde_json::value::RawValue;
 
@@ -16,6 +21,9 @@ const PAGE_BYTES: usize = 8 << 20;
 /// What a segment of the first format is taken to hold, and what a column takes to decode or encode.
 const UNKNOWN_SEGMENT_BYTES: usize = 5 << 20;
 const COLUMN_BYTES: usize = 4 << 10;
+const COLUMNS_AT_ONCE: usize = 1000;
+/// Each read of a group walks the whole schema.
+const MOST_GROUPS: usize = 8;
 
 /// The rows of a job that has succeeded, with the job.
 pub struct StoredRows {
@@ -158,9 +166,25 @@ impl StoredRows {
             wanted.retain(|&row| changes[row as usize].contains(&column));
         }
         let wanted: Vec<_> = wanted.into_iter().skip(start).take(length).collect();
-        let batches = table.read(0, &columns, Some(&wanted))?;
-        batches.map(|batch| segment::unflatten(kind, self.layout(), &batch?)).collect()
+        let batches = read_in_groups(&*table, &columns, &wanted)?;
+        batches.iter().map(|batch| segment::unflatten(kind, self.layout(), batch)).collect()
     }
+}
+
+/// A column's decoder takes more memory than a wide segment's few cells, so not all run at once.
+fn read_in_groups(table: &dyn Table, columns: &[usize], rows: &[u32]) -> Result<Vec<RecordBatch>> {
+    let read = |columns| table.read(0, columns, Some(rows))?.collect::<Result<Vec<_>>>();
+    if columns.len() <= COLUMNS_AT_ONCE {
+        return read(columns);
+    }
+    let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+    for group in columns.chunks(COLUMNS_AT_ONCE.max(columns.len() / MOST_GROUPS)) {
+        let batches = read(group)?;
+        let Some(first) = batches.first() else { return Ok(Vec::new()) };
+        fields.extend(first.schema_ref().fields().iter().cloned());
+        arrays.extend(concat_batches(first.schema_ref(), &batches)?.into_parts().1);
+    }
+    Ok(vec![RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?])
 }
 
 impl Listing for StoredRows {

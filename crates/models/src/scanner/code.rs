@@ -27,6 +27,11 @@ pub(super) struct WithList {
     pub definitions: Vec<Definition>,
 }
 
+pub(super) struct ListStart {
+    pub token: usize,
+    pub open_parentheses: usize,
+}
+
 impl<'t> Code<'t> {
     pub fn new(all: &[Token<'t>]) -> Result<Code<'t>, Fault> {
         let tokens: Vec<_> = all.iter().filter(|token| token.is_code()).cloned().collect();
@@ -59,8 +64,8 @@ impl<'t> Code<'t> {
         self.tokens.get(at).is_some_and(|token| token.is(word))
     }
 
-    /// Where the model's own list starts, and the parentheses that are open there.
-    pub fn outer_list(&self) -> Option<(usize, usize)> {
+    /// Finds the model's own `with` list.
+    pub fn outer_list(&self) -> Option<ListStart> {
         let (mut at, mut open, mut is_first) = (0, 0, true);
         while let Some(token) = self.tokens.get(at) {
             let follows_a_macro = at > 0 && self.kind(at - 1) == Some(Kind::Jinja(Tag::Expression));
@@ -69,14 +74,14 @@ impl<'t> Code<'t> {
                 Kind::Open if is_first => open += 1,
                 Kind::Open => at = self.closer(at),
                 // A macro has written the `with` and the first CTEs.
-                Kind::Mark(',')
+                Kind::Symbol(',')
                     if is_first && follows_a_macro && self.definition(at + 1).is_some() =>
                 {
-                    return Some((at, open));
+                    return Some(ListStart { token: at, open_parentheses: open });
                 }
                 // After `create table t`, a `with (` gives options.
                 _ if token.is("with") && (is_first || self.kind(at + 1) != Some(Kind::Open)) => {
-                    return Some((at, open));
+                    return Some(ListStart { token: at, open_parentheses: open });
                 }
                 _ if token.is_one_of(&["select", "from", "values"]) => return None,
                 _ => is_first = false,
@@ -103,12 +108,12 @@ impl<'t> Code<'t> {
                     definitions.push(definition);
                 }
                 (None, Some(Kind::Jinja(_))) => (at, follows_jinja) = (at + 1, true),
-                (None, Some(Kind::Mark(','))) if !is_due || follows_jinja => {
+                (None, Some(Kind::Symbol(','))) if !is_due || follows_jinja => {
                     (at, is_due, follows_jinja) = (at + 1, true, false);
                 }
                 _ if follows_jinja => break,
                 _ if is_due => return Err(fault("a CTE is due, as in `name as (select ...)`", at)),
-                (None, None | Some(Kind::Mark(';') | Kind::Close)) => {
+                (None, None | Some(Kind::Symbol(';') | Kind::Close)) => {
                     return Err(fault("no query follows the CTEs", at));
                 }
                 _ => break,

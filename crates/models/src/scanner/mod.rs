@@ -116,7 +116,9 @@ impl<'t> Model<'t> {
         let all = tokens::all(text, &syntax)?;
         let code = Code::new(&all)?;
         let (start, parentheses, WithList { is_recursive, definitions }) = match code.outer_list() {
-            Some((start, parentheses)) => (Some(start), parentheses, code.with_list(start)?),
+            Some(start) => {
+                (Some(start.token), start.open_parentheses, code.with_list(start.token)?)
+            }
             None if code.tokens.is_empty() => return Err(Fault::new("there is no query", 0)),
             None => {
                 let start = code.tokens.iter().position(|token| !token.is_jinja());

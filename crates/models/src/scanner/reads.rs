@@ -46,13 +46,13 @@ pub(super) fn of(code: &Code, body: usize, syntax: &Syntax) -> BTreeSet<Name> {
                 outer.push(std::mem::replace(&mut scope, inner));
             }
             Kind::Close => scope = outer.pop().unwrap_or_default(),
-            Kind::Mark(',') | Kind::Jinja(Tag::Branch) => {
+            Kind::Symbol(',') | Kind::Jinja(Tag::Branch) => {
                 scope.expects_a_table = was_expected || scope.is_in_from;
             }
             // It stands for the table, and what follows is an alias.
             Kind::Jinja(Tag::Expression) => {}
             Kind::Jinja(_) => scope.expects_a_table = was_expected,
-            _ if before.kind == Kind::Mark('.') && before.end() == token.start => {}
+            _ if before.kind == Kind::Symbol('.') && before.end() == token.start => {}
             _ if token.is("from") => {
                 let is_an_operator = before.is("distinct") && !code.is(at - 2, "select");
                 scope.expects_a_table = !scope.is_a_call && !is_an_operator;
@@ -72,7 +72,7 @@ pub(super) fn of(code: &Code, body: usize, syntax: &Syntax) -> BTreeSet<Name> {
             }
             Kind::Word | Kind::QuotedName => {
                 let name = Name::new(token.text);
-                let is_bare = !matches!(code.kind(at + 1), Some(Kind::Open | Kind::Mark('.')));
+                let is_bare = !matches!(code.kind(at + 1), Some(Kind::Open | Kind::Symbol('.')));
                 let is_shadowed = |name: &Name| {
                     let mut places = shadows.get(&name.key(syntax)).into_iter().flatten();
                     places.any(|places| places.contains(&at))

@@ -17,7 +17,7 @@ pub(super) enum Kind {
     Open,
     Close,
     /// Any other character.
-    Mark(char),
+    Symbol(char),
     Jinja(Tag),
 }
 
@@ -106,13 +106,13 @@ fn of_sql(
         }
         '$' => match dollar_quote(rest).filter(|_| syntax.dollar_quotes) {
             Some(quote) => (Kind::Text, quoted(rest, quote, false, jinja).ok_or("a string")?),
-            None => (Kind::Mark('$'), 1),
+            None => (Kind::Symbol('$'), 1),
         },
         '(' => (Kind::Open, 1),
         ')' => (Kind::Close, 1),
         '\u{feff}' => (Kind::Space, first.len_utf8()),
         _ if is_in_a_word(first) => (Kind::Word, run(|it| it == '$' || is_in_a_word(it))),
-        _ => (Kind::Mark(first), first.len_utf8()),
+        _ => (Kind::Symbol(first), first.len_utf8()),
     })
 }
 
