@@ -14,8 +14,8 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use diffgate_engine::{Cell, Declared, Engine, Mode, Rules, Side, Table};
-use diffgate_support::{Resources, Result};
 use diffgate_files::{FileOptions, table_in_memory};
+use diffgate_support::{Resources, Result};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((parser, bytes)) = input.split_first() else { return };
@@ -81,7 +81,8 @@ fn equals_itself(table: Arc<dyn Table>) {
     let rules = Rules { mode: Mode::Ordered, types, ..Rules::default() };
     let engine = Engine::new(NonZeroUsize::MIN, 1, 64 << 20);
     let sides = [table.clone(), table].map(Side::whole);
-    if let Ok(report) = engine.compare(sides, None, &rules, &Resources::unpooled(), &mut Vec::new()) {
+    if let Ok(report) = engine.compare(sides, None, &rules, &Resources::unpooled(), &mut Vec::new())
+    {
         assert!(report.counts.is_none_or(|counts| counts.unchanged == counts.rows[0]));
     }
 }

@@ -120,6 +120,11 @@ def equal_integers(folder: Path) -> Work:
     return jobs(1, pair(folder, "lists.parquet", write), 2000)
 
 
+def repeated_text(folder: Path) -> Work:
+    lists = "[repeat(edit::text, 2000) for _ in range(50)] v"
+    return jobs(1, from_duckdb(folder, "repeated.parquet", lists, 1500), 1500)
+
+
 def a_run_of_long_cells(folder: Path) -> Work:
     def write(path: Path, edit: int) -> None:
         cells = [f"{k + edit}" * (20_000 if 50_000 <= k < 52_000 else 1) for k in range(200_000)]
@@ -180,6 +185,7 @@ CASES = [
     Case("16 bodies of 14 MiB", 256, bodies),
     Case("16 jobs of 1M rows on 16 workers", 256, ordinary_jobs, workers=16),
     Case("2,000 lists of 20,000 equal integers", 256, equal_integers),
+    Case("1,500 lists of 50 equal texts of 2 kB", 256, repeated_text),
     Case("short text with a run of 100 kB cells", 256, a_run_of_long_cells),
     Case("four jobs on 12 kB cells from DuckDB", 256, cells_from_duckdb),
     Case("50,000 columns, CSV", 256, wide(is_inline=False, may_be_refused=True)),

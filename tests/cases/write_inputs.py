@@ -7,6 +7,7 @@ import hashlib
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -39,7 +40,8 @@ def write_queries() -> None:
     for path, query in wanted.items():
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            duckdb.sql(query).write_parquet(str(path))
+            relation: Any = duckdb.sql(query)
+            relation.write_parquet(str(path))
 
 
 if __name__ == "__main__":

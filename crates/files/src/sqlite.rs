@@ -27,7 +27,9 @@ pub(crate) const COMPANIONS: [&str; 2] = ["-wal", "-journal"];
 
 pub(crate) const SIGNATURE: &[u8] = b"SQLite format 3\0";
 
-const ROW_GROUP_BYTES: usize = 8 << 20;
+const ROW_GROUP_BYTES: usize = 4 << 20;
+/// The driver reads so many rows ahead, however long they are.
+const ROWS_AHEAD: usize = 4;
 const WHAT: &str = "it as SQLite";
 
 /// The name of the database that a file of this name would belong to.
@@ -61,7 +63,8 @@ pub(crate) fn as_parquet(
     let options = (SqliteConnectOptions::new().filename(folder.path().join("db")))
         .pragma("trusted_schema", "off")
         .pragma("cell_size_check", "on")
-        .pragma("query_only", "on");
+        .pragma("query_only", "on")
+        .row_buffer_size(ROWS_AHEAD);
     let mut database =
         object.decode(WHAT, || Ok(block_on(SqliteConnection::connect_with(&options))?))?;
     // Views and virtual tables are programs, which could run for ever.

@@ -156,7 +156,7 @@ def test_the_object_store_is_cut_off_and_comes_back(cluster, receiver, minio):
 def test_jobs_that_always_kill_their_worker_take_no_other_with_them(cluster, receiver, minio):
     workers, may_go_on = [], threading.Event()
 
-    def answer(request, _):
+    def answer(request, forward):
         if "poison" in request.path:
             # The healthy job is running beside it, unless the worker keeps them apart.
             with contextlib.suppress(TimeoutError):
@@ -164,7 +164,7 @@ def test_jobs_that_always_kill_their_worker_take_no_other_with_them(cluster, rec
             workers[-1].process.kill()
         elif load.api.call("GET", route)[1]["attempts"] < 3:
             may_go_on.wait()
-        return 404, b""
+        return forward(request)
 
     def errors():
         jobs = [load.api.call("GET", f"/diffs/{it['id']}")[1] for it in submitted]

@@ -119,7 +119,7 @@ def test_one_side_failing_stops_the_other(warehouse, gate):
     a = {"connection": "w", "query": SLOW["postgres"].format("outlived")}
     b = {"connection": "one", "query": "select 1 / (random() * 0)::int = 1 as outlived"}
     job = gate.wait(gate.call("POST", "/diffs", {"a": a, "b": b})[1], 20)
-    assert job["error"]["detail"] == 'side B: connection "one": division by zero'
+    assert job["error"]["detail"] == 'side B: connection "one": the statement failed (division by zero)'
     until(lambda: not warehouse.running("outlived"), 20)
 
 
@@ -214,7 +214,8 @@ def test_a_warehouses_words_are_withheld_where_cells_are(warehouse, gate, hiding
 @pytest.mark.on("trino")
 @pytest.mark.parametrize("kind", ["EXTERNAL", "INTERNAL_ERROR", "INSUFFICIENT_RESOURCES"])
 def test_no_type_of_trinos_errors_shows_a_hidden_cell(warehouse, gate_with, kind):
-    failed = {"id": "q", "error": {"message": "bad cell 4111", "errorType": kind, "errorName": "X"}}
+    error = {"message": "bad cell 4111", "errorType": kind, "errorName": "X"}
+    failed = {"stats": {"state": "FAILED"}, "error": error}
     request = {"a": {"connection": "w", "table": "t"}, "b": NOTHING}
     with HttpRelay(warehouse.port, lambda *_: (200, failed)) as relay:
         gate = gate_with(relay.port)

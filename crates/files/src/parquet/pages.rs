@@ -1,7 +1,7 @@
 //! What reading a column chunk takes, as far as that can be told without unpacking it.
 //!
 //! The footer gives only sums, which hide a run of long cells. So the page headers of a large chunk
-//! of text are looked at too.
+//! of text are looked at too, and that of the dictionary of nested text.
 
 use std::sync::Arc;
 
@@ -55,7 +55,8 @@ impl ChunkCost {
             None => data.min(LARGEST_PAGE),
         };
         // A run of equal values takes no room in a page, and each is decoded with its levels.
-        let decoded = bytes.max(size(chunk.num_values()) * 12);
+        let text = chunk.unencoded_byte_array_data_bytes().filter(|_| is_text_copied(chunk));
+        let decoded = bytes.max(size(chunk.num_values()) * 12).max(text.map_or(0, size));
         let is_suspicious = chunk.column_descr().max_rep_level() > 0
             && decoded > SMALL_CHUNK.max(bytes * SUSPICIOUS_GROWTH);
         let mean_row = decoded / rows.max(1);
@@ -78,9 +79,16 @@ impl ChunkCost {
             None => (SMALL_CHUNK, usize::MAX),
         };
         let bytes = size(chunk.uncompressed_size());
-        if chunk.column_type() != Type::BYTE_ARRAY || bytes <= small_chunk {
+        if chunk.column_type() != Type::BYTE_ARRAY {
             return Ok(None);
         }
+        let most_headers = match bytes > small_chunk {
+            true => most_headers,
+            // The first page is the dictionary, if there is one.
+            false if is_nested(chunk) && object.remote().is_none() => 1,
+            false => return Ok(None),
+        };
+        let values_in_a_row = size(chunk.num_values()).div_ceil(rows.max(1));
         let mut cost = ChunkCost::estimated(chunk, rows);
         let (mut dictionary, mut largest, mut seen) = (0, 0, 0);
         for stored in pages_of(object, chunk, rows)?.take(most_headers) {
@@ -94,12 +102,21 @@ impl ChunkCost {
                 true => dictionary = place.unpacked_bytes,
                 false => largest = largest.max(place.unpacked_bytes),
             }
-            (cost.long_row, seen) = (cost.long_row.max(value), seen + 1);
+            (cost.long_row, seen) = (cost.long_row.max(value * values_in_a_row), seen + 1);
         }
         let by_headers = held(dictionary, largest, bytes + size(chunk.compressed_size()));
         cost.held = if seen < most_headers { by_headers } else { by_headers.max(cost.held) };
         Ok(Some(cost))
     }
+}
+
+fn is_nested(chunk: &ColumnChunkMetaData) -> bool {
+    chunk.column_descr().path().parts().len() > 1
+}
+
+/// Other text is read as views into its page or its dictionary, however often it is repeated.
+fn is_text_copied(chunk: &ColumnChunkMetaData) -> bool {
+    is_nested(chunk) || chunk.encodings().any(|it| it == Encoding::DELTA_BYTE_ARRAY)
 }
 
 /// While a page is unpacked, its packed form and the page before it are still there. That is never

@@ -22,8 +22,7 @@ use super::pages::is_all_dictionary;
 pub(super) fn load(file: &Chunks) -> Result<ArrowReaderMetadata> {
     let options = ArrowReaderOptions::new()
         .with_encoding_stats_as_mask(false)
-        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
-        .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
+        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll);
     let as_written = ArrowReaderMetadata::load(file, options.clone()).map_err(|error| {
         // The verifier of the embedded Arrow schema has a limit of its own.
         match error.to_string().contains("DepthLimitReached") {

@@ -38,13 +38,19 @@ pub struct Export {
 
 /// A Parquet writer holds the description of every row group until the end, so they are kept few.
 const ROW_GROUP_BYTES: usize = 8 << 20;
+/// The writer keeps this for each column of each row group, until the file ends.
+const FOOTER_BYTES_PER_CHUNK: usize = 640;
 
 impl StoredRows {
     /// About what [`StoredRows::export`] takes.
     pub fn bytes_to_export(&self, export: &Export) -> usize {
         let all: usize = self.segments(export.rows.kind).iter().map(Segment::bytes).sum();
         match export.format {
-            ExportFormat::Parquet => self.bytes_to_read() + 2 * all.min(ROW_GROUP_BYTES),
+            ExportFormat::Parquet => {
+                let columns: usize = self.layout().columns.iter().map(Vec::len).sum();
+                let footer = all.div_ceil(ROW_GROUP_BYTES) * columns * FOOTER_BYTES_PER_CHUNK;
+                self.bytes_to_read() + 2 * all.min(ROW_GROUP_BYTES) + footer
+            }
             ExportFormat::Csv | ExportFormat::Jsonl => self.bytes_to_read(),
         }
     }
