@@ -39,8 +39,9 @@ pub fn give_back_memory_sooner() {
 
 /// Starts a thread that watches the resident size. It looks the more often, the less room is left.
 pub fn keep_below(bound: usize, threads: usize) -> std::io::Result<()> {
-    let tight = bound - (bound / 4).max(LEAST_MARGIN_BYTES);
-    let ample = tight - bound / 8;
+    let tight = bound.saturating_sub((bound / 4).max(LEAST_MARGIN_BYTES));
+    // A huge page that has been touched stays whole, so those must stop sooner.
+    let ample = tight.saturating_sub((bound / 8).max(LEAST_MARGIN_BYTES / 3 * 2));
     let watch = move || {
         while let Some(resident) = memory_stats::memory_stats().map(|it| it.physical_mem) {
             allow_huge_pages(resident < ample);

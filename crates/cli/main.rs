@@ -13,6 +13,7 @@ mod wiring;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 use diffgate_diff::report::printable;
@@ -53,6 +54,8 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
+        // An idle thread keeps the pages that its last job has freed, until it ends.
+        .thread_keep_alive(Duration::from_millis(20))
         .thread_stack_size(diffgate_support::parallel::STACK_BYTES)
         .build()?;
     let outcome = match command {

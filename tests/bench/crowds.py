@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
-from harness import Bench, print_header, print_row
+from harness import Bench, check_counts, print_header, print_row
 from service import OPENER, Service
 
 Work = Callable[[Service], str]
@@ -92,7 +92,9 @@ def exports(count: int) -> Callable[[Path], Work]:
             def export() -> str:
                 url = f"http://{service.address}/diffs/{job['id']}/export?kind=changed"
                 with OPENER.open(url) as answer:
-                    return f"{pq.read_metadata(pa.BufferReader(answer.read())).num_rows:,} rows"
+                    rows = pq.read_metadata(pa.BufferReader(answer.read())).num_rows
+                check_counts([rows], [500_000])
+                return "succeeded"
 
             return at_once(count, export)
 

@@ -119,7 +119,10 @@ def test_one_side_failing_stops_the_other(warehouse, gate):
     a = {"connection": "w", "query": SLOW["postgres"].format("outlived")}
     b = {"connection": "one", "query": "select 1 / (random() * 0)::int = 1 as outlived"}
     job = gate.wait(gate.call("POST", "/diffs", {"a": a, "b": b})[1], 20)
-    assert job["error"]["detail"] == 'side B: connection "one": the statement failed (division by zero)'
+    assert (
+        job["error"]["detail"]
+        == 'side B: connection "one": the statement failed (division by zero)'
+    )
     until(lambda: not warehouse.running("outlived"), 20)
 
 
