@@ -10,14 +10,13 @@ use arrow_array::builder::{ListBuilder, StringBuilder};
 use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch};
 use arrow_schema::{DataType, Field, Schema};
 use diffgate_diff::Layout;
-use diffgate_engine::{A, Annotation, B, Cell, Kind, NumberedRows, Rows, SideId, batch_of};
+use diffgate_engine::{A, Annotation, B, Kind, NumberedRows, Rows, SideId, batch_of};
 use diffgate_files::ParquetWriter;
 use diffgate_support::Result;
 use serde::Deserialize;
-use serde_json::{Map, Value as Json};
 use utoipa::ToSchema;
 
-use super::{Segment, Selection, StoredRows, internal};
+use super::{Segment, Selection, StoredRows, internal, lines};
 
 /// Parquet and JSON Lines are exact. In CSV, text that a spreadsheet would run gets a leading `'`,
 /// unless `guard` is false.
@@ -64,18 +63,10 @@ impl StoredRows {
         let mut batches =
             [Ok(first)].into_iter().chain(chunks.map(|rows| table(self.layout(), &rows?)));
         match format {
-            ExportFormat::Jsonl => batches.try_for_each(|batch| write_jsonl(&batch?, out)),
+            ExportFormat::Jsonl => batches.try_for_each(|batch| lines::write_jsonl(&batch?, out)),
             ExportFormat::Csv => {
-                write_csv_row(
-                    schema.fields().iter().map(|it| Cell::Text(it.name().into())),
-                    guard,
-                    out,
-                )?;
-                batches.try_for_each(|batch| {
-                    let batch = batch?;
-                    (0..batch.num_rows())
-                        .try_for_each(|row| write_csv_row(cells(&batch, row), guard, out))
-                })
+                lines::write_csv_header(&schema, guard, out)?;
+                batches.try_for_each(|batch| lines::write_csv(&batch?, guard, out))
             }
             ExportFormat::Parquet => {
                 let mut writer = ParquetWriter::new(out, schema).map_err(internal)?;
@@ -146,51 +137,4 @@ fn table(layout: &Layout, rows: &Rows) -> Result<RecordBatch> {
     }
     let (fields, arrays): (Vec<_>, _) = columns.into_iter().unzip();
     batch_of(Arc::new(Schema::new(fields)), arrays, rows.count())
-}
-
-fn cells(batch: &RecordBatch, row: usize) -> impl Iterator<Item = Cell<'_>> {
-    let columns = batch.columns().iter().zip(batch.schema_ref().fields());
-    columns.map(move |(array, field)| Cell::at(array, field, row))
-}
-
-fn write_jsonl(batch: &RecordBatch, out: &mut dyn Write) -> Result<()> {
-    for row in 0..batch.num_rows() {
-        let names = batch.schema_ref().fields().iter().map(|field| field.name().clone());
-        let object: Map<_, _> = names.zip(cells(batch, row).map(|cell| cell.to_json())).collect();
-        serde_json::to_writer(&mut *out, &object).map_err(internal)?;
-        out.write_all(b"\n").map_err(internal)?;
-    }
-    Ok(())
-}
-
-/// NULL is a bare empty cell, and empty text is `""`.
-fn write_csv_row<'a>(
-    cells: impl Iterator<Item = Cell<'a>>,
-    guard: bool,
-    out: &mut dyn Write,
-) -> Result<()> {
-    let written = cells.map(|cell| {
-        let (text, is_callers) = match &cell {
-            Cell::Null => return String::new(),
-            Cell::Json(document) => match serde_json::from_str(document) {
-                Ok(Json::String(text)) => (text, true),
-                _ => (document.to_string(), true),
-            },
-            other => (other.to_text().into_owned(), matches!(other, Cell::Text(_))),
-        };
-        let text = if guard && is_callers && would_run(&text) { format!("'{text}") } else { text };
-        // A spreadsheet may split at a semicolon or a tab too, and so start a cell there.
-        match text.is_empty() || text.contains([',', '"', '\n', '\r', ';', '\t']) {
-            true => format!("\"{}\"", text.replace('"', "\"\"")),
-            false => text,
-        }
-    });
-    writeln!(out, "{}", written.collect::<Vec<_>>().join(",")).map_err(internal)
-}
-
-fn would_run(text: &str) -> bool {
-    let is_a_number = text.parse::<f64>().is_ok_and(f64::is_finite);
-    let starts_a_formula =
-        text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']);
-    starts_a_formula && !is_a_number
 }

@@ -3,6 +3,7 @@
 //! A page reads only the segments that it touches, so a late page costs what the first does.
 
 mod export;
+mod lines;
 mod read;
 mod segment;
 mod write;
