@@ -14,7 +14,7 @@ use crate::App;
 const BYTES_A_SECOND: usize = 100_000;
 /// A body up to this size is no more than its connection's own buffers, and needs no reservation.
 const SMALL_BODY_BYTES: usize = 64 << 10;
-/// A body is parsed, checked as a table, written anew, and copied by the database's driver.
+/// A body is parsed, has its rows checked, is written anew, and is copied by the database's driver.
 const MEMORY_PER_BODY_BYTE: usize = 6;
 
 pub(crate) async fn read(body: Body, app: &App) -> Result<(Bytes, Option<Reservation>), Problem> {

@@ -137,6 +137,10 @@ impl Table for KeptTable {
         self.0.footprint(column)
     }
 
+    fn held_by_a_read(&self) -> usize {
+        self.0.held_by_a_read()
+    }
+
     fn read<'a>(
         &'a self,
         part: usize,

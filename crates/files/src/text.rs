@@ -107,9 +107,10 @@ impl Decoding {
 
     /// The text of the `bytes` at `offset`, and whether its offsets are still those of the file.
     pub fn text(&self, object: &Object, offset: u64, bytes: Bytes) -> Result<(Text, bool)> {
-        let bad =
-            simdutf8::compat::from_utf8(&bytes).err().map(|it| offset + it.valid_up_to() as u64);
-        let is_only_utf8 = bad.is_none() && !bytes.is_ascii();
+        // ASCII is UTF-8, so it needs no second pass.
+        let checked = (!bytes.is_ascii()).then(|| simdutf8::compat::from_utf8(&bytes));
+        let is_only_utf8 = matches!(checked, Some(Ok(_)));
+        let bad = checked.and_then(|it| it.err()).map(|it| offset + it.valid_up_to() as u64);
         let mut seen = self.0.lock();
         seen.utf8 |= is_only_utf8;
         seen.other = seen.other.into_iter().chain(bad).min();

@@ -94,7 +94,10 @@ async fn see_through(
     let (attempt, watch) = (claimed.attempt, resources.watch.clone());
     let loaded = tokio::select! {
         loaded = load(jobs, claimed, &resources) => loaded,
-        why = interruption(jobs, &mut lease) => return give_up(jobs, attempt, why).await,
+        why = interruption(jobs, &mut lease) => {
+            give_up(jobs, attempt, why).await;
+            return false;
+        }
     };
     let (order, room) = match loaded {
         Ok(loaded) => loaded,
@@ -135,8 +138,7 @@ async fn interruption(jobs: &Jobs, lease: &mut JoinHandle<()>) -> Interruption {
     }
 }
 
-/// Always returns false, since nothing is published.
-async fn give_up(jobs: &Jobs, attempt: Attempt, why: Interruption) -> bool {
+async fn give_up(jobs: &Jobs, attempt: Attempt, why: Interruption) {
     match why {
         Interruption::NoLongerHeld => {}
         Interruption::Stopping => drop(persist(jobs, || jobs.queue.hand_back(attempt)).await),
@@ -148,7 +150,6 @@ async fn give_up(jobs: &Jobs, attempt: Attempt, why: Interruption) -> bool {
             fail(jobs, attempt, problem).await
         }
     }
-    false
 }
 
 /// The job's request, with the memory that it takes.

@@ -6,6 +6,8 @@
 
 use diffgate_engine::MOST_LEVELS;
 
+use super::thrift::take_varint;
+
 /// The root, and two groups for each list.
 const MOST_GROUPS: usize = 1 + 2 * MOST_LEVELS;
 
@@ -96,10 +98,7 @@ impl Thrift<'_> {
         }
     }
 
-    /// A signed number is doubled, with its sign in the lowest bit. None here passes 32 bits.
     fn varint(&mut self) -> Option<u64> {
-        let length = 1 + self.0.iter().take(5).position(|byte| byte & 0x80 == 0)?;
-        let bytes = self.0.split_off(..length)?;
-        Some(bytes.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)))
+        take_varint(&mut self.0)
     }
 }

@@ -13,6 +13,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::thrift::take_varint;
 use crate::object::Object;
 
 const NEXT_FIELD_IS_A_NUMBER: u8 = 0x15;
@@ -82,13 +83,11 @@ struct Number {
 /// A page header is Thrift. It starts with the page's type, its unpacked size, its packed size, and
 /// perhaps a checksum. Each is a varint of twice its value.
 fn leading_numbers(header: &[u8]) -> impl Iterator<Item = Number> {
-    let mut end = 0;
+    let mut rest = header;
     std::iter::from_fn(move || {
-        let bytes = header[end..].strip_prefix(&[NEXT_FIELD_IS_A_NUMBER])?;
-        let length = 1 + bytes.iter().take(5).position(|byte| byte & 0x80 == 0)?;
-        let digits = bytes[..length].iter().rev().map(|byte| usize::from(byte & 0x7f));
-        end += 1 + length;
-        Some(Number { value: digits.fold(0, |sum, digit| sum << 7 | digit) / 2, end })
+        rest = rest.strip_prefix(&[NEXT_FIELD_IS_A_NUMBER])?;
+        let value = take_varint(&mut rest)? as usize / 2;
+        Some(Number { value, end: header.len() - rest.len() })
     })
 }
 

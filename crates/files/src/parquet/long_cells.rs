@@ -19,7 +19,7 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::headers::{StoredPage, pages_of};
-use super::pages::ChunkCost;
+use super::pages::{ChunkCost, is_nested};
 use super::snappy::Snappy;
 use crate::object::{Decoded, Object, Stream};
 use crate::spool::SpoolWriter;
@@ -43,10 +43,10 @@ pub(super) struct LongCells {
 pub(super) fn suits(chunk: &ColumnChunkMetaData, cost: ChunkCost, object: &Object) -> bool {
     use Compression::*;
     use Encoding::*;
-    let column = chunk.column_descr();
     cost.held > object.workspace.process_bytes() / 4
         && cost.value_of_largest_page >= LEAST_VALUE_BYTES
-        && (column.path().parts().len(), column.max_rep_level()) == (1, 0)
+        && !is_nested(chunk)
+        && chunk.column_descr().max_rep_level() == 0
         && matches!(chunk.compression(), UNCOMPRESSED | SNAPPY | GZIP(_) | ZSTD(_))
         && chunk.encodings().all(|it| matches!(it, PLAIN | RLE | PLAIN_DICTIONARY | RLE_DICTIONARY))
 }

@@ -10,6 +10,7 @@ mod long_cells;
 mod pages;
 mod schema;
 mod snappy;
+mod thrift;
 mod write;
 
 use std::ops::Range;

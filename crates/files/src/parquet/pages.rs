@@ -110,7 +110,7 @@ impl ChunkCost {
     }
 }
 
-fn is_nested(chunk: &ColumnChunkMetaData) -> bool {
+pub(super) fn is_nested(chunk: &ColumnChunkMetaData) -> bool {
     chunk.column_descr().path().parts().len() > 1
 }
 

@@ -46,8 +46,8 @@ impl StoredRows {
         let all: usize = self.segments(export.rows.kind).iter().map(Segment::bytes).sum();
         match export.format {
             ExportFormat::Parquet => {
-                let columns: usize = self.layout().columns.iter().map(Vec::len).sum();
-                let footer = all.div_ceil(ROW_GROUP_BYTES) * columns * FOOTER_BYTES_PER_CHUNK;
+                let chunks = all.div_ceil(ROW_GROUP_BYTES) * self.columns_of_both_sides();
+                let footer = chunks * FOOTER_BYTES_PER_CHUNK;
                 self.bytes_to_read() + 2 * all.min(ROW_GROUP_BYTES) + footer
             }
             ExportFormat::Csv | ExportFormat::Jsonl => self.bytes_to_read(),

@@ -93,8 +93,11 @@ impl StoredRows {
     /// its arrays, beside a chunk of the answer.
     pub fn bytes_to_read(&self) -> usize {
         let largest = self.manifest.segments.iter().flatten().map(Segment::bytes).max();
-        let columns: usize = self.layout().columns.iter().map(Vec::len).sum();
-        3 * largest.unwrap_or(0) + columns * COLUMN_BYTES + (1 << 20)
+        3 * largest.unwrap_or(0) + self.columns_of_both_sides() * COLUMN_BYTES + (1 << 20)
+    }
+
+    pub(super) fn columns_of_both_sides(&self) -> usize {
+        self.layout().columns.iter().map(Vec::len).sum()
     }
 
     /// The same, with a page of `size` rows as JSON values, which are much larger than their cells.
