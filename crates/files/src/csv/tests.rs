@@ -138,6 +138,7 @@ fn faults_name_their_line() {
         (b"a,b\n\"x\ny\",2\n3", "line 4: the file ends after 1 of 2"),
         (b"a,b\n1,\"open\n2,x\n", "line 2: a quote opens"),
         (b"a,b\n1,\"open\n2,\"x\"\n", "line 2: a quote opens"),
+        (b"a,b\n1,\xc3\xa9\n2,plain\n3,plain\n4,\xe9\n", "line 5: this is not UTF-8"),
         (b"", "the file is empty"),
     ] {
         let error = read(text, 5, CsvOptions::default()).unwrap_err();
