@@ -1,6 +1,7 @@
 //! Rows as the stages pass them around.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -48,6 +49,12 @@ impl Batch {
     ) -> Result<Batch> {
         let columns = self.columns.iter().map(|column| column.as_ref().map(&change).transpose());
         Ok(Batch { rows, columns: columns.collect::<Result<_>>()? })
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Batch {
+        let slice =
+            |column: &Option<ArrayRef>| Some(column.as_ref()?.slice(rows.start, rows.len()));
+        Batch { rows: rows.len(), columns: self.columns.iter().map(slice).collect() }
     }
 
     /// About how much memory each row would take on its own.

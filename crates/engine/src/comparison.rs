@@ -7,7 +7,7 @@ use crate::redact::Redacting;
 use crate::stages::ledger::Ledger;
 use crate::stages::list::Explained;
 use crate::stages::survey::{self, Finding};
-use crate::stages::{cancel, contest, judge, keep, list, scan};
+use crate::stages::{cancel, contest, crowd, judge, keep, list, scan};
 use crate::view::View;
 use crate::*;
 
@@ -79,13 +79,17 @@ fn compare_rows<'c>(
 
         context.watch.enter(Phase::Examining);
         keep::leftovers(context, views, &ledger)?;
-        match survey::after_matching(context, views, plan, &ledger, warnings)? {
-            Finding::MatchesStand => break ledger,
-            Finding::MatchAgain => views.iter_mut().for_each(|view| view.kept.clear()),
+        if survey::after_matching(context, views, plan, &ledger, warnings)? == Finding::MatchesStand
+        {
+            contest::settle(context, views, plan, &ledger)?;
+            crowd::pair_up(context, views, plan, &ledger)?;
+            judge::pairs(context, views, plan, &ledger)?;
+            if survey::after_judging(context, views, plan, &ledger)? == Finding::MatchesStand {
+                break ledger;
+            }
         }
+        views.iter_mut().for_each(|view| view.kept.clear());
     };
-    contest::pair_duplicates(context, views, plan, &ledger)?;
-    judge::pairs(context, views, plan, &ledger)?;
 
     context.watch.enter(Phase::Listing);
     let explained = list::first_rows(context, views, plan, &ledger, sink)?;

@@ -28,13 +28,13 @@ impl<'a> Context<'a> {
     }
 
     /// Runs `worker` on this thread and on all that can get a lane, each drawing from the same `tasks`.
-    pub fn spread<I: ExactSizeIterator + Send, R: Send>(
+    pub fn spread<I: Iterator + Send, R: Send>(
         self,
         tasks: impl IntoIterator<IntoIter = I>,
         worker: impl Fn(&mut Tasks<Counted<'a, I>>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let (tasks, watch) = (tasks.into_iter(), self.shows_progress.then_some(self.watch));
-        let tasks = Counted { all: tasks.len(), tasks, watch };
+        let tasks = Counted { drawn: 0, tasks, watch };
         parallel::spread(self.watch, tasks, || self.storage.borrow_lane(), worker)
     }
 }
@@ -42,16 +42,18 @@ impl<'a> Context<'a> {
 /// Tasks that move the job's progress on as they are drawn.
 pub(crate) struct Counted<'a, I> {
     tasks: I,
-    all: usize,
+    drawn: usize,
     watch: Option<&'a Watch>,
 }
 
-impl<I: ExactSizeIterator> Iterator for Counted<'_, I> {
+impl<I: Iterator> Iterator for Counted<'_, I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> {
-        let (drawn, task) = (self.all - self.tasks.len(), self.tasks.next()?);
-        self.watch.inspect(|watch| watch.advance(drawn, self.all));
+        let task = self.tasks.next()?;
+        let all = self.drawn + 1 + self.tasks.size_hint().0;
+        self.watch.inspect(|watch| watch.advance(self.drawn, all));
+        self.drawn += 1;
         Some(task)
     }
 
@@ -59,5 +61,3 @@ impl<I: ExactSizeIterator> Iterator for Counted<'_, I> {
         self.tasks.size_hint()
     }
 }
-
-impl<I: ExactSizeIterator> ExactSizeIterator for Counted<'_, I> {}

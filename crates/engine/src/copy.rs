@@ -98,7 +98,7 @@ impl<'a> Cutter<'a> {
         for (end, bytes) in (1..).zip(batch.row_bytes()) {
             self.bytes += bytes;
             if self.bytes >= self.most_bytes || end == batch.rows {
-                let rows = batch.map(end - start, |column| Ok(column.slice(start, end - start)))?;
+                let rows = batch.slice(start..end);
                 let columns = rows.detached()?.columns.into_iter().flatten().collect();
                 self.piece.batches.push(batch_of(self.schema.clone(), columns, rows.rows)?);
                 start = end;

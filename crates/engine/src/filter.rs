@@ -6,6 +6,7 @@ use arrow_array::Array;
 use arrow_schema::{DataType, Field, FieldRef};
 
 use crate::context::Context;
+use crate::kernels::{Cells, examine};
 use crate::shape::check_comparable;
 use crate::value::{Cell, Evidence, Form, Lens, Value};
 use crate::{
@@ -159,7 +160,8 @@ impl Predicate {
             let mut evidence = Evidence::default();
             for &part in parts {
                 for batch in side.table.read(part, &[self.column], None)? {
-                    evidence |= lens.examine(batch?.column(0), &self.field);
+                    evidence |=
+                        examine(Cells { array: batch?.column(0), field: &self.field, lens });
                 }
             }
             Ok(evidence)

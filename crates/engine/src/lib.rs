@@ -19,6 +19,7 @@ mod copy;
 mod explain;
 mod filter;
 mod fingerprint;
+mod kernels;
 mod mismatch;
 mod names;
 mod outline;

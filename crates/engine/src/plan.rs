@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field, TimeUnit};
 
+use crate::batch::Batch;
+use crate::kernels::Cells;
 use crate::pairing::{Paired, Pairing};
 use crate::value::{Form, Lens};
 use crate::view::View;
@@ -268,6 +270,10 @@ impl Pair {
 }
 
 impl Column {
+    pub fn cells<'a>(&'a self, batch: &'a Batch, lens: Lens<'a>) -> Cells<'a> {
+        Cells { array: batch.column(self.index), field: &self.field, lens }
+    }
+
     pub fn is_untyped(&self) -> bool {
         Type::of(&self.field) == Some(Type::Untyped)
     }

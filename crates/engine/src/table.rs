@@ -13,7 +13,18 @@ pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>;
 pub trait Table: Send + Sync {
     fn schema(&self) -> SchemaRef;
 
+    /// It may wait long, as for a file that is still being unpacked. So the scan asks the next two.
     fn parts(&self) -> usize;
+
+    /// Waits only until that much is known.
+    fn has_part(&self, part: usize) -> bool {
+        part < self.parts()
+    }
+
+    /// An estimate, which does not wait.
+    fn likely_parts(&self) -> usize {
+        self.parts()
+    }
 
     /// The number of rows in a part, if that is known without reading it.
     fn rows_in(&self, _part: usize) -> Option<usize> {

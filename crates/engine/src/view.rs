@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::BooleanArray;
 use arrow_schema::SchemaRef;
@@ -14,13 +14,15 @@ use crate::filter::Predicate;
 use crate::shape::{shape, with_unique_names};
 use crate::storage::BUCKETS;
 use crate::{
-    DecimalMark, ErrorKind, Footprint, Notation, Reservation, Result, Side, SideId, Table, Warning,
+    Batches, DecimalMark, ErrorKind, Footprint, Notation, Reservation, Result, Side, SideId, Table,
+    Warning,
 };
 
 pub(crate) struct View<'c> {
     context: Context<'c>,
     pub side: SideId,
     table: Arc<dyn Table>,
+    parts: OnceLock<usize>,
     pub schema: SchemaRef,
     /// The table's column behind each of the schema's.
     pub sources: Vec<usize>,
@@ -38,6 +40,9 @@ pub(crate) struct Kept {
     pub batch: Batch,
     pub reservation: Reservation,
 }
+
+/// The batches of one read, of which none is empty. Nothing may be asked of it after a failure.
+pub(crate) type Reading<'a> = Box<dyn Iterator<Item = Result<Batch>> + 'a>;
 
 /// One part of one side.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -78,6 +83,7 @@ impl<'c> View<'c> {
             context,
             side: id,
             table,
+            parts: OnceLock::new(),
             schema,
             sources,
             predicates,
@@ -89,7 +95,15 @@ impl<'c> View<'c> {
     }
 
     pub fn parts(&self) -> usize {
-        self.table.parts()
+        *self.parts.get_or_init(|| self.table.parts())
+    }
+
+    pub fn has_part(&self, part: usize) -> bool {
+        self.table.has_part(part)
+    }
+
+    pub fn likely_parts(&self) -> usize {
+        self.table.likely_parts()
     }
 
     pub fn is_filtered(&self) -> bool {
@@ -127,6 +141,13 @@ impl<'c> View<'c> {
     /// About what some columns of one row take, as far as the table knows.
     pub fn row_bytes(&self, columns: &[usize]) -> usize {
         columns.iter().map(|&column| self.footprints[column].per_row).sum()
+    }
+
+    /// The most that a read of some columns holds.
+    pub fn held_by_a_read(&self, columns: &[usize]) -> usize {
+        let all: usize = columns.iter().map(|&column| self.footprints[column].held).sum();
+        let in_groups = 2 * self.context.storage.read_bytes + self.heaviest_column();
+        all.min(in_groups) + self.table.held_by_a_read()
     }
 
     /// Cuts a list of columns into runs that one thread can afford to read together. Never none.
@@ -170,16 +191,17 @@ impl<'c> View<'c> {
         columns: &[usize],
         mut each: impl FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        self.read(part, columns, &self.predicates, None, &mut each)
+        self.read(part, columns, &self.predicates, None).try_for_each(|batch| each(batch?))
     }
 
     /// As `scan` of all columns, however many they are.
-    pub fn read_whole(&self, part: usize, each: impl FnMut(Batch) -> Result<()>) -> Result<()> {
+    pub fn read_whole(&self, part: usize, mut each: impl FnMut(Batch) -> Result<()>) -> Result<()> {
         let columns = self.all_columns();
         match self.groups(columns.iter().copied().map(Some)).len() {
             1 => self.scan(part, &columns, each),
             _ => {
-                self.fetch(part, &columns, &Vec::from_iter(0..self.count_rows(part)? as u32), each)
+                let rows = Vec::from_iter(0..self.count_rows(part)? as u32);
+                self.fetch(part, &columns, &rows).try_for_each(|batch| each(batch?))
             }
         }
     }
@@ -191,93 +213,88 @@ impl<'c> View<'c> {
         columns: &[usize],
         mut each: impl FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        self.read(part, columns, &[], None, &mut each)
+        self.read(part, columns, &[], None).try_for_each(|batch| each(batch?))
     }
 
     /// Reads `rows`, which ascend, of a part.
-    pub fn fetch(
-        &self,
-        part: usize,
-        columns: &[usize],
-        rows: &[u32],
-        mut each: impl FnMut(Batch) -> Result<()>,
-    ) -> Result<()> {
+    pub fn fetch<'a>(&'a self, part: usize, columns: &'a [usize], rows: &'a [u32]) -> Reading<'a> {
         let groups = self.groups(columns.iter().copied().map(Some));
         if groups.len() == 1 || self.kept.contains_key(&part) {
-            return self.fetch_together(part, columns, rows, each);
+            return self.fetch_together(part, columns, rows);
         }
         let most_rows = self.context.storage.read_bytes / self.row_bytes(columns).max(1);
-        for rows in rows.chunks(most_rows.max(1)) {
+        Box::new(rows.chunks(most_rows.max(1)).map(move |rows| {
             let mut whole = Batch { rows: rows.len(), columns: vec![None; self.sources.len()] };
             for group in groups.iter().map(|group| &columns[group.clone()]) {
-                let mut pieces = Vec::new();
-                self.fetch_together(part, group, rows, |it| {
-                    it.detached().map(|it| pieces.push(it))
-                })?;
-                let mut joined = Batch::concat(&pieces)?.columns;
+                let pieces = self.fetch_together(part, group, rows).map(|it| it?.detached());
+                let mut joined = Batch::concat(&pieces.collect::<Result<Vec<_>>>()?)?.columns;
                 group.iter().for_each(|&column| whole.columns[column] = joined[column].take());
             }
-            each(whole)?;
-        }
-        Ok(())
+            Ok(whole)
+        }))
     }
 
-    fn fetch_together(
-        &self,
+    /// Fails as soon as it shows that the table does not give as many rows as are asked for.
+    fn fetch_together<'a>(
+        &'a self,
         part: usize,
-        columns: &[usize],
-        rows: &[u32],
-        mut each: impl FnMut(Batch) -> Result<()>,
-    ) -> Result<()> {
+        columns: &'a [usize],
+        rows: &'a [u32],
+    ) -> Reading<'a> {
+        let (mut batches, mut due) = (self.pick(part, columns, rows), rows.len());
+        let changed = || {
+            let detail = "a second read gave other rows. Run the job again once writing has ended";
+            Some(Err(ErrorKind::SourceChanged.error(detail).at(self.side)))
+        };
+        Box::new(std::iter::from_fn(move || {
+            match batches.find(|it| !it.as_ref().is_ok_and(|it| it.rows == 0)) {
+                Some(Ok(batch)) if batch.rows > due => changed(),
+                Some(batch) => Some(batch.inspect(|batch| due -= batch.rows)),
+                None if std::mem::take(&mut due) > 0 => changed(),
+                None => None,
+            }
+        }))
+    }
+
+    fn pick<'a>(&'a self, part: usize, columns: &'a [usize], rows: &'a [u32]) -> Reading<'a> {
         let mut left = rows;
-        let mut next_through = |last: u32| {
+        let mut next_through = move |last: u32| {
             let count = left.partition_point(|&row| row <= last);
             left.split_off(..count).unwrap_or_default().iter()
         };
-        let mut fetched = 0;
-        let mut deliver = |batch: Batch| {
-            fetched += batch.rows;
-            if batch.rows == 0 { Ok(()) } else { each(batch) }
-        };
         if let Some(kept) = self.kept.get(&part) {
-            for Kept { rows, batch, .. } in kept {
+            Box::new(kept.iter().map(move |Kept { rows, batch, .. }| {
                 let wanted = next_through(rows[rows.len() - 1]);
                 let places = wanted.flat_map(|row| rows.binary_search(row)).map(|at| at as u32);
-                deliver(batch.take(&self.schema, places)?)?;
-            }
+                batch.take(&self.schema, places)
+            }))
         } else if self.is_filtered() {
-            let mut start = 0;
-            self.scan(part, columns, |batch| {
-                let end = start + batch.rows as u32;
-                deliver(batch.take(&self.schema, next_through(end - 1).map(|row| row - start))?)?;
-                start = end;
-                Ok(())
-            })?;
+            let mut end = 0;
+            Box::new(self.read(part, columns, &self.predicates, None).map(move |batch| {
+                let (batch, start) = (batch?, end);
+                end += batch.rows as u32;
+                batch.take(&self.schema, next_through(end - 1).map(|row| row - start))
+            }))
         } else {
-            self.read(part, columns, &[], Some(rows), &mut deliver)?;
+            self.read(part, columns, &[], Some(rows))
         }
-        if fetched != rows.len() {
-            let detail = "a second read gave other rows. Run the job again once writing has ended";
-            return Err(ErrorKind::SourceChanged.error(detail).at(self.side));
-        }
-        Ok(())
     }
 
-    /// Never gives an empty batch.
-    fn read(
-        &self,
+    fn read<'a>(
+        &'a self,
         part: usize,
-        columns: &[usize],
-        predicates: &[Predicate],
-        rows: Option<&[u32]>,
-        each: &mut dyn FnMut(Batch) -> Result<()>,
-    ) -> Result<()> {
+        columns: &'a [usize],
+        predicates: &'a [Predicate],
+        rows: Option<&'a [u32]>,
+    ) -> Reading<'a> {
         let mut wanted: Vec<usize> = columns.iter().map(|&column| self.sources[column]).collect();
         wanted.extend(predicates.iter().map(|predicate| predicate.column));
         wanted.sort_unstable();
         wanted.dedup();
 
-        for read in self.table.read(part, &wanted, rows).map_err(|error| error.at(self.side))? {
+        let failed = |error| Box::new(std::iter::once(Err(error))) as Batches;
+        let reads = self.table.read(part, &wanted, rows).unwrap_or_else(failed);
+        let batches = reads.map(move |read| {
             self.context.watch.check()?;
             let read = read.map_err(|error| error.at(self.side))?;
             let source = |column: usize| read.column(wanted.partition_point(|&it| it < column));
@@ -286,18 +303,16 @@ impl<'c> View<'c> {
             for &column in columns {
                 batch.columns[column] = Some(source(self.sources[column]).clone());
             }
-            if !predicates.is_empty() {
-                let mut passes = vec![true; batch.rows];
-                for predicate in predicates {
-                    predicate.narrow(source(predicate.column), &mut passes);
-                }
-                let passes = BooleanArray::from(passes);
-                batch = batch.map(passes.true_count(), |column| Ok(filter(column, &passes)?))?;
+            if predicates.is_empty() {
+                return Ok(batch);
             }
-            if batch.rows > 0 {
-                each(batch)?;
+            let mut passes = vec![true; batch.rows];
+            for predicate in predicates {
+                predicate.narrow(source(predicate.column), &mut passes);
             }
-        }
-        Ok(())
+            let passes = BooleanArray::from(passes);
+            batch.map(passes.true_count(), |column| Ok(filter(column, &passes)?))
+        });
+        Box::new(batches.filter(|it| !it.as_ref().is_ok_and(|batch| batch.rows == 0)))
     }
 }

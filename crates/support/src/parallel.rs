@@ -37,8 +37,8 @@ pub fn map<T: Send, R: Send>(
 /// Runs `worker` once on each of several threads, which all draw from the same `tasks`.
 ///
 /// `recruit` is asked before each of this thread's tasks. Whatever it gives starts one more thread,
-/// which holds that until it ends.
-pub fn spread<I: ExactSizeIterator + Send, Permit: Send, R: Send>(
+/// which holds that until it ends. It is asked only while the tasks' `size_hint` says that more wait.
+pub fn spread<I: Iterator + Send, Permit: Send, R: Send>(
     watch: &Watch,
     tasks: I,
     recruit: impl Fn() -> Option<Permit>,
@@ -63,7 +63,7 @@ pub fn spread<I: ExactSizeIterator + Send, Permit: Send, R: Send>(
         };
         let own = work(&|| {
             let mut helpers = helpers.borrow_mut();
-            let waiting = || queue.lock().len();
+            let waiting = || queue.lock().size_hint().0;
             while helpers.len() < waiting()
                 && let Some(Ok(helper)) = recruit().map(start)
             {

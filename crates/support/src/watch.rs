@@ -34,8 +34,8 @@ impl Phase {
     /// Where the phase starts and ends in a typical job, in thousandths.
     fn span(self) -> (u32, u32) {
         match self {
-            Phase::Opening => (0, 0),
-            Phase::Reading => (0, 700),
+            Phase::Opening => (0, 100),
+            Phase::Reading => (100, 700),
             Phase::Matching => (700, 800),
             Phase::Examining => (800, 900),
             Phase::Listing => (900, 990),

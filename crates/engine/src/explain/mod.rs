@@ -13,7 +13,7 @@ use serde_json::{Number, Value as Json};
 
 pub use cause::{Cause, CauseKind, Remedy};
 pub use sample::EXAMINED_ROWS;
-pub(crate) use sample::{FIRST_LOOK, Sample};
+pub(crate) use sample::{FIRST_LOOK, Sample, lot};
 
 use self::counter::Counter;
 use self::suspects::Suspects;

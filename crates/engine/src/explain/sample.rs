@@ -46,7 +46,7 @@ impl Sample {
 
 /// SplitMix64's finalizer. It is one-to-one, so no two rows draw the same lot.
 #[inline]
-fn lot(number: u64) -> u64 {
+pub(crate) fn lot(number: u64) -> u64 {
     let mixed = (number ^ number >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     mixed ^ mixed >> 31

@@ -2,9 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::hash::{Slot, Term};
-use super::sort::sort_by_hash;
-use crate::storage::{BUCKETS, Record, plain_record};
+use super::hash::Term;
+use crate::kernels::Slot;
+use crate::storage::{BUCKET_BITS, Record, plain_record, sort_by_hash};
 use crate::view::RowId;
 
 /// The running sums of a row's terms.
@@ -16,7 +16,7 @@ pub(crate) struct Sums {
     locator: u64,
 }
 
-impl Slot for Sums {
+impl Slot<Term> for Sums {
     #[inline(always)]
     fn put(&mut self, term: Term) {
         self.terms = self.terms.plus(term);
@@ -51,8 +51,6 @@ pub(crate) struct SingleChange {
     pub became_null: bool,
     pub was_null: bool,
 }
-
-pub(super) const BUCKET_BITS: u32 = BUCKETS.ilog2();
 
 impl Entry {
     #[inline]

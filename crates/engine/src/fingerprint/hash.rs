@@ -4,10 +4,11 @@
 //! job. It is not a cryptographic hash, and need not be: no key or hash leaves the process, so
 //! data cannot be made to collide.
 
-use bigdecimal::{BigDecimal, ToPrimitive};
 use bytemuck::{Pod, Zeroable};
 
-use crate::value::{Form, NANOS_PER_SECOND, Value};
+use super::{document, nested};
+use crate::kernels::{Cells, LONGEST_INLINE, Reducer};
+use crate::value::{Evidence, Fixed, Form, Lens, Scalar, Value, first_word};
 use crate::{ErrorKind, Result};
 
 /// A cell's contribution to its row's fingerprint, which is the sum of these.
@@ -28,18 +29,11 @@ impl Term {
     pub fn plus(self, other: Term) -> Term {
         Term { high: self.high.wrapping_add(other.high), low: self.low.wrapping_add(other.low) }
     }
-}
 
-/// Where a kernel leaves the term of a row's cell.
-pub(crate) trait Slot: Copy {
-    fn put(&mut self, term: Term);
-}
-
-/// The term itself, in place of what was there.
-impl Slot for Term {
+    /// `high` is the half that no state is added to when it is absorbed.
     #[inline(always)]
-    fn put(&mut self, term: Term) {
-        *self = term;
+    pub fn bits(self) -> u128 {
+        u128::from(self.high) << 64 | u128::from(self.low)
     }
 }
 
@@ -55,20 +49,22 @@ enum Tag {
     Exact = 6 << 8,
     Float = 7 << 8,
     Instant = 8 << 8,
+    LongExact = 9 << 8,
+    Time = 10 << 8,
+    Duration = 11 << 8,
+    List = 12 << 8,
+    Object = 13 << 8,
+    Repeated = 14 << 8,
 }
 
-pub(crate) const LONGEST_INLINE: usize = 12;
 const ROUND_BYTES: usize = 48;
 
-pub(crate) const POWERS_OF_TEN: [i64; 19] = {
-    let mut powers = [1; 19];
-    let mut at = 1;
-    while at < powers.len() {
-        powers[at] = powers[at - 1] * 10;
-        at += 1;
-    }
-    powers
-};
+/// The items of a list so far, in their order.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Chain {
+    state: [u64; 2],
+    length: u64,
+}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -85,134 +81,116 @@ impl Key {
         Ok(keys)
     }
 
-    /// The term of any value. The methods below give the same for the values that they take.
+    /// The term of any value: the definition, which the kernels follow.
     pub fn value(&self, value: &Value, form: &Form) -> Term {
-        let quick = match value {
-            Value::Null => Some(self.null()),
-            Value::Boolean(value) => Some(self.boolean(*value)),
-            Value::Number(number) => self.number(number, form),
-            Value::NaN => Some(self.float(f64::NAN)),
-            Value::Infinity => Some(self.float(f64::INFINITY)),
-            Value::NegativeInfinity => Some(self.float(f64::NEG_INFINITY)),
-            Value::Instant(nanos) => {
-                let second = i128::from(NANOS_PER_SECOND);
-                Some(self.instant(nanos.div_euclid(second) as i64, nanos.rem_euclid(second) as u32))
-            }
-            Value::Text(text) => Some(self.text(text.as_bytes())),
-            Value::Binary(bytes) => Some(self.binary(bytes)),
-            _ => None,
+        let chained = |terms: &mut dyn Iterator<Item = Term>| {
+            terms.fold(Chain::default(), |chain, term| self.chain(chain, term))
         };
-        quick.unwrap_or_else(|| {
-            let mut encoded = Vec::new();
-            value.encode(&mut encoded);
-            self.bytes(Tag::Encoded as u64, &encoded)
-        })
-    }
-
-    fn number(&self, number: &BigDecimal, form: &Form) -> Option<Term> {
-        if let Form::Float(width) = form {
-            let float = width.parse(&number.to_scientific_notation())?;
-            return (width.shortest(float) == *number).then(|| self.float(float));
+        match (value, Scalar::of(value, form)) {
+            (_, Some(scalar)) => self.scalar(scalar),
+            (Value::List(items), _) => {
+                self.list(chained(&mut items.iter().map(|item| self.value(item, form.of_items()))))
+            }
+            (Value::Object(members), _) => {
+                let member = |of_one_key: &[(Value, Value)]| {
+                    let key = &of_one_key[0].0;
+                    let inner =
+                        form.of_member(if let Value::Text(name) = key { Some(name) } else { None });
+                    let value = match of_one_key {
+                        [(_, only)] => self.value(only, inner),
+                        // The values of a repeated name have an order, which a sum would lose.
+                        all => self.close(
+                            Tag::Repeated,
+                            chained(&mut all.iter().map(|(_, it)| self.value(it, inner))),
+                        ),
+                    };
+                    self.member(self.value(key, form.of_keys()), value)
+                };
+                let members = members.chunk_by(|(this, _), (next, _)| this == next).map(member);
+                self.object(members.fold(Term::default(), Term::plus))
+            }
+            _ => {
+                let mut encoded = Vec::new();
+                value.encode(&mut encoded);
+                self.bytes(Tag::Encoded as u64, &encoded)
+            }
         }
-        let (digits, scale) = number.normalized().into_bigint_and_scale();
-        let zeros = POWERS_OF_TEN.get((-scale).max(0) as usize)?;
-        let digits = digits.to_i64()?.checked_mul(*zeros)?;
-        Some(self.stripped(digits, scale.max(0) as u32, form.scale()))
-    }
-
-    pub fn null(&self) -> Term {
-        self.scalar(Tag::Null, 0, 0).plus(Term { high: 0, low: 1 })
     }
 
     /// A column that the side does not have.
     pub fn absent(&self) -> Term {
-        self.scalar(Tag::Absent, 0, 0)
-    }
-
-    pub fn boolean(&self, value: bool) -> Term {
-        self.scalar(Tag::Boolean, 0, value.into())
-    }
-
-    /// A number written at the form's scale.
-    #[inline]
-    pub fn exact(&self, digits: i64, form_scale: u32) -> Term {
-        self.scalar(Tag::Exact, form_scale, digits as u64)
-    }
-
-    /// A number with no zero at the end of its fraction. It takes the form's scale if it can.
-    #[inline]
-    pub fn stripped(&self, digits: i64, scale: u32, form_scale: u32) -> Term {
-        let rescaled = match form_scale.checked_sub(scale) {
-            _ if digits == 0 => Some(0),
-            Some(zeros) => POWERS_OF_TEN.get(zeros as usize).and_then(|it| digits.checked_mul(*it)),
-            None => None,
-        };
-        let (digits, scale) = rescaled.map_or((digits, scale), |digits| (digits, form_scale));
-        self.scalar(Tag::Exact, scale, digits as u64)
-    }
-
-    #[inline]
-    pub fn float(&self, float: f64) -> Term {
-        // Adding zero turns -0 into 0.
-        let bits = if float.is_nan() { u64::MAX } else { (float + 0.0).to_bits() };
-        self.scalar(Tag::Float, 0, bits)
-    }
-
-    #[inline]
-    pub fn instant(&self, seconds: i64, nanos: u32) -> Term {
-        self.scalar(Tag::Instant, nanos, seconds as u64)
+        self.short(Tag::Absent, 0, 0)
     }
 
     #[inline(always)]
-    pub fn text(&self, text: &[u8]) -> Term {
-        self.bytes(0, text)
+    pub(super) fn chain(&self, Chain { state, length }: Chain, item: Term) -> Chain {
+        Chain { state: self.absorb(state, item.bits()), length: length + 1 }
     }
 
-    /// Text short enough to lie in its view.
-    #[inline]
-    pub fn inline_text(&self, view: u128) -> Term {
-        finish(self.absorb([0; 2], view))
+    #[inline(always)]
+    pub(super) fn list(&self, items: Chain) -> Term {
+        self.close(Tag::List, items)
     }
 
-    #[inline]
-    pub fn binary(&self, bytes: &[u8]) -> Term {
-        self.bytes(Tag::Binary as u64, bytes)
+    /// One member's share of the sum that makes an object.
+    #[inline(always)]
+    pub(super) fn member(&self, key: Term, value: Term) -> Term {
+        let [high, low] = self.absorb(self.absorb([0; 2], key.bits()), value.bits());
+        Term { high, low }
     }
 
-    #[inline]
-    fn scalar(&self, tag: Tag, small: u32, large: u64) -> Term {
-        finish(self.absorb([0; 2], tag as u128 | u128::from(small) << 32 | u128::from(large) << 64))
+    #[inline(always)]
+    pub(super) fn object(&self, members: Term) -> Term {
+        self.long(Tag::Object, 0, members.bits())
+    }
+
+    #[inline(always)]
+    fn close(&self, tag: Tag, Chain { state, length }: Chain) -> Term {
+        finish(self.absorb(state, block(tag, 0, length)))
+    }
+
+    #[inline(always)]
+    fn short(&self, tag: Tag, small: u32, large: u64) -> Term {
+        finish(self.absorb([0; 2], block(tag, small, large)))
+    }
+
+    #[inline(always)]
+    fn long(&self, tag: Tag, small: u32, large: u128) -> Term {
+        finish(self.absorb(self.absorb([0; 2], block(tag, small, 0)), large))
     }
 
     #[inline(always)]
     fn bytes(&self, tag: u64, bytes: &[u8]) -> Term {
         if bytes.len() <= LONGEST_INLINE {
-            let mut block = [0; 16];
-            block[4..4 + bytes.len()].copy_from_slice(bytes);
+            let [first, rest] =
+                [bytes, bytes.get(8..).unwrap_or_default()].map(first_word).map(u128::from);
             return self
-                .inline_text(u128::from_le_bytes(block) | u128::from(tag | bytes.len() as u64));
+                .short_text(u128::from(tag | bytes.len() as u64) | first << 32 | rest << 96);
         }
         let header = bytes.len() as u64 | tag << 48;
         let state = self.lengths.map(|key| header.wrapping_mul(key | 1));
-        let state = self.round(state, bytes, 0);
-        finish(if bytes.len() > ROUND_BYTES { self.later_rounds(state, bytes) } else { state })
+        let state = self.round(state, bytes);
+        finish(if bytes.len() > ROUND_BYTES { self.later_blocks(state, bytes) } else { state })
     }
 
-    #[inline(never)]
-    fn later_rounds(&self, state: [u64; 2], bytes: &[u8]) -> [u64; 2] {
-        let starts = (ROUND_BYTES..bytes.len()).step_by(ROUND_BYTES);
-        starts.fold(state, |state, start| self.round(state, bytes, start))
+    /// Sixteen bytes at a time, and then the last sixteen, which may overlap those.
+    #[inline(always)]
+    fn later_blocks(&self, state: [u64; 2], bytes: &[u8]) -> [u64; 2] {
+        let absorb = |state, block: &[u8; 16]| self.absorb(state, u128::from_le_bytes(*block));
+        let (blocks, _) = bytes[ROUND_BYTES..bytes.len() - 1].as_chunks();
+        let state = blocks.iter().fold(state, absorb);
+        absorb(state, bytes.last_chunk().expect("a round is longer than a block"))
     }
 
     /// Past the end, the last word is read again, which is safe because the length is hashed.
     /// So text of any usual length takes one round, and no branch that depends on it.
     #[inline(always)]
-    fn round(&self, mut state: [u64; 2], bytes: &[u8], start: usize) -> [u64; 2] {
+    fn round(&self, mut state: [u64; 2], bytes: &[u8]) -> [u64; 2] {
         let word = |at: usize| {
             let word = bytes[at.min(bytes.len() - 8)..].first_chunk().expect("8 bytes are left");
             u128::from(u64::from_le_bytes(*word))
         };
-        for block in [start, start + 16, start + 32] {
+        for block in [0, 16, 32] {
             state = self.absorb(state, word(block) | word(block + 8) << 64);
         }
         state
@@ -222,6 +200,56 @@ impl Key {
     fn absorb(&self, state: [u64; 2], block: u128) -> [u64; 2] {
         [fold(self.halves[0], state[0], block), fold(self.halves[1], state[1], block)]
     }
+}
+
+impl Reducer for Key {
+    type Output = Term;
+
+    #[inline(always)]
+    fn scalar(&self, scalar: Scalar) -> Term {
+        match scalar {
+            Scalar::Null => self.short(Tag::Null, 0, 0).plus(Term { high: 0, low: 1 }),
+            Scalar::Boolean(value) => self.short(Tag::Boolean, 0, value.into()),
+            Scalar::Exact(Fixed { digits, scale }) => match i64::try_from(digits) {
+                Ok(digits) => self.short(Tag::Exact, scale, digits as u64),
+                Err(_) => self.long(Tag::LongExact, scale, digits as u128),
+            },
+            // Adding zero turns -0 into 0.
+            Scalar::Float(float) => self.short(
+                Tag::Float,
+                0,
+                if float.is_nan() { u64::MAX } else { (float + 0.0).to_bits() },
+            ),
+            Scalar::Instant(seconds, nanos) => self.short(Tag::Instant, nanos, seconds as u64),
+            Scalar::Time(nanos) => self.long(Tag::Time, 0, nanos as u128),
+            Scalar::Duration(nanos) => self.long(Tag::Duration, 0, nanos as u128),
+            Scalar::Text(text) => self.bytes(0, text),
+            Scalar::Binary(bytes) => self.bytes(Tag::Binary as u64, bytes),
+        }
+    }
+
+    #[inline(always)]
+    fn short_text(&self, view: u128) -> Term {
+        finish(self.absorb([0; 2], view))
+    }
+
+    fn document(&self, json: &[u8], lens: Lens) -> Option<Term> {
+        document::term(self, json, lens)
+    }
+
+    fn nested(&self, cells: Cells) -> Option<Vec<Term>> {
+        nested::terms(*self, cells)
+    }
+
+    #[cold]
+    fn by_the_lens(&self, cells: &Cells, row: usize, evidence: &mut Evidence) -> Term {
+        self.value(&cells.value(row, evidence), cells.lens.form)
+    }
+}
+
+#[inline(always)]
+fn block(tag: Tag, small: u32, large: u64) -> u128 {
+    tag as u128 | u128::from(small) << 32 | u128::from(large) << 64
 }
 
 #[inline(always)]

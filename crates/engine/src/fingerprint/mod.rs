@@ -1,32 +1,29 @@
 //! Rows reduced to 40 bytes each, a column at a time.
 
+mod document;
 mod entry;
 mod hash;
-mod kernels;
+mod nested;
 mod prints;
-mod sort;
 
-use crate::SideId;
+use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
-use arrow_array::{AnyDictionaryArray, Array, ArrayRef, downcast_dictionary_array};
-use arrow_buffer::ArrowNativeType;
-use arrow_schema::Field;
 
 pub(crate) use entry::{Entry, KeyPrint, Sums};
 pub(crate) use hash::{Key, Term};
 pub(crate) use prints::Prints;
 
-use self::hash::Slot;
-use crate::Result;
 use crate::batch::Batch;
+use crate::kernels::{self, Cells, Slot};
 use crate::plan::{Hashing, Pair};
-use crate::value::{Evidence, Lens};
+use crate::value::Evidence;
+use crate::{Result, SideId};
 
 /// Hashes the cells of one pair of columns. Each thread has its own copy.
 #[derive(Clone)]
 pub(crate) struct Hasher<'p> {
     pub pair: &'p Pair,
-    /// What the cells that needed a full reading have shown, on each side.
+    /// What the cells that were read as values have shown, on each side.
     pub evidence: [Evidence; 2],
     by_value: KeyedHasher,
     by_text: KeyedHasher,
@@ -64,19 +61,26 @@ impl<'p> Hasher<'p> {
         self.put(hashing, side, batch, terms)
     }
 
-    fn put(&mut self, hashing: Hashing, side: SideId, batch: &Batch, slots: &mut [impl Slot]) {
+    fn put(
+        &mut self,
+        hashing: Hashing,
+        side: SideId,
+        batch: &Batch,
+        slots: &mut [impl Slot<Term>],
+    ) {
         let Some(column) = &self.pair.columns[side] else {
             let absent = self.by_value.key.absent();
             return slots.iter_mut().for_each(|slot| slot.put(absent));
         };
-        let (array, field) = (batch.column(column.index), &column.field);
+        let [as_values, as_text] =
+            [self.pair.lens(side), self.pair.text_lens(side)].map(|lens| column.cells(batch, lens));
         self.evidence[side] |= match hashing {
-            Hashing::Value => self.by_value.hash(array, field, self.pair.lens(side), slots),
-            Hashing::Text => self.by_text.hash(array, field, self.pair.text_lens(side), slots),
+            Hashing::Value => self.by_value.hash(as_values, slots),
+            Hashing::Text => self.by_text.hash(as_text, slots),
             Hashing::TextAndValue => {
                 let [mut texts, mut values] = [(); 2].map(|()| vec![Term::default(); batch.rows]);
-                self.by_text.hash(array, field, self.pair.text_lens(side), &mut texts);
-                let evidence = self.by_value.hash(array, field, self.pair.lens(side), &mut values);
+                self.by_text.hash(as_text, &mut texts);
+                let evidence = self.by_value.hash(as_values, &mut values);
                 for (slot, (text, value)) in slots.iter_mut().zip(texts.into_iter().zip(values)) {
                     slot.put(if value.nulls() == 0 { text.plus(value) } else { text });
                 }
@@ -102,44 +106,18 @@ struct KeyedHasher {
 }
 
 impl KeyedHasher {
-    fn hash(
-        &mut self,
-        array: &dyn Array,
-        field: &Field,
-        lens: Lens,
-        slots: &mut [impl Slot],
-    ) -> Evidence {
-        match array.as_any_dictionary_opt() {
-            Some(array) => self.hash_dictionary(array, field, lens, slots),
-            None => kernels::hash_column(array, field, lens, self.key, slots),
-        }
-    }
-
-    fn hash_dictionary(
-        &mut self,
-        array: &dyn AnyDictionaryArray,
-        field: &Field,
-        lens: Lens,
-        slots: &mut [impl Slot],
-    ) -> Evidence {
-        let (values, mut evidence) = (array.values(), Evidence::default());
+    fn hash(&mut self, cells: Cells, slots: &mut [impl Slot<Term>]) -> Evidence {
+        let Some(dictionary) = cells.array.as_any_dictionary_opt() else {
+            return kernels::reduce(cells, self.key, slots);
+        };
+        let (values, mut evidence) = (dictionary.values(), Evidence::default());
         if !self.dictionary.as_ref().is_some_and(|last| last.to_data().ptr_eq(&values.to_data())) {
             self.dictionary = Some(values.clone());
             self.dictionary_terms.resize(values.len(), Term::default());
-            evidence =
-                kernels::hash_column(values, field, lens, self.key, &mut self.dictionary_terms);
+            let values = Cells { array: values, ..cells };
+            evidence = kernels::reduce(values, self.key, &mut self.dictionary_terms);
         }
-        let array: &dyn Array = array;
-        let terms = self.dictionary_terms.as_slice();
-        kernels::around_nulls(array, self.key, slots, |slots| {
-            downcast_dictionary_array!(
-                array => for (slot, index) in slots.iter_mut().zip(array.keys().values()) {
-                    // The index under a NULL may be anything.
-                    slot.put(terms.get(index.as_usize()).copied().unwrap_or_default());
-                },
-                _ => unreachable!("the array is a dictionary")
-            )
-        });
+        kernels::look_up(dictionary, &self.dictionary_terms, self.key, slots);
         evidence
     }
 }

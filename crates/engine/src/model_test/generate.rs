@@ -1,9 +1,8 @@
-//! Random tables of plain values, and the many ways in which Arrow can hold each.
+//! Random tables of plain values, and how they are given to the engine.
 
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::*;
 use arrow_array::*;
 use arrow_schema::{Field, FieldRef, Schema};
 use fastrand::Rng;
@@ -25,19 +24,25 @@ pub enum Plain {
 pub enum Domain {
     Whole,
     Cents,
+    /// Too many digits for a float, and for 64 bits at most scales.
+    Long,
     Days,
     Seconds,
     Boolean,
     Text,
     List,
+    /// A list of two, held under the names `a` and `b`.
+    Record,
 }
 
 #[derive(Debug)]
 pub struct Column {
     pub name: String,
     pub domain: Domain,
-    /// On each side. The first two of every domain but `List` are spellings in a CSV file.
+    /// On each side. The first two of every flat domain are spellings in a CSV file.
     pub encodings: [usize; 2],
+    /// How such a file writes days and decimals. The engine is told only the order of days.
+    pub notations: [Notation; 2],
 }
 
 #[derive(Debug)]
@@ -58,14 +63,19 @@ impl Case {
     pub fn random(seed: u64, most_rows: usize) -> Case {
         use Domain::*;
         let random = &mut Rng::with_seed(seed);
+        let notations = [(); 2].map(|()| Notation {
+            day_first: [true, false].get(random.usize(..5)).copied(),
+            decimal: (random.usize(..4) == 0).then_some(DecimalMark::Comma),
+        });
         let columns: Vec<Column> = (0..random.usize(1..=5))
             .map(|at| Column {
                 // Not in the columns' order, since duplicates are sorted in the names' order.
                 name: format!("{}{at}", random.lowercase()),
                 domain: random
-                    .choice([Whole, Cents, Days, Seconds, Boolean, Text, Text, List])
+                    .choice([Whole, Cents, Long, Days, Seconds, Boolean, Text, Text, List, Record])
                     .unwrap(),
                 encodings: [random.usize(..8), random.usize(..8)],
+                notations,
             })
             .collect();
         let keys = columns.iter().take(random.usize(1..=2)).map(|it| it.name.clone()).collect();
@@ -104,8 +114,12 @@ impl Case {
     }
 
     pub fn with_one_key(rows: i64) -> Case {
-        let column =
-            |name: &str| Column { name: name.into(), domain: Domain::Cents, encodings: [2, 3] };
+        let column = |name: &str| Column {
+            name: name.into(),
+            domain: Domain::Cents,
+            encodings: [2, 3],
+            notations: Default::default(),
+        };
         let row = |cents| vec![Plain::Cents(0), Plain::Cents(cents)];
         Case {
             columns: vec![column("key"), column("value")],
@@ -131,6 +145,15 @@ impl Case {
         let rows =
             [(0..rows).map(|at| row(at, 0)).collect(), (20..rows + 20).flat_map(edited).collect()];
         Case { rows, ..Case::with_one_key(0) }
+    }
+
+    /// Each key has so many `copies`, side by side. Nearly every row has changed, by more or less than
+    /// the tolerance, and a few have moved in B.
+    pub fn changed_in_place(rows: i64, copies: i64) -> Case {
+        let row = |at, cents| vec![Plain::Cents(at / copies), Plain::Cents(at % 7 * 100 + cents)];
+        let mut b = Vec::from_iter((0..rows).map(|at| row(at, at % 11 * 10)));
+        (0..b.len()).step_by(331).for_each(|at| b.swap(at, at / 3));
+        Case { rows: [(0..rows).map(|at| row(at, 0)).collect(), b], ..Case::with_one_key(0) }
     }
 
     pub fn rules(&self) -> Rules {
@@ -176,7 +199,8 @@ impl Case {
             });
             let footprint = Footprint { held: random.usize(..2) * 600, per_row: 20 };
             let table = Arc::new(Heavy(MemoryTable::new(whole.schema(), batches), footprint));
-            Side { filter: filter.into_iter().collect(), ..Side::whole(table) }
+            let notation = Notation { decimal: None, ..self.columns[0].notations[side] };
+            Side { filter: filter.into_iter().collect(), notation, ..Side::whole(table) }
         })
     }
 }
@@ -245,6 +269,10 @@ fn value(domain: Domain, random: &mut Rng) -> Plain {
         Domain::Cents => {
             Plain::Cents(random.choice([-150, -1, 0, 10, 50, 51, 100, 999, 1000]).unwrap())
         }
+        Domain::Long => {
+            Plain::Cents(random.choice([-1, 1]).unwrap() * (10_i64.pow(18) + random.i64(0..3) * 50))
+        }
+        Domain::Record => Plain::List(vec![random.i64(0..2) * 5, random.i64(0..2) * 5]),
         Domain::Days => Plain::Seconds(random.i64(-2..3) * 86_400),
         Domain::Seconds => Plain::Seconds(random.i64(-2..3)),
         Domain::Boolean => Plain::Boolean(random.bool()),
@@ -252,91 +280,5 @@ fn value(domain: Domain, random: &mut Rng) -> Plain {
         Domain::List => {
             Plain::List((0..random.usize(..3)).map(|_| random.i64(..).rem_euclid(2) * 5).collect())
         }
-    }
-}
-
-impl Column {
-    pub fn is_loose(&self, side: SideId) -> bool {
-        self.encodings[side] < 2 && self.domain != Domain::List
-    }
-
-    /// How a CSV file on `side` writes the value.
-    pub fn spell(&self, side: SideId, value: &Plain) -> Option<String> {
-        let long = self.encodings[side] == 0;
-        Some(match value {
-            Plain::Null | Plain::List(_) => return None,
-            Plain::Cents(cents) if long => format!("{:.2}", *cents as f64 / 100.0),
-            Plain::Cents(cents) => (*cents as f64 / 100.0).to_string(),
-            Plain::Seconds(seconds) => {
-                let nanos = i128::from(*seconds) * 1_000_000_000;
-                Cell::Timestamp { nanos, zoned: long }
-                    .to_text()
-                    .replace("T00:00:00", if long { " 00:00" } else { "" })
-            }
-            Plain::Boolean(value) if long => value.to_string().to_uppercase(),
-            Plain::Boolean(value) => value.to_string(),
-            Plain::Text(text) => text.clone(),
-        })
-    }
-
-    fn encode<'v>(
-        &self,
-        side: SideId,
-        values: impl Iterator<Item = &'v Plain> + Clone,
-    ) -> (Field, ArrayRef) {
-        let texts = values.clone().map(|value| self.spell(side, value));
-        let numbers = values.clone().map(|value| match value {
-            Plain::Cents(number) | Plain::Seconds(number) => Some(*number),
-            Plain::Boolean(value) => Some((*value).into()),
-            _ => None,
-        });
-        fn array<T: ArrowPrimitiveType>(
-            numbers: impl Iterator<Item = Option<i64>>,
-            convert: impl Fn(i64) -> T::Native,
-        ) -> PrimitiveArray<T> {
-            numbers.map(|number| number.map(&convert)).collect()
-        }
-        let lists = values.map(|value| match value {
-            Plain::List(items) => Some(items.iter().copied().map(Some).collect::<Vec<_>>()),
-            _ => None,
-        });
-        use Domain::*;
-        let array: ArrayRef = match (self.domain, self.encodings[side]) {
-            (List, ..4) => Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(lists)),
-            (List, _) => {
-                Arc::new(LargeListArray::from_iter_primitive::<Float64Type, _, _>(lists.map(
-                    |list| list.map(|items| items.into_iter().map(|it| it.map(|it| it as f64))),
-                )))
-            }
-            (_, ..2) | (Text, 2 | 3) => Arc::new(texts.collect::<StringViewArray>()),
-            (Text, 4 | 5) => Arc::new(texts.collect::<StringArray>()),
-            (Text, _) => Arc::new(texts.collect::<LargeStringArray>()),
-            (Whole, 2) => Arc::new(array::<Int8Type>(numbers, |it| (it / 100) as i8)),
-            (Whole, 3) => Arc::new(array::<Int64Type>(numbers, |it| it / 100)),
-            (Whole | Cents, 2 | 4) => Arc::new(
-                array::<Decimal64Type>(numbers, |it| it).with_precision_and_scale(9, 2).unwrap(),
-            ),
-            (Whole | Cents, 3 | 5) => Arc::new(
-                array::<Decimal128Type>(numbers, |it| i128::from(it) * 10_i128.pow(16))
-                    .with_precision_and_scale(38, 18)
-                    .unwrap(),
-            ),
-            (Whole | Cents, 6) => Arc::new(array::<Float32Type>(numbers, |it| it as f32 / 100.0)),
-            (Whole | Cents, _) => Arc::new(array::<Float64Type>(numbers, |it| it as f64 / 100.0)),
-            (Days, 2 | 3) => Arc::new(array::<Date32Type>(numbers, |it| (it / 86_400) as i32)),
-            (Days, 4) => Arc::new(array::<Date64Type>(numbers, |it| it * 1000)),
-            (Days | Seconds, ..6) => {
-                Arc::new(array::<TimestampMillisecondType>(numbers, |it| it * 1000))
-            }
-            (Days | Seconds, _) => Arc::new(
-                array::<TimestampNanosecondType>(numbers, |it| it * 1_000_000_000)
-                    .with_timezone("+02:00"),
-            ),
-            (Boolean, _) => {
-                Arc::new(numbers.map(|it| it.map(|it| it == 1)).collect::<BooleanArray>())
-            }
-        };
-        let field = Field::new(&self.name, array.data_type().clone(), true);
-        (if self.is_loose(side) { Annotation::LooseText.put_on(field) } else { field }, array)
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! Each case runs under every combination of threads and memory, cut into batches at random.
 
+mod encode;
 mod generate;
 mod model;
 mod reads;
+mod surveys;
 
 use std::num::NonZeroUsize;
 use std::path::Path;

@@ -26,6 +26,13 @@ fn one_more_read_serves_the_rows_listed_and_those_explained() {
     assert_eq!(most_reads_of_a_part(&case), 2);
 }
 
+#[test]
+fn rows_that_have_changed_in_place_are_judged_as_those_that_have_moved() {
+    for copies in [1, 2, 5] {
+        check(&Case::changed_in_place(3000, copies), "in place");
+    }
+}
+
 fn most_reads_of_a_part(case: &Case) -> usize {
     let sides = case.sides(0);
     let tables = sides.map(|side| Arc::new(Counted(side.table, Mutex::default())));

@@ -7,11 +7,8 @@ use crate::context::Context;
 use crate::fingerprint::{Entry, KeyPrint};
 use crate::plan::{Pair, Plan};
 use crate::storage::{Sorted, Sorter};
-use crate::view::View;
+use crate::view::{RowId, View};
 use crate::{A, B, Mode, Result, SideId};
-
-/// A key with more leftovers than this is handed on without waiting to see if they have partners.
-const MOST_HELD: usize = 1024;
 
 /// What the scan has made of the rows.
 pub(crate) struct Entries<'c> {
@@ -38,7 +35,8 @@ pub(crate) fn equal_rows(
             decisive: &decisive,
             ledger_writer: ledger.writer(views),
             held: [Vec::new(), Vec::new()],
-            contest: None,
+            most_held: (context.storage.sort_bytes / 16 / size_of::<Entry>()).max(2),
+            crowd: None,
         };
         for &bucket in buckets {
             let mut sides = [entries.sides[A].drain(bucket)?, entries.sides[B].drain(bucket)?];
@@ -70,8 +68,10 @@ struct Matcher<'l, 'c> {
     ledger_writer: LedgerWriter<'l, 'c>,
     /// The leftovers of the current key.
     held: [Vec<Entry>; 2],
-    /// The number that stands for the current key, once it is contested.
-    contest: Option<u64>,
+    /// A key with more on a side is handed on without waiting to see if they have partners.
+    most_held: usize,
+    /// The row that stands for the current key, once its leftovers are too many to hold.
+    crowd: Option<(SideId, RowId)>,
 }
 
 impl Matcher<'_, '_> {
@@ -129,35 +129,40 @@ impl Matcher<'_, '_> {
     #[inline]
     fn leave(&mut self, side: SideId, entry: Entry, first_of_its_key: bool) -> Result<()> {
         self.ledger_writer.leftover(side, entry.row)?;
-        match self.mode {
-            Mode::DistinctSet if !first_of_its_key => Ok(()),
-            Mode::Set | Mode::DistinctSet => self.ledger_writer.only_in(side, entry.row),
-            _ => {
-                self.held[side].push(entry);
-                if self.held[side].len() > MOST_HELD { self.contest_held() } else { Ok(()) }
-            }
+        if matches!(self.mode, Mode::Set | Mode::DistinctSet) {
+            self.ledger_writer.unpaired(side, entry.row)?;
+            let counts = first_of_its_key || *self.mode == Mode::Set;
+            return if counts { self.ledger_writer.only_in(side, entry.row) } else { Ok(()) };
         }
+        self.held[side].push(entry);
+        if self.held[side].len() > self.most_held { self.hand_on_as_a_crowd() } else { Ok(()) }
     }
 
     fn settle(&mut self) -> Result<()> {
-        match (self.contest, self.held[A].as_slice(), self.held[B].as_slice()) {
+        match (self.crowd, self.held[A].as_slice(), self.held[B].as_slice()) {
             (None, &[a], &[b]) => self.pair(&a, &b)?,
-            (None, [], _) | (None, _, []) => {
+            (None, of_a, of_b) => {
+                let tag = of_a.iter().map(|entry| entry.row).min().filter(|_| !of_b.is_empty());
                 for side in [A, B] {
-                    self.held[side]
-                        .iter()
-                        .try_for_each(|it| self.ledger_writer.only_in(side, it.row))?;
+                    for &Entry { row, .. } in &self.held[side] {
+                        self.ledger_writer.unpaired(side, row)?;
+                        match tag {
+                            Some(tag) => self.ledger_writer.contested(side, row, tag)?,
+                            None => self.ledger_writer.only_in(side, row)?,
+                        }
+                    }
                 }
             }
-            _ => self.contest_held()?,
+            (Some(_), ..) => self.hand_on_as_a_crowd()?,
         }
         self.held.iter_mut().for_each(Vec::clear);
-        self.contest = None;
+        self.crowd = None;
         Ok(())
     }
 
     /// Most changed rows differ in one column, and are counted here without being read again.
     fn pair(&mut self, a: &Entry, b: &Entry) -> Result<()> {
+        self.ledger_writer.paired([a.row, b.row])?;
         match a.single_change(b, self.decisive.len()) {
             Some(change) if self.decisive[change.column] => {
                 let column = &mut self.ledger_writer.subtotal.counts.columns[change.column];
@@ -172,12 +177,11 @@ impl Matcher<'_, '_> {
         }
     }
 
-    fn contest_held(&mut self) -> Result<()> {
+    fn hand_on_as_a_crowd(&mut self) -> Result<()> {
         for side in [A, B] {
-            for entry in self.held[side].drain(..) {
-                // No other key has this row.
-                let key = *self.contest.get_or_insert(entry.row << 1 | side as u64);
-                self.ledger_writer.contested(side, entry.row, key)?;
+            for Entry { row, .. } in self.held[side].drain(..) {
+                self.ledger_writer.unpaired(side, row)?;
+                self.ledger_writer.crowded(side, row, *self.crowd.get_or_insert((side, row)))?;
             }
         }
         Ok(())

@@ -1,22 +1,22 @@
-//! Pairs up the leftovers of keys that have several.
+//! Pairs up the leftovers of keys that have several, and judges those pairs.
 //!
-//! Both sides are sorted by value. Rows that are equal but for spelling, case or spaces pair
-//! first; the rest pair in that order, and the surplus is only in its side. Nothing here depends
-//! on the order of rows or columns.
+//! Both sides are brought in one [`Order`]. Rows that are equal but for spelling, case or spaces
+//! pair first; the rest pair in that order, and the surplus is only in its side.
 
-use bytemuck::{Pod, Zeroable};
-
-use super::fetch::{BucketId, fetch, filled_buckets};
-use super::ledger::{Ledger, LedgerWriter};
+use super::abreast::{self, Visitor};
+use super::fetch::{Piece, Stream};
+use super::judge::Court;
+use super::ledger::{Ledger, Pick};
+use super::order::{Order, Ranking};
 use crate::batch::Batch;
 use crate::context::Context;
-use crate::plan::{Pair, Plan, columns_of};
-use crate::storage::{BUCKETS, Blob, Record, Sorted, Sorter, Writer, plain_record};
-use crate::value::{Cell, Evidence, Lens};
+use crate::fingerprint::Key;
+use crate::plan::{Plan, columns_of};
+use crate::storage::Sorter;
 use crate::view::{RowId, View};
-use crate::{A, B, Fold, Result, SideId};
+use crate::{A, B, Result, SideId};
 
-pub(crate) fn pair_duplicates(
+pub(crate) fn settle(
     context: Context,
     views: &[View; 2],
     plan: &Plan,
@@ -25,140 +25,155 @@ pub(crate) fn pair_duplicates(
     if Sorter::filled(&ledger.contested).is_empty() {
         return Ok(());
     }
-    let by_value = sort_by_value(context, views, plan, ledger)?;
-    let unequal: [Sorter<Ranked>; 2] = Sorter::pair(context);
-    context.spread(&Sorter::filled(&by_value), |buckets| {
-        let mut ledger_writer = ledger.writer(views);
-        for &bucket in buckets {
-            let mut writers = unequal.each_ref().map(Sorter::writer);
-            let sides = [by_value[A].drain(bucket)?, by_value[B].drain(bucket)?];
-            pair_equals(sides, &mut ledger_writer, |side, ranked| {
-                writers[side].push(bucket, &ranked)
-            })?;
-            writers.into_iter().try_for_each(Writer::finish)?;
-            pair_by_rank(
-                [unequal[A].drain(bucket)?, unequal[B].drain(bucket)?],
-                &mut ledger_writer,
-            )?;
-        }
-        ledger_writer.finish()
-    })?;
-    Ok(())
+    let order = &Order::of(plan);
+    let (keys, all) = (&Key::random(order.levels())?, Vec::from_iter(0..plan.values().len()));
+    let courts = Court::for_each_thread(views, plan, ledger, &all)?;
+    let columns = [A, B].map(|side| columns_of(plan.values(), side));
+    let most_bytes = context.storage.sort_bytes / 8;
+    abreast::read(context, views, ledger, &ledger.contested, columns, || Contest {
+        views,
+        order,
+        keys,
+        court: courts(),
+        most_bytes,
+    })
 }
 
-/// A row's place among those of its key and side that found no equal.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
-#[repr(C)]
-struct Ranked {
-    key: u64,
-    rank: u64,
-    row: RowId,
+struct Contest<'a, 'c> {
+    views: &'a [View<'a>; 2],
+    order: &'a Order<'a>,
+    keys: &'a [Key],
+    court: Court<'a, 'c>,
+    /// Of one key's rows on one side, where those come in several pieces.
+    most_bytes: usize,
 }
 
-impl Record for Ranked {
-    plain_record!();
-}
+impl Visitor for Contest<'_, '_> {
+    const TAKES_PAIRS: bool = false;
 
-fn sort_by_value<'c>(
-    context: Context<'c>,
-    views: &[View; 2],
-    plan: &Plan,
-    ledger: &Ledger,
-) -> Result<[Sorter<'c, Blob>; 2]> {
-    let mut pairs: Vec<&Pair> = plan.values().iter().collect();
-    pairs.sort_by_key(|pair| &pair.name);
-    let blobs = Sorter::pair(context);
-    context.spread(&filled_buckets(&ledger.contested), |buckets| {
-        let (mut writers, mut blob) = (blobs.each_ref().map(Sorter::writer), Blob::default());
-        for &BucketId { side, bucket } in buckets {
-            let columns = columns_of(plan.values(), side);
-            fetch(&views[side], &ledger.contested[side], bucket, &columns, |picks, batch| {
-                picks.iter().enumerate().try_for_each(|(row, pick)| {
-                    (blob.tag, blob.row) = (pick.tag, pick.row);
-                    write_sort_key(&pairs, side, &batch, row, &mut blob.bytes);
-                    let spread = pick.tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-                    writers[side].push(spread as usize % BUCKETS, &blob)
-                })
-            })?;
-        }
-        writers.into_iter().try_for_each(Writer::finish)
-    })?;
-    Ok(blobs)
-}
-
-/// The lenient values; then, to break ties, what those overlook; then the length of the first part.
-fn write_sort_key(pairs: &[&Pair], side: SideId, batch: &Batch, row: usize, out: &mut Vec<u8>) {
-    let encode = |pair: &Pair, lens: Lens, out: &mut Vec<u8>| match &pair.columns[side] {
-        Some(column) => {
-            let cell = Cell::at(batch.column(column.index), &column.field, row);
-            lens.value(cell, &mut Evidence::default()).encode(out)
-        }
-        // No value starts with this byte.
-        None => out.push(0),
-    };
-    out.clear();
-    pairs.iter().for_each(|pair| encode(pair, pair.lenient_lens(side), out));
-    let lenient_length = out.len() as u64;
-    for pair in pairs {
-        if pair.is_spelled() {
-            encode(pair, pair.text_lens(side), out);
-        } else if pair.leniency.fold != Fold::default() {
-            encode(pair, pair.lens(side), out);
-        }
-    }
-    out.extend(lenient_length.to_be_bytes());
-}
-
-fn lenient_part(blob: &Blob) -> (u64, &[u8]) {
-    let length = blob.bytes.last_chunk().map_or(0, |length| u64::from_be_bytes(*length));
-    (blob.tag, &blob.bytes[..length as usize])
-}
-
-fn pair_equals(
-    mut sides: [Sorted<Blob>; 2],
-    ledger_writer: &mut LedgerWriter,
-    mut unequal: impl FnMut(SideId, Ranked) -> Result<()>,
-) -> Result<()> {
-    let mut last: [Option<Ranked>; 2] = [None; 2];
-    while let Some(next) = take_least(&mut sides, |a, b| lenient_part(a).cmp(&lenient_part(b)))? {
-        match next {
-            Least::Both(a, b) => ledger_writer.unjudged([a.row, b.row], None)?,
-            Least::One(side, Blob { tag: key, row, .. }) => {
-                let rank =
-                    last[side].filter(|last| last.key == key).map_or(0, |last| last.rank + 1);
-                unequal(side, *last[side].insert(Ranked { key, rank, row }))?;
+    fn visit(&mut self, a: &mut Stream, b: &mut Stream) -> Result<()> {
+        loop {
+            a.fill()?;
+            b.fill()?;
+            let last_tags = [a.at_hand(), b.at_hand()].map(|picks| Some(picks.last()?.tag));
+            // The keys before this one are wholly at hand. It may go on in later pieces.
+            let Some(open) = last_tags.into_iter().flatten().min() else { return Ok(()) };
+            if let (Some(a), Some(b)) = (a.take_before(open), b.take_before(open)) {
+                self.settle([a, b])?;
+            }
+            match [self.take_key(A, a, open)?, self.take_key(B, b, open)?] {
+                [(of_a, Some(a)), (of_b, Some(b))] => {
+                    self.settle([Piece { picks: of_a, batch: a }, Piece { picks: of_b, batch: b }])?
+                }
+                too_large => {
+                    for (side, (picks, _)) in [A, B].into_iter().zip(too_large) {
+                        let ledger_writer = &mut self.court.ledger_writer;
+                        picks
+                            .iter()
+                            .try_for_each(|it| ledger_writer.crowded(side, it.row, (A, open)))?;
+                    }
+                }
             }
         }
     }
-    Ok(())
+
+    fn finish(self) -> Result<()> {
+        self.court.finish()
+    }
 }
 
-fn pair_by_rank(mut sides: [Sorted<Ranked>; 2], ledger_writer: &mut LedgerWriter) -> Result<()> {
-    while let Some(next) = take_least(&mut sides, |a, b| (a.key, a.rank).cmp(&(b.key, b.rank)))? {
-        match next {
-            Least::Both(a, b) => ledger_writer.unjudged([a.row, b.row], None)?,
-            Least::One(side, ranked) => ledger_writer.only_in(side, ranked.row)?,
+impl Contest<'_, '_> {
+    /// The picks of the key that comes next, and its rows unless they are too large to hold.
+    fn take_key(
+        &self,
+        side: SideId,
+        stream: &mut Stream,
+        tag: RowId,
+    ) -> Result<(Vec<Pick>, Option<Batch>)> {
+        let (mut picks, mut batches, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while let Some(piece) = stream.take_before(tag + 1) {
+            // A slice would count, and hold, all that it was cut from.
+            let own = piece.batch.take(&self.views[side].schema, 0..piece.batch.rows as u32)?;
+            bytes += own.row_bytes().iter().sum::<usize>();
+            picks.extend(piece.picks);
+            if bytes <= self.most_bytes {
+                batches.push(own.detached()?);
+            }
+            stream.fill()?;
+        }
+        Ok((picks, (bytes <= self.most_bytes).then(|| Batch::concat(&batches)).transpose()?))
+    }
+
+    /// Both pieces hold all the rows of the same keys.
+    fn settle(&mut self, pieces: [Piece; 2]) -> Result<()> {
+        let rankings =
+            [A, B].map(|side| Ranking::new(self.order, self.keys, side, &pieces[side].batch));
+        let [mut of_a, mut of_b] =
+            pieces.each_ref().map(|it| Vec::from_iter(0..it.picks.len() as u32));
+        let share_a_key = |side: SideId| {
+            let picks = &pieces[side].picks;
+            move |this: &u32, next: &u32| picks[*this as usize].tag == picks[*next as usize].tag
+        };
+        let mut matches = Matches::default();
+        for (a, b) in of_a.chunk_by_mut(share_a_key(A)).zip(of_b.chunk_by_mut(share_a_key(B))) {
+            for (side, rows) in [(A, &mut *a), (B, &mut *b)] {
+                rows.sort_unstable_by_key(|&row| pieces[side].picks[row as usize].row);
+                rankings[side].sort(rows);
+            }
+            matches.add([a, b], &rankings);
+        }
+
+        let id = |side: SideId, row: &u32| pieces[side].picks[*row as usize];
+        for side in [A, B] {
+            for row in &matches.surplus[side] {
+                self.court.ledger_writer.only_in(side, id(side, row).row)?;
+            }
+        }
+        let lined_up = |side: SideId| -> Result<Piece> {
+            let (rows, schema) = (&matches.pairs[side], &self.views[side].schema);
+            let batch = pieces[side].batch.take(schema, rows.iter().copied())?;
+            Ok(Piece { picks: rows.iter().map(|row| id(side, row)).collect(), batch })
+        };
+        self.court.judge([lined_up(A)?, lined_up(B)?])
+    }
+}
+
+/// Rows by their places in their pieces.
+#[derive(Default)]
+struct Matches {
+    /// The two sides line up.
+    pairs: [Vec<u32>; 2],
+    surplus: [Vec<u32>; 2],
+    /// Room for the key at hand: each row's lenient term and rank, and the rows with no equal.
+    by_term: [Vec<(u128, usize)>; 2],
+    unequal: [Vec<Option<u32>>; 2],
+}
+
+impl Matches {
+    /// For the rows of one key, in their order.
+    fn add(&mut self, rows: [&[u32]; 2], rankings: &[Ranking; 2]) {
+        for side in [A, B] {
+            let term = |&row: &u32| rankings[side].lenient_sums[row as usize].bits();
+            self.by_term[side].clear();
+            self.by_term[side].extend(rows[side].iter().map(term).zip(0..));
+            self.by_term[side].sort_unstable();
+            self.unequal[side].clear();
+            self.unequal[side].extend(rows[side].iter().copied().map(Some));
+        }
+        let [mut of_a, mut of_b] = self.by_term.each_ref().map(Vec::as_slice);
+        while let (Some(&(a, rank_a)), Some(&(b, rank_b))) = (of_a.first(), of_b.first()) {
+            if a == b {
+                self.pairs[A].extend(self.unequal[A][rank_a].take());
+                self.pairs[B].extend(self.unequal[B][rank_b].take());
+            }
+            (of_a, of_b) = (&of_a[usize::from(a <= b)..], &of_b[usize::from(b <= a)..]);
+        }
+        let fewer = self.unequal.iter().map(|it| it.iter().flatten().count()).min().unwrap_or(0);
+        for side in [A, B] {
+            for (rank, &row) in self.unequal[side].iter().flatten().enumerate() {
+                if rank < fewer { &mut self.pairs[side] } else { &mut self.surplus[side] }
+                    .push(row);
+            }
         }
     }
-    Ok(())
-}
-
-enum Least<T> {
-    Both(T, T),
-    One(SideId, T),
-}
-
-/// One step of a merge of the two sides.
-fn take_least<T: Record>(
-    [a, b]: &mut [Sorted<T>; 2],
-    compare: impl Fn(&T, &T) -> std::cmp::Ordering,
-) -> Result<Option<Least<T>>> {
-    let order = a.peek().zip(b.peek()).map(|(a, b)| compare(a, b));
-    let from_a = a.pop_if(|_| order.is_none_or(|order| order.is_le()))?;
-    let from_b = b.pop_if(|_| order.is_none_or(|order| order.is_ge()))?;
-    Ok(match (from_a, from_b) {
-        (Some(a), Some(b)) => Some(Least::Both(a, b)),
-        (Some(a), None) => Some(Least::One(A, a)),
-        (None, b) => b.map(|b| Least::One(B, b)),
-    })
 }

@@ -5,13 +5,13 @@
 use arrow_array::ArrayRef;
 use arrow_row::{RowConverter, SortField};
 
-use super::fetch::{BucketId, fetch, filled_buckets};
+use super::fetch::{BucketId, Piece, Stream, fetch, filled_buckets};
 use super::ledger::{Pick, Picks};
 use crate::batch::Batch;
 use crate::context::Context;
 use crate::storage::{Blob, Sorter, Writer};
-use crate::view::{RowId, View};
-use crate::{A, B, Result};
+use crate::view::View;
+use crate::{A, B, Result, SideId};
 
 const MOST_ROWS: usize = 2048;
 const MOST_BYTES: usize = 1 << 20;
@@ -21,11 +21,7 @@ pub(super) struct Gathered<'c> {
     codecs: [Codec; 2],
 }
 
-/// Rows of one bucket. Where both sides have some, they line up.
-pub(super) type Chunk = [Option<(Vec<RowId>, Batch)>; 2];
-
 impl<'c> Gathered<'c> {
-    /// `bucket_of` must keep apart the tags of pairs, of A's single rows, and of B's.
     pub fn new(
         context: Context<'c>,
         views: &[View; 2],
@@ -54,22 +50,36 @@ impl<'c> Gathered<'c> {
         Sorter::filled(&self.blobs)
     }
 
-    pub fn drain(&self, bucket: usize, mut each: impl FnMut(Chunk) -> Result<()>) -> Result<()> {
-        let mut sides = [self.blobs[A].drain(bucket)?, self.blobs[B].drain(bucket)?];
-        while sides.iter().any(|side| side.peek().is_some()) {
-            let (mut blobs, mut bytes) = ([Vec::new(), Vec::new()], 0);
-            for _ in 0..MOST_ROWS {
-                for side in [A, B] {
-                    blobs[side]
-                        .extend(sides[side].pop()?.inspect(|blob| bytes += blob.bytes.len()));
-                }
-                if bytes >= MOST_BYTES || sides.iter().all(|side| side.peek().is_none()) {
-                    break;
-                }
+    /// One side's rows of a bucket, by tag, for the only time.
+    pub fn stream(&self, side: SideId, bucket: usize) -> Result<Stream<'_>> {
+        let mut sorted = self.blobs[side].drain(bucket)?;
+        let mut next = move || {
+            let (mut blobs, mut bytes) = (Vec::new(), 0);
+            while blobs.len() < MOST_ROWS
+                && bytes < MOST_BYTES
+                && let Some(blob) = sorted.pop()?
+            {
+                bytes += blob.bytes.len();
+                blobs.push(blob);
             }
-            each([self.codecs[A].decode(&blobs[A])?, self.codecs[B].decode(&blobs[B])?])?;
+            self.codecs[side].decode(&blobs)
+        };
+        Ok(Stream::new(std::iter::from_fn(move || next().transpose())))
+    }
+
+    /// For a bucket that holds pairs alone, which then line up, or the rows of one side.
+    pub fn drain(
+        &self,
+        bucket: usize,
+        mut each: impl FnMut([Option<Piece>; 2]) -> Result<()>,
+    ) -> Result<()> {
+        let mut streams = [self.stream(A, bucket)?, self.stream(B, bucket)?];
+        loop {
+            streams.iter_mut().try_for_each(Stream::fill)?;
+            let at_hand = streams.iter().map(|it| it.at_hand().len()).filter(|&rows| rows > 0);
+            let Some(rows) = at_hand.min() else { return Ok(()) };
+            each(streams.each_mut().map(|stream| stream.take(rows)))?;
         }
-        Ok(())
     }
 }
 
@@ -117,7 +127,7 @@ impl Codec {
         Ok(())
     }
 
-    fn decode(&self, blobs: &[Blob]) -> Result<Option<(Vec<RowId>, Batch)>> {
+    fn decode(&self, blobs: &[Blob]) -> Result<Option<Piece>> {
         if blobs.is_empty() {
             return Ok(None);
         }
@@ -128,6 +138,7 @@ impl Codec {
         for (&column, array) in self.columns.iter().zip(arrays) {
             batch.columns[column] = Some(array);
         }
-        Ok(Some((blobs.iter().map(|blob| blob.row).collect(), batch)))
+        let picks = blobs.iter().map(|blob| Pick { row: blob.row, tag: blob.tag }).collect();
+        Ok(Some(Piece { picks, batch }))
     }
 }

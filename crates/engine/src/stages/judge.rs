@@ -1,14 +1,14 @@
 //! Looks at the cells of the pairs that fingerprints alone could not settle.
 
-use super::gather::Gathered;
-use super::ledger::Ledger;
-use crate::batch::Batch;
+use super::abreast::{self, Visitor};
+use super::fetch::{Piece, Stream};
+use super::ledger::{Ledger, LedgerWriter};
+use super::verdicts::{Judge, Verdict};
 use crate::context::Context;
-use crate::fingerprint::{Hasher, Term};
-use crate::plan::{Pair, Plan, columns_of};
-use crate::value::{Cell, Evidence, Form, Lens, Value};
+use crate::plan::{Plan, columns_of};
+use crate::storage::Sorter;
 use crate::view::View;
-use crate::{A, B, Declared, Result, SideId, Type};
+use crate::{A, B, Result};
 
 pub(crate) fn pairs(
     context: Context,
@@ -16,120 +16,78 @@ pub(crate) fn pairs(
     plan: &Plan,
     ledger: &Ledger,
 ) -> Result<()> {
+    if Sorter::filled(&ledger.unjudged).is_empty() {
+        return Ok(());
+    }
     let suspects = ledger.suspects();
-    let pairs = || suspects.iter().map(|&column| &plan.values()[column]);
-    let columns = [A, B].map(|side| columns_of(pairs(), side));
-    let gathered =
-        Gathered::new(context, views, &ledger.unjudged, columns, |it| views[A].bucket_of(it))?;
-    let judge = Judge::new(pairs())?;
+    let columns =
+        [A, B].map(|side| columns_of(suspects.iter().map(|&at| &plan.values()[at]), side));
+    let courts = Court::for_each_thread(views, plan, ledger, &suspects)?;
+    abreast::read(context, views, ledger, &ledger.unjudged, columns, courts)
+}
 
-    context.spread(&gathered.buckets(), |buckets| {
-        let (mut judge, mut ledger_writer) = (judge.clone(), ledger.writer(views));
-        for &bucket in buckets {
-            gathered.drain(bucket, |chunk| {
-                let [Some((rows_a, a)), Some((rows_b, b))] = chunk else {
-                    unreachable!("every unjudged row has a partner")
-                };
-                let mut changed = vec![false; a.rows];
-                judge.differences([&a, &b], |row, suspect, verdict| {
-                    let column = &mut ledger_writer.subtotal.counts.columns[suspects[suspect]];
-                    match verdict {
-                        Verdict::Respelled => column.respelled += 1,
-                        Verdict::WithinTolerance => column.within_tolerance += 1,
-                        Verdict::Changed { was_null, became_null } => {
-                            changed[row] = true;
-                            column.changed += 1;
-                            column.was_null += u64::from(was_null);
-                            column.became_null += u64::from(became_null);
-                        }
-                    }
-                });
-                for (row, changed) in changed.into_iter().enumerate() {
-                    match changed {
-                        true => ledger_writer.changed([rows_a[row], rows_b[row]])?,
-                        false => ledger_writer.subtotal.counts.unchanged += 1,
-                    }
+/// One thread's judge, and the ledger into which its verdicts go.
+pub(super) struct Court<'a, 'c> {
+    judge: Judge<'a>,
+    /// The judge's columns, by their positions among those that are no keys.
+    columns: &'a [usize],
+    pub ledger_writer: LedgerWriter<'a, 'c>,
+}
+
+impl<'a, 'c> Court<'a, 'c> {
+    pub fn for_each_thread(
+        views: &'a [View<'a>; 2],
+        plan: &'a Plan,
+        ledger: &'a Ledger<'c>,
+        columns: &'a [usize],
+    ) -> Result<impl Fn() -> Court<'a, 'c> + Sync> {
+        let judge = Judge::new(columns.iter().map(|&column| &plan.values()[column]))?;
+        Ok(move || Court { judge: judge.clone(), columns, ledger_writer: ledger.writer(views) })
+    }
+
+    /// For rows that line up.
+    pub fn judge(&mut self, [a, b]: [Piece; 2]) -> Result<()> {
+        let mut changed = vec![false; a.batch.rows];
+        self.judge.differences([&a.batch, &b.batch], |row, nth, verdict| {
+            let column = &mut self.ledger_writer.subtotal.counts.columns[self.columns[nth]];
+            match verdict {
+                Verdict::Respelled => column.respelled += 1,
+                Verdict::WithinTolerance => column.within_tolerance += 1,
+                Verdict::Changed { was_null, became_null } => {
+                    changed[row] = true;
+                    column.changed += 1;
+                    column.was_null += u64::from(was_null);
+                    column.became_null += u64::from(became_null);
                 }
-                Ok(())
-            })?;
-        }
-        ledger_writer.finish()
-    })?;
-    Ok(())
-}
-
-/// What to make of two cells that are not identical.
-pub(super) enum Verdict {
-    Respelled,
-    WithinTolerance,
-    Changed { was_null: bool, became_null: bool },
-}
-
-#[derive(Clone)]
-pub(super) struct Judge<'p> {
-    hashers: Vec<Hasher<'p>>,
-    terms: [Vec<Term>; 2],
-}
-
-impl<'p> Judge<'p> {
-    pub fn new(pairs: impl IntoIterator<Item = &'p Pair>) -> Result<Judge<'p>> {
-        Ok(Judge { hashers: Hasher::all(pairs)?, terms: Default::default() })
-    }
-
-    /// Gives `each` the row, the position among the judge's pairs, and the verdict.
-    pub fn differences(
-        &mut self,
-        batches: [&Batch; 2],
-        mut each: impl FnMut(usize, usize, Verdict),
-    ) {
-        for (position, hasher) in self.hashers.iter_mut().enumerate() {
-            for side in [A, B] {
-                hasher.hash(side, batches[side], &mut self.terms[side]);
             }
-            let decided = hasher.pair.fingerprints_decide();
-            let terms = self.terms[A].iter().zip(&self.terms[B]);
-            for (row, (a, b)) in terms.enumerate().filter(|(_, (a, b))| a != b) {
-                let verdict = match decided {
-                    true => {
-                        Verdict::Changed { was_null: a.nulls() > 0, became_null: b.nulls() > 0 }
-                    }
-                    false => look(hasher.pair, batches, row),
-                };
-                each(row, position, verdict);
+        })?;
+        for (changed, (a, b)) in changed.into_iter().zip(a.picks.iter().zip(&b.picks)) {
+            match changed {
+                true => self.ledger_writer.changed([a.row, b.row])?,
+                false => self.ledger_writer.subtotal.counts.unchanged += 1,
             }
         }
+        Ok(())
     }
 }
 
-fn look(pair: &Pair, batches: [&Batch; 2], row: usize) -> Verdict {
-    let [Some(a), Some(b)] = &pair.columns else {
-        return Verdict::Changed { was_null: false, became_null: false };
-    };
-    let through = |lenses: [Lens; 2]| {
-        [(A, a), (B, b)].map(|(side, column)| {
-            let cell = Cell::at(batches[side].column(column.index), &column.field, row);
-            lenses[side].value(cell, &mut Evidence::default())
-        })
-    };
-    let [a, b] = through([pair.lens(A), pair.lens(B)]);
-    if a == b {
-        return Verdict::Respelled;
-    }
-    if !pair.leniency.is_strict() {
-        let [a, b] = through([A, B].map(|side| tolerant_lens(pair, side)));
-        if a.is_near(&b, &pair.leniency) {
-            return Verdict::WithinTolerance;
+impl Visitor for Court<'_, '_> {
+    const TAKES_PAIRS: bool = true;
+
+    fn visit(&mut self, a: &mut Stream, b: &mut Stream) -> Result<()> {
+        loop {
+            a.fill()?;
+            b.fill()?;
+            let rows = a.at_hand().len().min(b.at_hand().len());
+            let (Some(a), Some(b)) = (a.take(rows), b.take(rows)) else { return Ok(()) };
+            self.judge([a, b])?;
         }
     }
-    Verdict::Changed { was_null: a == Value::Null, became_null: b == Value::Null }
-}
 
-/// JSON has no times but in strings, so there a time tolerance is the sign to read them.
-fn tolerant_lens(pair: &Pair, side: SideId) -> Lens<'_> {
-    let lens = pair.lenient_lens(side);
-    let between_json = pair.form == Form::Own && pair.types() == [Some(Type::Untyped); 2];
-    match between_json && !pair.leniency.seconds.is_zero() {
-        true => Lens { declared: Some(Declared::Instant), ..lens },
-        false => lens,
+    fn finish(mut self) -> Result<()> {
+        for (&column, evidence) in self.columns.iter().zip(self.judge.evidence()) {
+            self.ledger_writer.subtotal.evidence[column] |= evidence;
+        }
+        self.ledger_writer.finish()
     }
 }

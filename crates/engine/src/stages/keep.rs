@@ -14,7 +14,6 @@ use super::lockstep::Stretch;
 use crate::Result;
 use crate::batch::Batch;
 use crate::context::Context;
-use crate::storage::Sorter;
 use crate::view::{Kept, PartId, View, part_of};
 
 /// Where more of a stretch's rows are left, copying them is no bargain beside reading a few again.
@@ -119,9 +118,7 @@ pub(crate) fn leftovers<'c>(
     views: &mut [View<'c>; 2],
     ledger: &Ledger,
 ) -> Result<()> {
-    let wanted_twice = ledger.surveys_leftovers
-        || !Sorter::filled(&ledger.unjudged).is_empty()
-        || !Sorter::filled(&ledger.contested).is_empty();
+    let wanted_twice = ledger.surveys_leftovers || ledger.has_doubts();
     match wanted_twice && ledger.has_few_leftovers() {
         true => picked(context, views, &ledger.leftovers, &filled_buckets(&ledger.leftovers)),
         false => Ok(()),

@@ -7,14 +7,17 @@ use parking_lot::Mutex;
 
 use super::schedule::Numbering;
 use crate::context::Context;
-use crate::explain::Sample;
+use crate::explain::{Sample, lot};
 use crate::plan::{Hashing, Plan};
-use crate::storage::{Record, Sorter, Writer, plain_record};
+use crate::storage::{Record, Sorter, Writer, plain_record, sort_by_row};
+use crate::value::Evidence;
 use crate::view::{RowId, View};
 use crate::{A, B, ColumnCounts, Counts, Kind, Result, Rules, SideId};
 
 /// Up to this many leftovers are read once and kept in memory for all the stages that want them.
 pub(super) const FEW_LEFTOVERS: u64 = 200_000;
+
+const PAIRS_TO_ONE_SURVEYED: u64 = 1024;
 
 /// Up to this `limit`, each thread sifts out its own first rows, and the rest are never written.
 const SMALL_LIMIT: u64 = 100_000;
@@ -29,6 +32,27 @@ pub(crate) struct Pick {
 
 impl Record for Pick {
     plain_record!();
+
+    fn sort(blocks: &[&[u8]]) -> Vec<Pick> {
+        sort_by_row(blocks, |pick: &Pick| pick.row)
+    }
+}
+
+/// A row of a key whose cells must be seen. It lies in the bucket of its tag.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Doubtful {
+    /// The key's first row in A.
+    pub tag: RowId,
+    pub row: RowId,
+}
+
+impl Record for Doubtful {
+    plain_record!();
+
+    fn sort(blocks: &[&[u8]]) -> Vec<Doubtful> {
+        sort_by_row(blocks, |doubtful: &Doubtful| doubtful.tag)
+    }
 }
 
 /// Picks lie in their view's buckets.
@@ -37,12 +61,16 @@ pub(crate) type Picks<'c> = Sorter<'c, Pick>;
 pub(crate) struct Ledger<'c> {
     /// For each kind, rows among which are those that are wanted. A changed row's tag is its partner.
     pub listed: [Picks<'c>; 3],
-    /// Pairs whose cells must be seen to be judged. The tag is the pair's row in A.
-    pub unjudged: [Picks<'c>; 2],
-    /// Rows whose key leaves a choice of partners. The tag stands for the key.
-    pub contested: [Picks<'c>; 2],
-    /// Every row that did not cancel, if there are few or `surveys_leftovers` is set.
+    /// Pairs whose cells must be seen to be judged.
+    pub unjudged: [Sorter<'c, Doubtful>; 2],
+    /// Rows whose key leaves a choice of partners.
+    pub contested: [Sorter<'c, Doubtful>; 2],
+    /// The same, for keys whose rows are too many to hold at once. The tag stands for the key.
+    pub crowded: [Picks<'c>; 2],
+    /// Every row that did not cancel, if there are few.
     pub leftovers: [Picks<'c>; 2],
+    /// If `surveys_leftovers` is set, those that have no sure partner, and some of the others.
+    unpaired: [Picks<'c>; 2],
     pub surveys_leftovers: bool,
     pub limit: Option<u64>,
     counts_only: bool,
@@ -59,6 +87,8 @@ pub(crate) struct Subtotal {
     /// For each column but the keys, whether some unjudged pair may differ in it.
     suspects: Vec<bool>,
     suspects_all: bool,
+    /// For each of them, what the cells that were judged have shown.
+    pub evidence: Vec<Evidence>,
     leftovers: u64,
 }
 
@@ -76,6 +106,7 @@ impl<'c> Ledger<'c> {
             counts: Counts { columns, ..Counts::default() },
             suspects: vec![false; plan.values().len()],
             suspects_all: false,
+            evidence: vec![Evidence::default(); plan.values().len()],
             leftovers: 0,
         };
         let mut total = blank.clone();
@@ -84,7 +115,9 @@ impl<'c> Ledger<'c> {
             listed: Kind::ALL.map(|_| Sorter::new(context)),
             unjudged: Sorter::pair(context),
             contested: Sorter::pair(context),
+            crowded: Sorter::pair(context),
             leftovers: Sorter::pair(context),
+            unpaired: Sorter::pair(context),
             surveys_leftovers: plan.pairs.iter().any(|pair| pair.hashing == Hashing::Text),
             limit: rules.limit,
             counts_only: rules.counts_only,
@@ -105,12 +138,30 @@ impl<'c> Ledger<'c> {
             listed: self.listed.each_ref().map(Sorter::writer),
             unjudged: self.unjudged.each_ref().map(Sorter::writer),
             contested: self.contested.each_ref().map(Sorter::writer),
+            crowded: self.crowded.each_ref().map(Sorter::writer),
             leftovers: self.leftovers.each_ref().map(Sorter::writer),
+            unpaired: self.unpaired.each_ref().map(Sorter::writer),
         }
     }
 
     pub fn has_few_leftovers(&self) -> bool {
         self.total.lock().leftovers <= FEW_LEFTOVERS
+    }
+
+    /// The leftovers that a survey reads. What the others show is seen when they are judged.
+    pub fn to_survey(&self) -> &[Picks<'c>; 2] {
+        if self.has_few_leftovers() { &self.leftovers } else { &self.unpaired }
+    }
+
+    /// For each column but the keys.
+    pub fn judged_evidence(&self) -> Vec<Evidence> {
+        self.total.lock().evidence.clone()
+    }
+
+    /// Whether any row is left that a later stage must look at.
+    pub fn has_doubts(&self) -> bool {
+        let doubtful = [&self.unjudged, &self.contested].map(|it| Sorter::filled(it));
+        doubtful.iter().chain([&Sorter::filled(&self.crowded)]).any(|buckets| !buckets.is_empty())
     }
 
     /// Positions among the columns that are no keys.
@@ -132,19 +183,40 @@ pub(crate) struct LedgerWriter<'l, 'c> {
     firsts: [BinaryHeap<Pick>; 3],
     sample: Sample,
     listed: [Writer<'l, 'c, Pick>; 3],
-    unjudged: [Writer<'l, 'c, Pick>; 2],
-    contested: [Writer<'l, 'c, Pick>; 2],
+    unjudged: [Writer<'l, 'c, Doubtful>; 2],
+    contested: [Writer<'l, 'c, Doubtful>; 2],
+    crowded: [Writer<'l, 'c, Pick>; 2],
     leftovers: [Writer<'l, 'c, Pick>; 2],
+    unpaired: [Writer<'l, 'c, Pick>; 2],
 }
 
 impl LedgerWriter<'_, '_> {
     #[inline]
     pub fn leftover(&mut self, side: SideId, row: RowId) -> Result<()> {
         self.subtotal.leftovers += 1;
-        if self.subtotal.leftovers > FEW_LEFTOVERS && !self.ledger.surveys_leftovers {
+        if self.subtotal.leftovers > FEW_LEFTOVERS {
             return Ok(());
         }
         self.leftovers[side].push(self.views[side].bucket_of(row), &Pick { row, tag: 0 })
+    }
+
+    pub fn unpaired(&mut self, side: SideId, row: RowId) -> Result<()> {
+        match self.ledger.surveys_leftovers {
+            true => {
+                self.unpaired[side].push(self.views[side].bucket_of(row), &Pick { row, tag: 0 })
+            }
+            false => Ok(()),
+        }
+    }
+
+    /// A few pairs are surveyed too, so that a notation is as a rule known before they are judged.
+    #[inline]
+    pub fn paired(&mut self, rows: [RowId; 2]) -> Result<()> {
+        let number = || self.ledger.numbering.number(A, rows[A]);
+        match self.ledger.surveys_leftovers && lot(number()).is_multiple_of(PAIRS_TO_ONE_SURVEYED) {
+            true => [A, B].into_iter().try_for_each(|side| self.unpaired(side, rows[side])),
+            false => Ok(()),
+        }
     }
 
     pub fn only_in(&mut self, side: SideId, row: RowId) -> Result<()> {
@@ -167,14 +239,20 @@ impl LedgerWriter<'_, '_> {
             Some(column) => self.subtotal.suspects[column] = true,
             None => self.subtotal.suspects_all = true,
         }
-        [A, B].into_iter().try_for_each(|side| {
-            let pick = Pick { row: rows[side], tag: rows[A] };
-            self.unjudged[side].push(self.views[side].bucket_of(pick.row), &pick)
-        })
+        let (tag, bucket) = (rows[A], self.views[A].bucket_of(rows[A]));
+        self.unjudged[A].push(bucket, &Doubtful { tag, row: rows[A] })?;
+        self.unjudged[B].push(bucket, &Doubtful { tag, row: rows[B] })
     }
 
-    pub fn contested(&mut self, side: SideId, row: RowId, key: u64) -> Result<()> {
-        self.contested[side].push(self.views[side].bucket_of(row), &Pick { row, tag: key })
+    /// `tag` is the key's first row in A.
+    pub fn contested(&mut self, side: SideId, row: RowId, tag: RowId) -> Result<()> {
+        self.contested[side].push(self.views[A].bucket_of(tag), &Doubtful { tag, row })
+    }
+
+    /// `key` is any one of the key's rows, with its side.
+    pub fn crowded(&mut self, side: SideId, row: RowId, key: (SideId, RowId)) -> Result<()> {
+        let tag = key.1 << 1 | key.0 as u64;
+        self.crowded[side].push(self.views[side].bucket_of(row), &Pick { row, tag })
     }
 
     #[inline]
@@ -204,7 +282,8 @@ impl LedgerWriter<'_, '_> {
         }
         self.ledger.total.lock().add(&self.subtotal);
         self.ledger.sample.lock().merge(self.sample);
-        let by_side = [self.unjudged, self.contested, self.leftovers].into_iter().flatten();
+        [self.unjudged, self.contested].into_iter().flatten().try_for_each(Writer::finish)?;
+        let by_side = [self.crowded, self.leftovers, self.unpaired].into_iter().flatten();
         self.listed.into_iter().chain(by_side).try_for_each(Writer::finish)
     }
 }
@@ -234,6 +313,7 @@ impl Subtotal {
             sum.respelled += column.respelled;
         }
         self.suspects.iter_mut().zip(&other.suspects).for_each(|(sum, suspect)| *sum |= suspect);
+        self.evidence.iter_mut().zip(&other.evidence).for_each(|(sum, shown)| *sum |= *shown);
         self.suspects_all |= other.suspects_all;
         self.leftovers += other.leftovers;
     }

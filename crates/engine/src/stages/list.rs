@@ -3,11 +3,11 @@
 //! A few changed rows are explained on the way. Of many, a sample is read for that alone, in the
 //! columns that changed.
 
-use super::fetch::{BucketId, filled_buckets};
+use super::fetch::{BucketId, Piece, filled_buckets};
 use super::gather::Gathered;
-use super::judge::{Judge, Verdict};
 use super::keep;
 use super::ledger::{Ledger, Pick, Picks, ordering_side};
+use super::verdicts::{Judge, Verdict};
 use crate::batch::Batch;
 use crate::context::Context;
 use crate::explain::{EXAMINED_ROWS, Explainer, FIRST_LOOK};
@@ -61,22 +61,22 @@ pub(crate) fn first_rows<'c>(
             context.watch.check()?;
             let kind = Kind::ALL[bucket / BUCKETS_PER_KIND];
             let mut rows = Rows { kind, sides: [None, None], changed_columns: Vec::new() };
-            if let [Some((_, a)), Some((_, b))] = &chunk {
+            if let [Some(Piece { batch: a, .. }), Some(Piece { batch: b, .. })] = &chunk {
                 rows.changed_columns.resize(a.rows, Vec::new());
                 judge.differences([a, b], |row, column, verdict| {
                     if let Verdict::Changed { .. } = verdict {
                         rows.changed_columns[row].push(column as u32);
                     }
-                });
+                })?;
                 if is_explained_on_the_way {
                     explainers.examine([a, b], &rows.changed_columns);
                 }
             }
             for (side, found) in [A, B].into_iter().zip(chunk) {
-                let Some((ids, batch)) = found else { continue };
+                let Some(Piece { picks, batch }) = found else { continue };
                 let columns = batch.columns.into_iter().flatten().collect();
                 rows.sides[side] = Some(NumberedRows {
-                    numbers: ids.into_iter().map(|id| ledger.numbering.number(side, id)).collect(),
+                    numbers: picks.iter().map(|it| ledger.numbering.number(side, it.row)).collect(),
                     batch: batch_of(views[side].schema.clone(), columns, batch.rows)?,
                 });
             }
@@ -207,14 +207,16 @@ impl<'p> Explainers<'p> {
         let mut judge = Judge::new(pairs())?;
         gathered.buckets().into_iter().try_for_each(|bucket| {
             gathered.drain(bucket, |chunk| {
-                let [Some((_, a)), Some((_, b))] = &chunk else { return Ok(()) };
+                let [Some(Piece { batch: a, .. }), Some(Piece { batch: b, .. })] = &chunk else {
+                    return Ok(());
+                };
                 judge.differences([a, b], |row, nth, verdict| {
                     if let (Verdict::Changed { .. }, Some(explainer)) =
                         (verdict, &mut self.columns[wanted[nth]])
                     {
                         explainer.examine([a, b], row);
                     }
-                });
+                })?;
                 context.watch.check()
             })
         })

@@ -22,6 +22,8 @@ const PATIENCE: u64 = 200_000;
 /// In bytes, half of what the pair's key takes.
 const BORROWED_FOR_A_PAIR: usize = size_of::<KeyPrint>() / 2;
 
+const FILTER_WORDS: usize = 8 << 10;
+
 /// Consecutive rows of a part. One with none marks the part's end.
 pub(super) struct Stretch {
     pub side: SideId,
@@ -29,6 +31,7 @@ pub(super) struct Stretch {
     pub entries: Vec<Entry>,
     /// The rows themselves, if all their columns were read and there was room to wait with them.
     pub rows: Option<Batch>,
+    ends_the_side: bool,
     walked: usize,
     /// Those of the rows walked that did not cancel.
     passed: Vec<u32>,
@@ -36,11 +39,11 @@ pub(super) struct Stretch {
 
 impl Stretch {
     pub fn new(side: SideId, first: RowId, entries: Vec<Entry>, rows: Option<Batch>) -> Stretch {
-        Stretch { side, first, entries, rows, walked: 0, passed: Vec::new() }
+        Stretch { side, first, entries, rows, ends_the_side: false, walked: 0, passed: Vec::new() }
     }
 
-    pub fn end_of_part(side: SideId, end: RowId) -> Stretch {
-        Stretch::new(side, end, Vec::new(), None)
+    pub fn end_of_part(side: SideId, end: RowId, is_the_last: bool) -> Stretch {
+        Stretch { ends_the_side: is_the_last, ..Stretch::new(side, end, Vec::new(), None) }
     }
 
     /// The places of the rows that did not cancel, ascending.
@@ -65,7 +68,7 @@ pub(super) struct Lockstep(Mutex<Option<Walk>>);
 impl Lockstep {
     pub fn new(storage: &Storage, views: &[View; 2]) -> Lockstep {
         Lockstep(Mutex::new(Some(Walk {
-            queues: views.each_ref().map(|view| Queue::new(view.parts())),
+            queues: views.each_ref().map(|view| Queue::new(!view.has_part(0))),
             score: Score::default(),
             own_bytes: storage.sort_bytes,
             borrowed: storage.reservation(),
@@ -115,7 +118,7 @@ impl Walk {
     /// False if it must wait for another stretch.
     fn step(&mut self, done: &mut Vec<Stretch>) -> bool {
         for side in [A, B] {
-            let alone = self.queues[side.other()].has_ended();
+            let alone = self.queues[side.other()].has_ended;
             if let Some(stretch) =
                 self.queues[side].pop_if(|it| alone || it.walked == it.entries.len())
             {
@@ -150,15 +153,15 @@ impl Walk {
 struct Queue {
     stretches: BTreeMap<RowId, Stretch>,
     next: RowId,
-    parts: usize,
+    has_ended: bool,
     entry_bytes: usize,
     row_bytes: SharedBytes,
 }
 
 impl Queue {
-    fn new(parts: usize) -> Queue {
+    fn new(has_ended: bool) -> Queue {
         let (stretches, row_bytes) = Default::default();
-        Queue { stretches, next: row_id(0, 0), parts, entry_bytes: 0, row_bytes }
+        Queue { stretches, next: row_id(0, 0), has_ended, entry_bytes: 0, row_bytes }
     }
 
     fn push(&mut self, stretch: Stretch) {
@@ -178,13 +181,10 @@ impl Queue {
             0 => row_id(part_of(self.next) + 1, 0),
             rows => self.next + rows as u64,
         };
+        self.has_ended = stretch.ends_the_side;
         self.entry_bytes -= size_of_val(&*stretch.entries);
         stretch.rows.iter().for_each(|rows| self.row_bytes.remove(rows));
         Some(stretch)
-    }
-
-    fn has_ended(&self) -> bool {
-        part_of(self.next) == self.parts
     }
 
     fn drop_rows(&mut self) {
@@ -204,6 +204,8 @@ struct Score {
     passed: u64,
     /// By a row's digest: how many more copies of it were passed in A than in B. Never zero.
     surplus: HashMap<u64, i64, FixedState>,
+    /// A bit for some bits of each digest that has been passed, which spares most rows a look there.
+    ever_passed: Vec<u64>,
 }
 
 impl Score {
@@ -236,6 +238,8 @@ impl Score {
 
     fn pass(&mut self, stretch: &mut Stretch) {
         let digest = stretch.entries[stretch.walked].digest();
+        self.ever_passed.resize(FILTER_WORDS, 0);
+        self.ever_passed[digest as usize % FILTER_WORDS] |= 1 << (digest >> 58);
         let surplus = self.surplus.entry(digest).or_default();
         *surplus += if stretch.side == A { 1 } else { -1 };
         if *surplus == 0 {
@@ -248,7 +252,13 @@ impl Score {
 
     #[inline]
     fn surplus_of(&self, entry: &Entry) -> i64 {
-        self.surplus.get(&entry.digest()).copied().unwrap_or(0)
+        let digest = entry.digest();
+        match self.ever_passed.get(digest as usize % FILTER_WORDS) {
+            Some(word) if word >> (digest >> 58) & 1 == 1 => {
+                self.surplus.get(&digest).copied().unwrap_or(0)
+            }
+            _ => 0,
+        }
     }
 
     fn is_promising(&self) -> bool {

@@ -1,7 +1,9 @@
 //! The steps of a comparison. They talk to each other only through the [`ledger::Ledger`].
 
+mod abreast;
 pub mod cancel;
 pub mod contest;
+pub mod crowd;
 mod fetch;
 mod gather;
 pub mod judge;
@@ -9,7 +11,9 @@ pub mod keep;
 pub mod ledger;
 pub mod list;
 mod lockstep;
+mod order;
 pub mod scan;
 pub mod schedule;
 pub mod survey;
 mod trees;
+mod verdicts;

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::cancel::Entries;
 use super::keep::Keeper;
 use super::lockstep::{Lockstep, Stretch};
-use super::schedule::{Numbering, Schedule, all_parts};
+use super::schedule::{Numbering, Parts, Schedule, all_parts};
 use super::trees::largest_tree_bytes;
 use crate::context::Context;
 use crate::fingerprint::{Entry, Hasher, KeyPrint, Prints, Sums};
@@ -47,9 +47,7 @@ pub(crate) fn fingerprint<'c>(
     };
     let (hashers, needs_survey) = (Hasher::all(&plan.pairs)?, AtomicBool::new(false));
     let schedule = Mutex::new(Schedule::new(views));
-    let parts =
-        (0..views.iter().map(View::parts).sum()).map(|_: usize| schedule.lock().begin_part());
-    context.spread(parts, |parts| {
+    context.spread(Parts(&schedule), |parts| {
         let mut reader = Reader::new(&scan, hashers.clone());
         for id @ PartId { side, .. } in parts.take_while(|_| !needs_survey.load(Relaxed)) {
             let rows = reader.read(id)?;
@@ -149,7 +147,11 @@ impl<'a, 'c> Reader<'a, 'c> {
             })?;
             self.hashers[group.clone()].iter_mut().for_each(Hasher::end_part);
         }
-        self.hand_in(Stretch::end_of_part(side, row_id(part, rows as u32)))?;
+        self.hand_in(Stretch::end_of_part(
+            side,
+            row_id(part, rows as u32),
+            !view.has_part(part + 1),
+        ))?;
         Ok(rows)
     }
 

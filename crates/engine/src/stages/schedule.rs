@@ -3,6 +3,8 @@
 //! Then little of either side waits for the other in the [lockstep](super::lockstep). The order
 //! depends on timing, and so does the side named when both are broken at about the same row.
 
+use parking_lot::Mutex;
+
 use crate::view::{PartId, RowId, View, part_of};
 use crate::{A, B, SideId};
 
@@ -27,16 +29,22 @@ impl<'v> Schedule<'v> {
         Schedule { views, rows: Default::default(), totals: [0; 2], guesses: [FIRST_GUESS; 2] }
     }
 
-    /// To be called once for each part of both sides.
-    pub fn begin_part(&mut self) -> PartId {
-        let standing =
-            |side: SideId| (self.rows[side].len() == self.views[side].parts(), self.totals[side]);
-        let side = if standing(A) <= standing(B) { A } else { B };
+    /// `None` once every part has been begun.
+    pub fn begin_part(&mut self) -> Option<PartId> {
+        let behind = if self.totals[A] <= self.totals[B] { A } else { B };
+        let has_more = |side: &SideId| self.views[*side].has_part(self.rows[*side].len());
+        let side = [behind, behind.other()].into_iter().find(has_more)?;
         let part = self.rows[side].len();
         let rows = self.views[side].known_rows(part).unwrap_or(self.guesses[side]);
         self.rows[side].push(rows);
         self.totals[side] += rows;
-        PartId { side, part }
+        Some(PartId { side, part })
+    }
+
+    pub fn likely_parts_left(&self) -> usize {
+        let left =
+            |side: SideId| self.views[side].likely_parts().saturating_sub(self.rows[side].len());
+        left(A) + left(B)
     }
 
     pub fn end_part(&mut self, PartId { side, part }: PartId, rows: u64) {
@@ -47,6 +55,21 @@ impl<'v> Schedule<'v> {
 
     pub fn into_numbering(self) -> Numbering {
         Numbering::new(self.rows)
+    }
+}
+
+/// The parts as tasks, of which it is not sure how many there are.
+pub(super) struct Parts<'s, 'v>(pub &'s Mutex<Schedule<'v>>);
+
+impl Iterator for Parts<'_, '_> {
+    type Item = PartId;
+
+    fn next(&mut self) -> Option<PartId> {
+        self.0.lock().begin_part()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.0.lock().likely_parts_left(), None)
     }
 }
 

@@ -11,12 +11,14 @@ use super::schedule::all_parts;
 use crate::batch::Batch;
 use crate::context::Context;
 use crate::fingerprint::Hasher;
+use crate::kernels::{self, Cells};
 use crate::plan::{Column, Hashing, Pair, Plan, columns_of};
 use crate::storage::{BUCKETS, Record, Sorter, plain_record};
 use crate::value::{Evidence, Form, Lens};
 use crate::view::{PartId, View};
 use crate::{A, B, DecimalMark, ErrorKind, Notation, Result, SideId, Type, Warning};
 
+#[derive(PartialEq)]
 pub(crate) enum Finding {
     MatchesStand,
     MatchAgain,
@@ -66,7 +68,8 @@ pub(crate) fn of_columns(context: Context, view: &View) -> Result<Vec<Notation>>
                 for &column in &untyped {
                     let field = &fields[column];
                     let form = Form::between(field, field);
-                    evidence[column] |= Lens::new(&form).examine(batch.column(column), field);
+                    let (array, lens) = (batch.column(column), Lens::new(&form));
+                    evidence[column] |= kernels::examine(Cells { array, field, lens });
                 }
                 Ok(())
             })?;
@@ -90,7 +93,7 @@ pub(crate) fn after_matching(
     warnings: &mut Vec<Warning>,
 ) -> Result<Finding> {
     let by_text = plan.positions(|pair| pair.hashing == Hashing::Text && !pair.spellings_known);
-    let leftovers = Scope::Picked(&ledger.leftovers);
+    let leftovers = Scope::Picked(ledger.to_survey());
     let evidence = examine(context, views, plan, &by_text, leftovers)?;
     let showing = |wanted: fn(&Pair, Evidence) -> bool, plan: &Plan| -> Vec<usize> {
         let all = by_text.iter().zip(&evidence);
@@ -122,6 +125,23 @@ pub(crate) fn after_matching(
 
     let stand = by_text.iter().all(|&at| plan.pairs[at].hashing == Hashing::Text);
     Ok(if stand { Finding::MatchesStand } else { Finding::MatchAgain })
+}
+
+/// The same check, for the cells of pairs that only the judge has seen.
+pub(crate) fn after_judging(
+    context: Context,
+    views: &[View; 2],
+    plan: &mut Plan,
+    ledger: &Ledger,
+) -> Result<Finding> {
+    let shown = (plan.keys().len()..).zip(ledger.judged_evidence());
+    let is_doubtful = |&(at, evidence): &(usize, Evidence)| {
+        let pair = &plan.pairs[at];
+        pair.hashing == Hashing::Text && pair.awaits_survey() && evidence.hints_at_a_notation()
+    };
+    let doubtful = Vec::from_iter(shown.filter(is_doubtful).map(|(at, _)| at));
+    learn_notations(context, views, plan, &doubtful)?;
+    Ok(if doubtful.is_empty() { Finding::MatchesStand } else { Finding::MatchAgain })
 }
 
 pub(crate) fn respelled(column: &str) -> Warning {
@@ -245,7 +265,7 @@ fn examine(
             task.read(views, &columns[side], &mut |batch| {
                 for (at, column) in untyped(side) {
                     let lens = pairs[at].lenient_lens(side);
-                    evidence[at][side] |= lens.examine(batch.column(column.index), &column.field);
+                    evidence[at][side] |= kernels::examine(column.cells(&batch, lens));
                 }
                 Ok(())
             })?;
@@ -353,6 +373,9 @@ enum Task<'a, 'c> {
 
 impl<'a, 'c> Scope<'a, 'c> {
     fn tasks(self, views: &[View; 2], columns: &[Vec<usize>; 2]) -> Vec<Task<'a, 'c>> {
+        if columns.iter().all(Vec::is_empty) {
+            return Vec::new();
+        }
         let parts = || all_parts(views).into_iter();
         let mut tasks: Vec<_> = match self {
             Scope::Unfiltered => parts().map(Task::Unfiltered).collect(),

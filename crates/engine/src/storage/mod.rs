@@ -7,6 +7,7 @@ mod blocks;
 mod merge;
 mod record;
 mod sizes;
+mod sort;
 mod sorter;
 
 use std::num::NonZeroUsize;
@@ -20,7 +21,8 @@ use crate::{ErrorKind, Reservation, Resources, Result, Use, Watch};
 pub(crate) use merge::Sorted;
 pub(crate) use record::{Blob, Record, plain_record};
 pub(crate) use sizes::{Demand, Sizes, affordable_threads};
-pub(crate) use sorter::{BUCKETS, Sorter, Writer};
+pub(crate) use sort::{sort_by_hash, sort_by_row};
+pub(crate) use sorter::{BUCKET_BITS, BUCKETS, Sorter, Writer};
 
 /// One comparison's share of the memory pool, and its spill folder.
 ///

@@ -69,8 +69,8 @@ impl Sizes {
             let heaviest = held().max().unwrap_or(0);
             // Columns that do not fit together are read in groups, while their part's prints wait.
             let is_read_in_groups = held().sum::<usize>() > self.read_bytes() + heaviest;
-            let rows = (0..table.parts()).filter_map(|part| table.rows_in(part)).max();
-            let prints = rows.filter(|_| is_read_in_groups).unwrap_or(0) * Prints::ROW_BYTES;
+            let rows = || (0..table.parts()).filter_map(|part| table.rows_in(part)).max();
+            let prints = is_read_in_groups.then(rows).flatten().unwrap_or(0) * Prints::ROW_BYTES;
             demand.for_a_read = demand.for_a_read.max(table.held_by_a_read() + heaviest + prints);
             demand.for_columns += table.schema().fields().len() * COLUMN_BYTES;
         }

@@ -13,6 +13,7 @@ use crate::{Reservation, Result};
 
 /// Enough that a bucket of a few million rows' fingerprints is sorted within the CPU's cache.
 pub(crate) const BUCKETS: usize = 256;
+pub(crate) const BUCKET_BITS: u32 = BUCKETS.ilog2();
 
 pub(crate) struct Sorter<'s, T> {
     context: Context<'s>,

@@ -10,7 +10,7 @@ use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 
-use super::number::Width;
+use super::float::Width;
 use super::time::{Interval, NANOS_PER_DAY, endless, nanos_per};
 use super::written;
 use crate::types::{Annotation, plain};

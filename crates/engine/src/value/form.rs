@@ -3,10 +3,10 @@
 use arrow_schema::{DataType, Field};
 
 use super::canonical::Value;
-use super::number::Width;
-use crate::Type;
+use super::float::Width;
 use crate::pairing::partners_by_name;
 use crate::types::{Annotation, children, plain, scale_of};
+use crate::{A, Type};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -118,6 +118,34 @@ impl Form {
         }
     }
 
+    /// That of what a list holds.
+    pub fn of_items(&self) -> &Form {
+        if let Form::List(item) = self { item } else { &Form::Own }
+    }
+
+    /// That of an object's names, or a map's keys.
+    pub fn of_keys(&self) -> &Form {
+        if let Form::Map(forms) = self { &forms[0] } else { &Form::Own }
+    }
+
+    /// That of the value under a key, given the key's `name` if it is text.
+    pub fn of_member(&self, name: Option<&str>) -> &Form {
+        match self {
+            Form::Map(forms) => &forms[1],
+            _ => name.and_then(|name| self.member(name)).map_or(&Form::Own, |it| &it.form),
+        }
+    }
+
+    /// The name under which a struct's field is compared: a pair of fields goes by A's.
+    pub fn compared_name(&self, name: &str) -> Option<&str> {
+        self.member(name).map(|member| member.names[A].as_str())
+    }
+
+    fn member(&self, name: &str) -> Option<&Member> {
+        let Form::Struct(members) = self else { return None };
+        members.iter().find(|member| member.names.iter().any(|it| it == name))
+    }
+
     /// Whether a typed column under this form could hold `value`.
     pub fn admits(&self, value: &Value) -> bool {
         match self {
@@ -132,6 +160,12 @@ impl Form {
             Form::List(_) => matches!(value, Value::List(_)),
             Form::Struct(_) | Form::Map(_) => matches!(value, Value::Object(_)),
         }
+    }
+
+    /// Whether text may be read as a JSON document.
+    pub fn reads_json(&self) -> bool {
+        use Form::*;
+        matches!(self, Json | List(_) | Struct(_) | Map(_) | Spelled { json: true })
     }
 
     /// Whether a column's day order or decimal mark bears on how text is read.

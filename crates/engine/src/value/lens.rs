@@ -2,18 +2,16 @@
 
 use std::borrow::Cow;
 
-use arrow_array::Array;
-use arrow_array::cast::AsArray;
-use arrow_schema::Field;
 use bigdecimal::{One, Zero};
 
 use super::canonical::Value;
 use super::cell::Cell;
+use super::float::Width;
 use super::form::Form;
 use super::notation::{Evidence, Notation};
-use super::number::{Width, plain_number, read_non_finite, read_number};
+use super::number::{Numeral, read_non_finite};
 use super::time::*;
-use crate::{A, Annotation, Declared};
+use crate::Declared;
 
 /// The differences of text that are overlooked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -102,33 +100,11 @@ impl<'f> Lens<'f> {
             Cell::Binary(bytes) => Value::Binary(bytes),
             Cell::Uuid(bytes) => Value::Binary(bytes.to_vec().into()),
             Cell::List(items) => {
-                let lens = self.within(match self.form {
-                    Form::List(item) => item,
-                    _ => &Form::Own,
-                });
+                let lens = self.within(self.form.of_items());
                 Value::List(items.into_iter().map(|item| lens.inner_value(item)).collect())
             }
             Cell::Object(members) => self.object(members),
         }
-    }
-
-    /// What the cells of an untyped column show about how it is written.
-    pub fn examine(&self, array: &dyn Array, field: &Field) -> Evidence {
-        let texts = array
-            .as_string_view_opt()
-            .filter(|_| Annotation::of(field) == Some(Annotation::LooseText));
-        let mut evidence = Evidence::default();
-        for row in (0..array.len()).filter(|&row| array.is_valid(row)) {
-            if let Some(evident) = texts.and_then(|texts| evidence_at_a_glance(texts.value(row))) {
-                evidence |= evident;
-            } else if !matches!(
-                self.value(Cell::at(array, field, row), &mut evidence),
-                Value::Null | Value::Text(_)
-            ) {
-                evidence |= Evidence::VARIED_SPELLING;
-            }
-        }
-        evidence
     }
 
     fn float(&self, float: f64, own: Width) -> Value<'static> {
@@ -143,23 +119,14 @@ impl<'f> Lens<'f> {
 
     fn object<'a>(&self, members: Vec<(Cell<'a>, Cell<'a>)>) -> Value<'a> {
         let member = |(mut key, value): (Cell<'a>, Cell<'a>)| {
-            let mut forms = [&Form::Own; 2];
-            match (self.form, &mut key) {
-                (Form::Map(of_map), _) => forms = of_map.each_ref(),
-                (Form::Struct(fields), Cell::Text(name)) => {
-                    if let Some(field) =
-                        fields.iter().find(|it| it.names.iter().any(|it| it == name))
-                    {
-                        forms[1] = &field.form;
-                        // A pair of fields goes by A's name.
-                        if *name != field.names[A] {
-                            *name = field.names[A].clone().into();
-                        }
-                    }
+            let mut form = self.form.of_member(None);
+            if let Cell::Text(name) = &mut key {
+                form = self.form.of_member(Some(name));
+                if let Some(compared) = self.form.compared_name(name).filter(|it| it != name) {
+                    *name = compared.to_owned().into();
                 }
-                _ => {}
             }
-            (Lens::new(forms[0]).inner_value(key), self.within(forms[1]).inner_value(value))
+            (Lens::new(self.form.of_keys()).inner_value(key), self.within(form).inner_value(value))
         };
         let mut members: Vec<_> = members.into_iter().map(member).collect();
         // The values of a repeated name stay in their order, since most readers take the last.
@@ -168,12 +135,12 @@ impl<'f> Lens<'f> {
     }
 
     /// The lens for what a list or an object holds.
-    fn within(&self, form: &'f Form) -> Lens<'f> {
+    pub fn within(&self, form: &'f Form) -> Lens<'f> {
         Lens { fold: self.fold, ..Lens::new(form) }
     }
 
     /// What lies inside a cell shows nothing about the column.
-    fn inner_value<'a>(&self, cell: Cell<'a>) -> Value<'a> {
+    pub fn inner_value<'a>(&self, cell: Cell<'a>) -> Value<'a> {
         self.value(cell, &mut Evidence::default())
     }
 
@@ -229,48 +196,31 @@ impl<'f> Lens<'f> {
 
     /// With no type to go by, only what is plainly a value is one: not `yes`, and not `NaN`.
     fn spelled(&self, text: &str, evidence: &mut Evidence) -> Option<Cell<'static>> {
-        let is = |word: &str| text.eq_ignore_ascii_case(word);
-        (read_number(text, self.notation.decimal, false, evidence).map(Cell::Number))
+        (self.finite_number(text, false, evidence))
             .or_else(|| self.instant(text, evidence))
             .or_else(|| read_time(text).map(Cell::Time))
-            .or_else(|| (is("true") || is("false")).then(|| Cell::Boolean(is("true"))))
+            .or_else(|| plain_boolean(text).map(Cell::Boolean))
     }
 
     fn number(&self, text: &str, declared: bool, evidence: &mut Evidence) -> Option<Cell<'static>> {
-        (read_number(text, self.notation.decimal, declared, evidence).map(Cell::Number))
+        (self.finite_number(text, declared, evidence))
             .or_else(|| read_non_finite(text).map(|float| Cell::Float(float, Width::Double)))
+    }
+
+    fn finite_number(
+        &self,
+        text: &str,
+        declared: bool,
+        evidence: &mut Evidence,
+    ) -> Option<Cell<'static>> {
+        Numeral::read(text, self.notation.decimal, declared, evidence)?
+            .to_decimal()
+            .map(Cell::Number)
     }
 
     fn instant(&self, text: &str, evidence: &mut Evidence) -> Option<Cell<'static>> {
         let nanos = read_instant(text, self.notation.day_first, evidence)?;
         Some(Cell::Timestamp { nanos, zoned: false })
-    }
-}
-
-/// Spares the commonest cells a full reading.
-fn evidence_at_a_glance(text: &str) -> Option<Evidence> {
-    match text.as_bytes() {
-        [b'-' | b'0'..=b'9', ..] if plain_number(text.as_bytes()).is_some() => {
-            Some(match text.trim_start_matches('-').split_once('.') {
-                None if text != "-0" => Evidence::default(),
-                Some((whole, fraction))
-                    if fraction.len() != 3 || whole == "0" || whole.len() > 3 =>
-                {
-                    Evidence::POINT | Evidence::VARIED_SPELLING
-                }
-                _ => return None,
-            })
-        }
-        date @ [_, _, _, _, b'-', _, _, b'-', _, _] => {
-            iso_instant(date).map(|_| Evidence::default())
-        }
-        // Unless it is `true` or `false`, or a date.
-        all @ [first, ..]
-            if first.is_ascii_alphabetic() && !matches!(text.trim_end().len(), 4 | 5) =>
-        {
-            (!all.iter().any(u8::is_ascii_digit)).then(Evidence::default)
-        }
-        _ => None,
     }
 }
 
@@ -280,13 +230,26 @@ fn as_written(json: &str) -> Cow<'_, str> {
     content.flatten().map_or(json.into(), Cow::Owned)
 }
 
-fn boolean(text: &str) -> Option<bool> {
+pub(super) fn plain_boolean(text: &str) -> Option<bool> {
+    let is = |word: &str| text.eq_ignore_ascii_case(word);
+    (is("true") || is("false")).then(|| is("true"))
+}
+
+pub(super) fn boolean(text: &str) -> Option<bool> {
     let among = |words: [&str; 4]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     (among(["true", "t", "yes", "1"]).then_some(true))
         .or_else(|| among(["false", "f", "no", "0"]).then_some(false))
 }
 
-fn uuid(text: &str) -> Option<[u8; 16]> {
-    let grouped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    hex::FromHex::from_hex(if grouped { text.replace('-', "") } else { text.to_owned() }).ok()
+/// In one run of digits, or in the usual five.
+pub(super) fn uuid(text: &str) -> Option<[u8; 16]> {
+    let text = text.as_bytes();
+    if text.len() != 36 || [8, 13, 18, 23].iter().any(|&at| text[at] != b'-') {
+        return hex::FromHex::from_hex(text).ok();
+    }
+    let mut digits = [0; 32];
+    for (dashes, group) in [0..8, 8..12, 12..16, 16..20, 20..32].into_iter().enumerate() {
+        digits[group.clone()].copy_from_slice(&text[group.start + dashes..group.end + dashes]);
+    }
+    hex::FromHex::from_hex(digits).ok()
 }

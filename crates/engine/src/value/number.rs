@@ -1,7 +1,11 @@
-//! Numbers as text and as floats, read without rounding.
+//! Numbers as text, read without rounding.
 
-use bigdecimal::{BigDecimal, Zero};
+use std::hint::select_unpredictable;
 
+use bigdecimal::BigDecimal;
+
+use super::digits::{Marked, POWERS_OF_TEN, marked_digits};
+use super::fixed::Fixed;
 use super::notation::{DecimalMark, Evidence};
 
 /// Room for any double written out in full. Longer digit strings would make arithmetic crawl.
@@ -10,57 +14,104 @@ const MAX_DIGITS: usize = 1200;
 /// Thousands separators that are never a decimal mark.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
 
-/// Reads `text` as a number, if it is one and `mark` settles which.
-///
-/// `007`, `+7` and `12e34` are identifiers, and are numbers only when `declared` so.
-pub(crate) fn read_number(
-    text: &str,
-    mark: Option<DecimalMark>,
-    declared: bool,
-    evidence: &mut Evidence,
-) -> Option<BigDecimal> {
-    let unsigned = match text.as_bytes().first()? {
-        b'-' => &text[1..],
-        b'+' if declared => &text[1..],
-        b'0'..=b'9' | b'.' | b',' => text,
-        _ => return None,
-    };
-    let (digits, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
-    let leading_zero = matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
-    let bare_exponent =
-        !exponent.is_empty() && !exponent.contains(['+', '-']) && !digits.contains(['.', ',']);
-    if !declared && (leading_zero || bare_exponent) || !is_exponent(exponent) {
-        return None;
-    }
-
-    let spacer = digits.chars().find(|it| SPACERS.contains(it));
-    let under = |decimal, thousands| ungrouped(digits, decimal, spacer.unwrap_or(thousands));
-    let (found, plain) = match (under('.', ','), under(',', '.')) {
-        (None, None) => return None,
-        // Telephone numbers are written so too. A column with a decimal mark holds none of those.
-        (Some(whole), Some(_)) if spacer == Some(' ') => {
-            (Evidence::EITHER_MARK, mark.map(|_| whole))
-        }
-        (Some(point), None) => (Evidence::POINT, Some(point)),
-        (None, Some(comma)) => (Evidence::COMMA, Some(comma)),
-        (Some(point), Some(comma)) if point == comma => (Evidence::default(), Some(point)),
-        (Some(point), Some(comma)) => {
-            let has_point = digits.contains('.');
-            let found = if has_point { Evidence::LIKELY_POINT } else { Evidence::EITHER_MARK };
-            match mark.or(has_point.then_some(DecimalMark::Point)) {
-                Some(DecimalMark::Point) => (found, Some(point)),
-                Some(DecimalMark::Comma) => (found, Some(comma)),
-                None => (found, None),
-            }
-        }
-    };
-    *evidence |= found;
-    let magnitude = parse_json_number(&(plain? + exponent))?;
-    Some(if text.starts_with('-') { -magnitude } else { magnitude })
+/// A number as some text writes it, once its marks are understood.
+pub(crate) struct Numeral<'t> {
+    is_negative: bool,
+    digits: Digits<'t>,
+    /// With its `e`, or empty.
+    exponent: &'t str,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+struct Digits<'t> {
+    /// With its thousands separators.
+    whole: &'t str,
+    fraction: &'t str,
+}
+
+impl<'t> Numeral<'t> {
+    /// Reads `text` as a number, if it is one and `mark` settles which.
+    ///
+    /// `007`, `+7` and `12e34` are identifiers, and are numbers only when `declared` so.
+    pub fn read(
+        text: &'t str,
+        mark: Option<DecimalMark>,
+        declared: bool,
+        evidence: &mut Evidence,
+    ) -> Option<Numeral<'t>> {
+        let unsigned = match text.as_bytes().first()? {
+            b'-' => &text[1..],
+            b'+' if declared => &text[1..],
+            b'0'..=b'9' | b'.' | b',' => text,
+            _ => return None,
+        };
+        // Dates, times and codes end here, and only an exponent is let through.
+        let is_part = |byte: u8| matches!(byte, b'0'..=b'9' | b'.' | b',' | b' ' | b'\'' | 0x80..);
+        let (digits, exponent) =
+            unsigned.split_at(unsigned.bytes().take_while(|&byte| is_part(byte)).count());
+        if !is_exponent(exponent) {
+            return None;
+        }
+        let leading_zero = matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        let bare_exponent =
+            !exponent.is_empty() && !exponent.contains(['+', '-']) && !digits.contains(['.', ',']);
+        if !declared && (leading_zero || bare_exponent) {
+            return None;
+        }
+
+        let spacer = digits.chars().find(|it| !it.is_ascii_digit() && SPACERS.contains(it));
+        let under = |decimal, thousands| split(digits, decimal, spacer.unwrap_or(thousands));
+        let (found, digits) = match (under('.', ','), under(',', '.')) {
+            (None, None) => return None,
+            // Telephone numbers are written so too. A column with a decimal mark holds none of those.
+            (Some(whole), Some(_)) if spacer == Some(' ') => {
+                (Evidence::EITHER_MARK, mark.map(|_| whole))
+            }
+            (Some(point), None) => (Evidence::POINT, Some(point)),
+            (None, Some(comma)) => (Evidence::COMMA, Some(comma)),
+            (Some(point), Some(comma)) if point == comma => (Evidence::default(), Some(point)),
+            (Some(point), Some(comma)) => {
+                let has_point = digits.contains('.');
+                let found = if has_point { Evidence::LIKELY_POINT } else { Evidence::EITHER_MARK };
+                match mark.or(has_point.then_some(DecimalMark::Point)) {
+                    Some(DecimalMark::Point) => (found, Some(point)),
+                    Some(DecimalMark::Comma) => (found, Some(comma)),
+                    None => (found, None),
+                }
+            }
+        };
+        *evidence |= found;
+        Some(Numeral { is_negative: text.starts_with('-'), digits: digits?, exponent })
+    }
+
+    /// `None` for one that is too long to calculate with.
+    pub fn to_decimal(&self) -> Option<BigDecimal> {
+        let Numeral { is_negative, digits: Digits { whole, fraction }, exponent } = self;
+        let whole = String::from_iter(whole.chars().filter(char::is_ascii_digit));
+        let magnitude = parse_json_number(&format!("0{whole}.{fraction}0{exponent}"))?;
+        Some(if *is_negative { -magnitude } else { magnitude })
+    }
+
+    /// `None` says nothing of the number.
+    pub fn to_fixed(&self) -> Option<Fixed> {
+        let Numeral { is_negative, digits: Digits { whole, fraction }, exponent } = self;
+        let power: i16 = exponent.get(1..).map_or(Ok(0), str::parse).ok()?;
+        if whole.len() + fraction.len() + exponent.len() > 100 || power.unsigned_abs() > 400 {
+            return None;
+        }
+        let mut magnitude = 0_i128;
+        for digit in whole.bytes().filter(u8::is_ascii_digit).chain(fraction.bytes()) {
+            (magnitude < POWERS_OF_TEN[37]).then_some(())?;
+            magnitude = magnitude * 10 + i128::from(digit - b'0');
+        }
+        let digits = if *is_negative { -magnitude } else { magnitude };
+        Fixed::with_exponent(digits, i64::from(power) - fraction.len() as i64)
+    }
+}
+
+/// Or nothing.
 fn is_exponent(text: &str) -> bool {
-    let Some(signed) = text.get(1..) else { return true };
+    let Some(signed) = text.strip_prefix(['e', 'E']) else { return text.is_empty() };
     let digits = signed.strip_prefix(['+', '-']).unwrap_or(signed);
     !digits.is_empty() && is_digits(digits)
 }
@@ -69,9 +120,11 @@ fn is_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Rewrites `1,234.5` as `01234.50`, if it is well formed under these two marks.
-fn ungrouped(text: &str, decimal: char, thousands: char) -> Option<String> {
-    let (whole, fraction) = text.split_once(decimal).unwrap_or((text, ""));
+/// Cuts `1,234.5` at its decimal mark, if it is well formed under these two marks.
+fn split(text: &str, decimal: char, thousands: char) -> Option<Digits<'_>> {
+    // On so short a text, looking at each character beats the search that a plain `char` starts.
+    let (decimal_mark, thousands) = ([decimal], [thousands]);
+    let (whole, fraction) = text.split_once(decimal_mark).unwrap_or((text, ""));
     let well_formed = match whole.split_once(thousands) {
         None => is_digits(whole) && !(whole.is_empty() && (fraction.is_empty() || decimal == ',')),
         Some((first, rest)) => {
@@ -83,7 +136,7 @@ fn ungrouped(text: &str, decimal: char, thousands: char) -> Option<String> {
     };
     // "5," is the start of a list more often than a number.
     (well_formed && is_digits(fraction) && !text.ends_with(','))
-        .then(|| format!("0{}.{fraction}0", whole.replace(thousands, "")))
+        .then_some(Digits { whole, fraction })
 }
 
 /// `None` for a number too long, or with an exponent too large, to calculate with.
@@ -93,95 +146,49 @@ pub(crate) fn parse_json_number(text: &str) -> Option<BigDecimal> {
     sane.then(|| text.parse().ok())?
 }
 
-/// The quick reading of the commonest spelling, `-12.50`: digits and scale, less trailing zeros.
+/// The quick reading of the commonest spellings, `-12.50` and `-12,50`.
 ///
-/// It agrees with [`read_number`] under any mark but the comma. `None` says nothing of the text.
-#[inline]
-pub(crate) fn plain_number(text: &[u8]) -> Option<(i64, u32)> {
-    let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-    if unsigned.len() > 18 || matches!(unsigned, [] | [b'.'] | [b'0', b'0'..=b'9', ..]) {
+/// It agrees with [`Numeral::read`], in the evidence too. `None` says nothing of the text.
+#[inline(always)]
+pub(crate) fn plain_number(
+    text: &[u8],
+    mark: Option<DecimalMark>,
+    evidence: &mut Evidence,
+) -> Option<Fixed> {
+    let is_negative = text.first() == Some(&b'-');
+    let unsigned = &text[usize::from(is_negative)..];
+    let Marked { digits, whole, mark: own_mark } = marked_digits(unsigned)?;
+    let (starts_with_zero, mut scale) = (*unsigned.first()? == b'0', 0);
+    if (whole == 0) | (whole > 1) & starts_with_zero {
         return None;
     }
-    let (mut digits, mut point) = (0, None);
-    for (at, &byte) in unsigned.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
-            b'.' if point.is_none() => point = Some(at),
+    if let Some(own_mark) = own_mark {
+        scale = unsigned.len() - whole - 1;
+        let may_be_thousands = (scale == 3) & (whole <= 3) & !starts_with_zero;
+        *evidence |= match (own_mark, may_be_thousands, mark) {
+            _ if scale == 0 => return None,
+            (b'.', false, _) => Evidence::POINT,
+            (b',', false, _) => Evidence::COMMA,
+            (b'.', true, None | Some(DecimalMark::Point)) => Evidence::LIKELY_POINT,
+            (b',', true, Some(DecimalMark::Comma)) => Evidence::EITHER_MARK,
             _ => return None,
-        }
+        };
     }
-    let mut scale = point.map_or(0, |at| unsigned.len() - at - 1) as u32;
-    while scale > 0 && digits % 10 == 0 {
-        (digits, scale) = (digits / 10, scale - 1);
-    }
-    Some((if unsigned.len() < text.len() { -digits } else { digits }, scale))
+    // A column's signs are seldom foreseeable.
+    let digits = select_unpredictable(is_negative, -i128::from(digits), digits.into());
+    Some(Fixed::new(digits, scale as u32))
+}
+
+/// For a number that is valid JSON. `None` says nothing of it.
+#[inline(always)]
+pub(crate) fn json_as_fixed(number: &[u8]) -> Option<Fixed> {
+    let (mark, unheeded) = (Some(DecimalMark::Point), &mut Evidence::default());
+    plain_number(number, mark, unheeded)
+        .or_else(|| Numeral::read(str::from_utf8(number).ok()?, mark, true, unheeded)?.to_fixed())
 }
 
 pub(crate) fn read_non_finite(text: &str) -> Option<f64> {
     text.parse::<f64>().ok().filter(|_| !text.bytes().any(|byte| byte.is_ascii_digit()))
-}
-
-/// The width of a float. Every float is carried as the double of the same value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Width {
-    Half,
-    Single,
-    Double,
-}
-
-impl Width {
-    /// The shortest decimal that reads back as `float`, which must be finite.
-    pub(crate) fn shortest_text(self, float: f64) -> String {
-        match self {
-            Width::Double => ryu::Buffer::new().format_finite(float).to_owned(),
-            Width::Single => ryu::Buffer::new().format_finite(float as f32).to_owned(),
-            Width::Half => (0..5)
-                .map(|decimals| format!("{float:.decimals$e}"))
-                .find(|text| self.parse(text) == Some(float))
-                .map_or(float, |text| text.parse().unwrap_or(float))
-                .to_string(),
-        }
-    }
-
-    pub(crate) fn shortest(self, float: f64) -> BigDecimal {
-        self.shortest_text(float).parse().expect("a finite float prints as a decimal")
-    }
-
-    /// The float that `number` spells: as its exact value, its shortest or its full-length decimal.
-    pub(crate) fn spelled_by(self, number: &BigDecimal) -> Option<f64> {
-        if number.is_zero() {
-            return Some(0.0);
-        }
-        let float = self.parse(&number.to_scientific_notation())?;
-        let decimals = match self {
-            Width::Half => 4,
-            Width::Single => 8,
-            Width::Double => 16,
-        };
-        let spells = self.shortest(float) == *number
-            || format!("{float:.decimals$e}").parse::<BigDecimal>().is_ok_and(|it| it == *number)
-            || BigDecimal::try_from(float).is_ok_and(|exact| exact == *number);
-        spells.then_some(float)
-    }
-
-    /// Whether this width holds `float` exactly.
-    pub(crate) fn holds(self, float: f64) -> bool {
-        match self {
-            Width::Half => half::f16::from_f64(float).to_f64() == float,
-            Width::Single => f64::from(float as f32) == float,
-            Width::Double => true,
-        }
-    }
-
-    /// The nearest finite float.
-    pub(crate) fn parse(self, text: &str) -> Option<f64> {
-        let float = match self {
-            Width::Half => half::f16::from_f64(text.parse().ok()?).to_f64(),
-            Width::Single => text.parse::<f32>().ok()?.into(),
-            Width::Double => text.parse().ok()?,
-        };
-        float.is_finite().then_some(float)
-    }
 }
 
 #[cfg(test)]
@@ -189,7 +196,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str, mark: Option<DecimalMark>) -> Option<BigDecimal> {
-        read_number(text, mark, false, &mut Evidence::default())
+        Numeral::read(text, mark, false, &mut Evidence::default())?.to_decimal()
     }
 
     #[test]
@@ -230,18 +237,29 @@ mod tests {
     }
 
     #[test]
-    fn the_quick_reading_agrees_with_the_full_one() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut read_quickly = 0;
+    fn the_quick_readings_agree_with_the_full_one() {
+        let (mut random, mut read_quickly) = (fastrand::Rng::with_seed(1), 0);
+        let decimal = |fixed: Fixed| BigDecimal::from((fixed.digits, fixed.scale.into()));
         for _ in 0..50_000 {
-            let length = random.usize(..8);
-            let text: String = (0..length)
-                .filter_map(|_| random.choice(*b"0001259.-,e"))
-                .map(char::from)
-                .collect();
-            if let Some((digits, scale)) = plain_number(text.as_bytes()) {
+            let mark =
+                random.choice([None, Some(DecimalMark::Point), Some(DecimalMark::Comma)]).unwrap();
+            let longest = random.choice([8, 8, 24, 44]).unwrap();
+            let mut text = Vec::from_iter((0..random.usize(..longest)).map(|_| random.digit(10)));
+            for _ in 0..random.usize(..3) {
+                text.insert(
+                    random.usize(..=text.len()),
+                    random.choice(['.', ',', '-', 'e', ':', '’']).unwrap(),
+                );
+            }
+            let (text, [mut full, mut quick]) = (String::from_iter(text), [Evidence::default(); 2]);
+            let numeral = Numeral::read(&text, mark, false, &mut full);
+            let number = numeral.as_ref().and_then(Numeral::to_decimal);
+            if let Some(fixed) = numeral.and_then(|it| it.to_fixed()) {
+                assert_eq!(Some(decimal(fixed)), number, "{text}");
+            }
+            if let Some(fixed) = plain_number(text.as_bytes(), mark, &mut quick) {
                 read_quickly += 1;
-                assert_eq!(Some((digits, scale.into()).into()), read(&text, None), "{text}");
+                assert_eq!((Some(decimal(fixed)), quick), (number, full), "{text}");
             }
         }
         assert!(read_quickly > 5_000);

@@ -4,6 +4,7 @@
 
 use arrow_schema::TimeUnit;
 
+use super::digits::{POWERS_OF_TEN, take_digits, two_digit_numbers};
 use super::notation::Evidence;
 
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
@@ -20,6 +21,25 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// By these, most words are told from every month and weekday.
+pub(super) const NAME_STARTS: [u32; 19] = {
+    let (mut starts, mut at) = ([0; 19], 0);
+    while at < starts.len() {
+        starts[at] = start_of(if at < 12 { MONTHS[at] } else { WEEKDAYS[at - 12] }.as_bytes());
+        at += 1;
+    }
+    starts
+};
+
+/// A word's first three letters, in lower case.
+#[inline(always)]
+pub(super) const fn start_of(word: &[u8]) -> u32 {
+    match *word {
+        [first, second, third, ..] => u32::from_le_bytes([first, second, third, 0]) | 0x20_2020,
+        _ => 0,
+    }
+}
 
 pub(crate) const fn nanos_per(unit: TimeUnit) -> i64 {
     match unit {
@@ -55,11 +75,10 @@ pub(crate) fn read_instant(
     day_first: Option<bool>,
     evidence: &mut Evidence,
 ) -> Option<i128> {
-    let mut cursor = Cursor(text.as_bytes());
-    let (days, time) = match cursor.date_with_a_month_name() {
-        Some(days) => (days, cursor.time_and_zone()?),
-        None => read_in_figures(text, day_first, evidence)?,
-    };
+    let (days, time) = read_in_figures(text, day_first, evidence).or_else(|| {
+        let mut cursor = Cursor(text.as_bytes());
+        Some((cursor.date_with_a_month_name()?, cursor.time_and_zone()?))
+    })?;
     Some(i128::from(days) * NANOS_PER_DAY + i128::from(time))
 }
 
@@ -83,27 +102,49 @@ fn read_in_figures(
     let days = match (first_digits, third_digits) {
         (4, 1..=2) => days_since_1970(first, second, third)?,
         (1..=2, _) if third_digits == 4 || may_be_short => {
-            let third = full_year(third, third_digits)?;
-            match (days_since_1970(third, second, first), days_since_1970(third, first, second)) {
-                (None, None) => return None,
-                (Some(days), Some(_)) if first == second => days,
-                (Some(days), None) => {
-                    *evidence |= Evidence::DAY_FIRST;
-                    days
-                }
-                (None, Some(days)) => {
-                    *evidence |= Evidence::MONTH_FIRST;
-                    days
-                }
-                (Some(if_day_first), Some(if_month_first)) => {
-                    *evidence |= Evidence::EITHER_ORDER;
-                    if day_first? { if_day_first } else { if_month_first }
-                }
-            }
+            in_either_order([first, second], full_year(third, third_digits)?, day_first, evidence)?
         }
         _ => return None,
     };
     Some((days, time))
+}
+
+/// Days since 1970, for a day and a month that come in one order or the other.
+#[inline(always)]
+fn in_either_order(
+    [first, second]: [i64; 2],
+    year: i64,
+    day_first: Option<bool>,
+    evidence: &mut Evidence,
+) -> Option<i64> {
+    let (shown, is_day_first) = match (first > 12, second > 12) {
+        _ if first == second => (Evidence::default(), Some(true)),
+        (true, _) => (Evidence::DAY_FIRST, Some(true)),
+        (_, true) => (Evidence::MONTH_FIRST, Some(false)),
+        (false, false) => (Evidence::EITHER_ORDER, day_first),
+    };
+    let [month, day] = if is_day_first == Some(true) { [second, first] } else { [first, second] };
+    let days = days_since_1970(year, month, day)?;
+    *evidence |= shown;
+    is_day_first.map(|_| days)
+}
+
+/// The quick reading of `03/04/2026` or `03.04.2026`, as days since 1970. `None` says nothing of the text.
+#[inline(always)]
+pub(super) fn date_with_the_year_last(
+    text: &[u8],
+    day_first: Option<bool>,
+    evidence: &mut Evidence,
+) -> Option<i64> {
+    let date @ &[_, _, mark @ (b'/' | b'.' | b'-'), ..]: &[u8; 10] = text.try_into().ok()? else {
+        return None;
+    };
+    let [first, ..] =
+        two_digit_numbers(*date.first_chunk()?, &[b'0', b'0', mark, b'0', b'0', mark, b'0', b'0'])?;
+    let [_, second, _, _, century, _, year, _] =
+        two_digit_numbers(*date.last_chunk()?, &[mark, b'0', b'0', mark, b'0', b'0', b'0', b'0'])?;
+    let year = i64::from(century) * 100 + i64::from(year);
+    in_either_order([first.into(), second.into()], year, day_first, evidence)
 }
 
 /// Two digits stand for 1969 to 2068, as in POSIX.
@@ -117,22 +158,43 @@ fn full_year(year: i64, digits: usize) -> Option<i64> {
 /// The quick reading of a text that starts `2026-03-01`: seconds since 1970, and nanoseconds.
 ///
 /// It agrees with [`read_instant`]. `None` says nothing of the text.
-#[inline]
+#[inline(always)]
 pub(crate) fn iso_instant(text: &[u8]) -> Option<(i64, u32)> {
-    let (&[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2], rest) = text.split_first_chunk()? else {
-        return None;
-    };
-    let digits = [y1, y2, y3, y4, m1, m2, d1, d2].map(|byte| byte.wrapping_sub(b'0'));
-    if digits.iter().any(|&digit| digit > 9) {
-        return None;
-    }
-    let pair = |at: usize| i64::from(digits[at] * 10 + digits[at + 1]);
-    let midnight = days_since_1970(pair(0) * 100 + pair(2), pair(4), pair(6))? * SECONDS_PER_DAY;
+    let (date, rest) = text.split_first_chunk::<10>()?;
+    let [century, ..] = two_digit_numbers(*date.first_chunk()?, b"0000-00-")?;
+    let [year, _, _, month, _, _, day, _] = two_digit_numbers(*date.last_chunk()?, b"00-00-00")?;
+    let year = i64::from(century) * 100 + i64::from(year);
+    let midnight = days_since_1970(year, month.into(), day.into())? * SECONDS_PER_DAY;
     if rest.is_empty() {
         return Some((midnight, 0));
     }
-    let time = Cursor(rest).time_and_zone()?;
-    Some((midnight + time.div_euclid(NANOS_PER_SECOND), time.rem_euclid(NANOS_PER_SECOND) as u32))
+    iso_time(rest).map(|(seconds, nanos)| (midnight + seconds, nanos))
+}
+
+/// All that follows a date, as seconds from its midnight in UTC, and nanoseconds.
+fn iso_time(text: &[u8]) -> Option<(i64, u32)> {
+    let in_utc = || {
+        let ([b' ' | b'T', clock @ ..], mut rest) = text.split_first_chunk::<9>()? else {
+            return None;
+        };
+        let [hour @ ..24, _, _, minute @ ..60, _, _, second @ ..60, _] =
+            two_digit_numbers(*clock, b"00:00:00")?
+        else {
+            return None;
+        };
+        let mut nanos = 0;
+        if let Some(fraction) = rest.strip_prefix(b".") {
+            rest = fraction;
+            let digits @ 1..=9 = take_digits(&mut rest, &mut nanos) else { return None };
+            nanos *= POWERS_OF_TEN[9 - digits] as u64;
+        }
+        let seconds = i64::from(hour) * 3600 + i64::from(minute) * 60 + i64::from(second);
+        matches!(rest, b"" | b"Z" | b"+00" | b"+00:00").then_some((seconds, nanos as u32))
+    };
+    in_utc().or_else(|| {
+        let time = Cursor(text).time_and_zone()?;
+        Some((time.div_euclid(NANOS_PER_SECOND), time.rem_euclid(NANOS_PER_SECOND) as u32))
+    })
 }
 
 /// Reads a time of day, as nanoseconds since midnight.
@@ -256,11 +318,12 @@ impl<'a> Cursor<'a> {
         let before = self.0;
         let letters = self.letters(9);
         let starts = |name: &&str| {
-            name.as_bytes()
-                .get(..letters.len().max(3))
-                .is_some_and(|it| it.eq_ignore_ascii_case(letters))
+            name.as_bytes().get(..letters.len()).is_some_and(|it| it.eq_ignore_ascii_case(letters))
         };
-        let found = names.iter().position(starts);
+        let found = NAME_STARTS
+            .contains(&start_of(letters))
+            .then(|| names.iter().position(starts))
+            .flatten();
         self.0 = if found.is_some() { self.0 } else { before };
         found.map(|at| at as i64 + 1)
     }
@@ -312,7 +375,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// `None` for a day that does not exist. The year has at most four digits.
-#[inline]
+#[inline(always)]
 fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
     const DAYS_BEFORE: [u16; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
     let (year, month, day) = (year as u32, month as usize, day as u32);

@@ -2,8 +2,9 @@
 //! any length or NaN, a zero date, a nanosecond of the year 9999.
 
 use super::cell::Cell;
+use super::float::Width;
 use super::notation::Evidence;
-use super::number::{Width, parse_json_number, read_non_finite};
+use super::number::{parse_json_number, read_non_finite};
 use super::time::{NANOS_PER_DAY, read_instant, read_interval, read_time};
 use crate::Type;
 

@@ -1,19 +1,36 @@
-//! Sorting one bucket of records that start with a hash.
+//! Sorting one bucket of records that start with a hash, or with a row's id.
 //!
-//! Hashes are evenly spread, so counting on their next bits puts nearly every record in place.
+//! Those are evenly spread, so counting on their next bits puts nearly every record in place.
 
 use bytemuck::Pod;
 
-use super::entry::BUCKET_BITS;
+use super::BUCKET_BITS;
+use crate::view::{RowId, part_of};
 
 /// Scattering more than this would miss the cache on every record, so it is cut up first.
 const CACHE_BYTES: usize = 2 << 20;
 const CUT_BITS: u32 = 6;
 
-pub(super) fn sort_by_hash<T: Pod + Ord>(blocks: &[&[u8]], hash: impl Fn(&T) -> u64) -> Vec<T> {
+pub(crate) fn sort_by_hash<T: Pod + Ord>(blocks: &[&[u8]], hash: impl Fn(&T) -> u64) -> Vec<T> {
+    sort_by_bits(blocks, |record| hash(record) << BUCKET_BITS)
+}
+
+pub(crate) fn sort_by_row<T: Pod + Ord>(blocks: &[&[u8]], row: impl Fn(&T) -> RowId) -> Vec<T> {
+    let (mut first_part, mut last_part, mut longest) = (usize::MAX, 0, 1);
+    records(blocks).map(|record| row(&record)).for_each(|row| {
+        (first_part, last_part) = (first_part.min(part_of(row)), last_part.max(part_of(row)));
+        longest = longest.max(u64::from(row as u32) + 1);
+    });
+    // As if the parts were of one length, and stretched over all 64 bits.
+    let stretch = u64::MAX / longest / (last_part.saturating_sub(first_part) as u64 + 1);
+    let place = |row: RowId| (part_of(row) - first_part) as u64 * longest + u64::from(row as u32);
+    sort_by_bits(blocks, |record| place(row(record)) * stretch)
+}
+
+/// A lesser record never has a greater `hash`.
+fn sort_by_bits<T: Pod + Ord>(blocks: &[&[u8]], hash: impl Fn(&T) -> u64 + Copy) -> Vec<T> {
     let bytes = blocks.iter().map(|block| block.len()).sum::<usize>();
     let mut sorted = bytemuck::zeroed_vec(bytes / size_of::<T>());
-    let hash = |record: &T| hash(record) << BUCKET_BITS;
     if bytes <= CACHE_BYTES {
         sort_into(blocks, &mut sorted, hash);
         return sorted;
@@ -58,24 +75,26 @@ fn scatter<T: Pod>(
     bits: u32,
     hash: impl Fn(&T) -> u64,
 ) -> (Vec<u32>, u32) {
-    let records = || {
-        let bytes = blocks.iter().flat_map(|block| block.chunks_exact(size_of::<T>()));
-        bytes.map(bytemuck::pod_read_unaligned::<T>)
-    };
     let slot = |record: &T| (hash(record) >> (64 - bits)) as usize;
     let mut places = vec![0_u32; 1 << bits];
-    records().for_each(|record| places[slot(&record)] += 1);
+    records(blocks).for_each(|record| places[slot(&record)] += 1);
     let (mut total, mut fullest) = (0, 0);
     for place in &mut places {
         fullest = fullest.max(*place);
         total += std::mem::replace(place, total);
     }
-    records().for_each(|record| {
+    records(blocks).for_each(|record| {
         let place = &mut places[slot(&record)];
         out[*place as usize] = record;
         *place += 1;
     });
     (places, fullest)
+}
+
+#[inline]
+fn records<'b, T: Pod>(blocks: &'b [&[u8]]) -> impl Iterator<Item = T> + 'b {
+    let bytes = blocks.iter().flat_map(|block| block.chunks_exact(size_of::<T>()));
+    bytes.map(bytemuck::pod_read_unaligned)
 }
 
 #[cfg(test)]
@@ -94,6 +113,14 @@ mod tests {
             let sorted = sort_by_hash(&blocks, |record: &[u64; 8]| record[0]);
             records.sort_unstable();
             assert!(sorted == records, "{count} records of {keys} keys");
+
+            let row = |_| {
+                [random.u64(..keys.min(5)) << 32 | random.u64(..keys.min(9000)), random.u64(..)]
+            };
+            let mut picks = Vec::from_iter((0..count * 4).map(row));
+            let sorted = sort_by_row(&[bytemuck::cast_slice(&picks)], |pick: &[u64; 2]| pick[0]);
+            picks.sort_unstable();
+            assert!(sorted == picks, "{count} picks of {keys} keys");
         }
     }
 }
