@@ -42,9 +42,11 @@ impl Differ {
         };
         let steps = |job: &mut Job| {
             job.open(sides, null_equals_empty, is_rendered)?;
-            let outline = job.check(&gate)?;
-            job.get_rows(&outline, keeps_b, pushdown)?;
-            let report = job.compare(sink)?;
+            let report = job.with_sure_columns(keeps_b, |job| {
+                let outline = job.check(&gate)?;
+                job.get_rows(&outline, keeps_b, pushdown)?;
+                job.compare(sink)
+            })?;
             job.conclude(&report, &gate)
         };
         let mut output = steps(&mut job).map_err(|error| privacy::problem_of(&job.rules, error))?;
@@ -89,7 +91,45 @@ impl Job<'_> {
         self.sides = parallel::map(workspace.watch(), pinned, 2, |side| {
             side.open(empty_is_null, workspace)
         })?;
+        Ok(())
+    }
 
+    /// A large JSON file is taken to have the columns that it starts with. Reading all its rows proves
+    /// that, and the sink gets none before. If `steps` end with no such proof, they are taken again.
+    fn with_sure_columns(
+        &mut self,
+        keeps_b: bool,
+        mut steps: impl FnMut(&mut Job) -> Result<Report>,
+    ) -> Result<Report> {
+        // A run is not kept twice, and a warehouse is not asked twice.
+        if keeps_b || self.sides.iter().any(|side| side.source.relation().is_some()) {
+            self.confirm_columns()?;
+        }
+        let before = (self.rules.clone(), self.warnings.clone());
+        let outcome = steps(self);
+        if !self.confirm_columns()? {
+            return outcome;
+        }
+        (self.rules, self.warnings) = before;
+        self.sides.iter_mut().for_each(|side| side.warnings.clear());
+        steps(self)
+    }
+
+    /// Whether the table of either side has been replaced.
+    fn confirm_columns(&mut self) -> Result<bool> {
+        let workspace = self.surroundings.workspace;
+        let unsure = Vec::from_iter(self.sides.iter_mut().filter(|it| it.source.guesses_columns()));
+        // A job that has failed may be stopped, and must keep its own error.
+        if unsure.is_empty() {
+            return Ok(false);
+        }
+        let replaced =
+            parallel::map(workspace.watch(), unsure, 2, |it| it.confirm_columns(workspace))?;
+        Ok(replaced.contains(&true))
+    }
+
+    /// Finds all that is wrong before any row is read, such as a misspelled name.
+    fn check(&mut self, gate: &Gate) -> Result<Outline> {
         let named = self.rules.redact.clone();
         for side in &self.sides {
             self.rules.redact.extend(side.redacted(&named)?);
@@ -98,11 +138,6 @@ impl Job<'_> {
             self.rules.ignore_columns.push(name);
             self.warnings.push(warning);
         }
-        Ok(())
-    }
-
-    /// Finds all that is wrong before any row is read, such as a misspelled name.
-    fn check(&mut self, gate: &Gate) -> Result<Outline> {
         let outline = outline(&self.for_the_engine(), &self.rules)?;
         if let Some(pairs) = &outline.pairs {
             let compared = pairs.iter().filter(|pair| !pair.is_key);
@@ -146,6 +181,7 @@ impl Job<'_> {
         let mut report =
             self.engine.compare(sides, self.totals.as_ref(), rules, resources, sink)?;
         for side in &self.sides {
+            side.source.check_packing().map_err(|error| error.at(side.id))?;
             let own =
                 [omissions::after_reading(side, &self.rules)?, side.warnings.clone()].concat();
             if let Some(snapshot) = self.snapshot.as_mut().filter(|_| side.id == B) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use diffgate_engine::{Table, loosely_equal};
-use diffgate_support::{ErrorKind, Result};
+use diffgate_support::{ErrorKind, Result, Use};
 
 use crate::csv::CsvTable;
 use crate::ipc::IpcTable;
@@ -13,13 +13,21 @@ use crate::object::Object;
 use crate::omission::{Omission, Reader};
 use crate::pandas::RangeIndex;
 use crate::parquet::ParquetTable;
-use crate::{CsvOptions, Detected, FileOptions, Format, MAX_COLUMNS, sheet, sqlite, text, unpack};
+use crate::unpack::Content;
+use crate::{
+    CsvOptions, Detected, FileOptions, Format, MAX_COLUMNS, MAX_RECORD_BYTES, sheet, sqlite, text,
+    unpack,
+};
 
 const START_BYTES: u64 = 512;
+/// What a thread holds while it fetches, unpacks or samples one file.
+pub(crate) const OPENING_BYTES: usize = 6 << 20;
 
 /// A file whose wrappings are off and whose format is known.
 pub(crate) struct Pinned {
-    pub object: Object,
+    pub content: Content,
+    /// The file as it is stored.
+    pub stored: Object,
     pub format: Format,
     /// A database's log and journal, by the suffixes of their names.
     pub companions: Vec<(&'static str, Object)>,
@@ -35,6 +43,10 @@ pub(crate) struct File {
     pub settles_the_decimal_mark: bool,
     /// The same table, if it is delimited text or has been written as such.
     pub csv: Option<Arc<CsvTable>>,
+    /// The same table, while its columns are a guess.
+    foreseen: Option<Arc<JsonTable>>,
+    /// While it is read, it may still be being unpacked.
+    pub content: Content,
     detected: Detected,
     reader: Arc<dyn Reader>,
     /// From rewriting the file in the reader's format.
@@ -43,23 +55,37 @@ pub(crate) struct File {
 
 /// A file that is already in memory, and belongs to no job. `name` counts as a file's name does.
 pub fn table_in_memory(name: &str, bytes: Bytes, options: &FileOptions) -> Result<Arc<dyn Table>> {
-    Ok(Pinned::new(Object::in_memory(name, bytes), options)?.open(options)?.table)
+    let mut file = Pinned::new(Object::in_memory(name, bytes), options, false)?.open(options)?;
+    file.confirm_columns().map(|_| file.table)
 }
 
 impl Pinned {
-    pub fn new(mut object: Object, options: &FileOptions) -> Result<Pinned> {
+    /// Only a file that `is_alone` is read while it unpacks. Several unpack side by side.
+    pub fn new(stored: Object, options: &FileOptions, is_alone: bool) -> Result<Pinned> {
+        let (mut object, mut content) = (stored.clone(), Content::from(stored.clone()));
         let (mut start, mut detected) = (object.read_up_to(0, START_BYTES)?, Detected::default());
-        if let Some((content, compression)) = unpack::decompressed(&object, &start)? {
-            (object, detected.compression) = (content, Some(compression));
+        if let Some(compression) = unpack::compression_of(&start) {
+            let memory = &stored.workspace.resources.memory;
+            let room = is_alone.then(|| memory.try_reserve(Use::Opening, OPENING_BYTES)).flatten();
+            (content, detected.compression) =
+                (Content::unpacked(object, compression, room), Some(compression));
+            object = content.reaching(MAX_RECORD_BYTES)?;
             start = object.read_up_to(0, START_BYTES)?;
+            // What a zip archive holds stands at its end.
+            if start.starts_with(b"PK") {
+                object = content.whole()?;
+            }
         }
         let format =
             options.format.map_or_else(|| Format::detect(&object, &start), |it| Ok(Some(it)))?;
         if format.is_none_or(Format::is_text)
             && let Some(encoding) = text::encoding_of(&start, options.encoding)
         {
-            (object, detected.encoding) = (text::as_utf8(object, encoding)?, Some(encoding));
-            start = object.read_up_to(0, START_BYTES)?;
+            if encoding != encoding_rs::UTF_8 {
+                object = text::as_utf8(content.whole()?, encoding)?;
+                (content, start) = (object.clone().into(), object.read_up_to(0, START_BYTES)?);
+            }
+            detected.encoding = Some(encoding);
         }
         if options.format.is_none() && format.is_none_or(Format::is_text) {
             Format::check_text(&object, &start)?;
@@ -69,43 +95,43 @@ impl Pinned {
             Some(detail) => {
                 Err(ErrorKind::InvalidRequest.error(format_args!("{detail}")).at(&object.path))
             }
-            None => Ok(Pinned { object, format, companions: Vec::new(), detected }),
+            None => Ok(Pinned { content, stored, format, companions: Vec::new(), detected }),
         }
     }
 
     pub fn open(self, options: &FileOptions) -> Result<File> {
-        let Pinned { object, format, companions, mut detected } = self;
-        let (path, mut csv, mut settles_the_decimal_mark) = (object.path.clone(), None, false);
-        let (mut range_index, mut omissions) = (None, Vec::new());
+        let Pinned { content, stored, format, companions, mut detected } = self;
+        let (path, mut csv, mut settles_the_decimal_mark) = (stored.path, None, false);
+        let (mut json, mut range_index, mut omissions) = (None, None, Vec::new());
         let reader: Arc<dyn Reader> = match format {
             Format::Csv => {
                 let options = CsvOptions {
                     is_surely_utf8: detected.encoding.is_some(),
                     ..options.csv.clone()
                 };
-                csv.insert(Arc::new(CsvTable::open(object, options)?)).clone()
+                csv.insert(Arc::new(CsvTable::open(content.clone(), options)?)).clone()
             }
             Format::Xlsx | Format::Xls | Format::Ods => {
-                let sheet = sheet::as_csv(&object, format, options)?;
+                let sheet = sheet::as_csv(&content.whole()?, format, options)?;
                 detected.table = Some(sheet.name);
                 settles_the_decimal_mark = sheet.settles_the_decimal_mark;
                 omissions = sheet.omissions;
-                csv.insert(Arc::new(CsvTable::open(sheet.text, sheet.options)?)).clone()
+                csv.insert(Arc::new(CsvTable::open(sheet.text.into(), sheet.options)?)).clone()
             }
             Format::Sqlite => {
                 let (name, parquet) =
-                    sqlite::as_parquet(&object, &companions, options.table.as_deref())?;
+                    sqlite::as_parquet(&content.whole()?, &companions, options.table.as_deref())?;
                 detected.table = Some(name);
                 Arc::new(ParquetTable::open(parquet)?)
             }
-            Format::Json => Arc::new(JsonTable::open(object)?),
+            Format::Json => json.insert(Arc::new(JsonTable::open(content.clone())?)).clone(),
             Format::Parquet => {
-                let mut table = ParquetTable::open(object)?;
+                let mut table = ParquetTable::open(content.whole()?)?;
                 range_index = table.range_index.take();
                 Arc::new(table)
             }
             Format::Arrow => {
-                let mut table = IpcTable::open(object)?;
+                let mut table = IpcTable::open(content.whole()?)?;
                 range_index = table.range_index.take();
                 Arc::new(table)
             }
@@ -122,6 +148,8 @@ impl Pinned {
             range_index,
             settles_the_decimal_mark,
             csv,
+            content,
+            foreseen: json.filter(|table| table.is_foreseen()),
             detected,
             reader,
             omissions,
@@ -134,6 +162,21 @@ impl File {
         let mut detected = self.detected.clone();
         self.csv.iter().for_each(|table| table.describe(&mut detected));
         detected
+    }
+
+    pub fn guesses_columns(&self) -> bool {
+        self.foreseen.is_some()
+    }
+
+    /// Whether its table was only foreseen, and has had to be replaced.
+    pub fn confirm_columns(&mut self) -> Result<bool> {
+        let Some(surveyed) = self.foreseen.take().map(|it| it.surveyed()).transpose()?.flatten()
+        else {
+            return Ok(false);
+        };
+        self.reader = Arc::new(surveyed);
+        self.table = self.reader.clone();
+        Ok(true)
     }
 
     pub fn has(&self, column: &str) -> bool {

@@ -16,6 +16,7 @@ mod dataset;
 mod file;
 mod format;
 mod geometry;
+mod index;
 mod ipc;
 mod json;
 mod kept;
@@ -30,6 +31,7 @@ mod sqlite;
 mod stores;
 mod text;
 mod unpack;
+mod views;
 mod workspace;
 
 use arrow_array::{ArrayRef, RecordBatch};

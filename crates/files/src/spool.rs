@@ -4,12 +4,14 @@
 
 use std::io::{self, BufRead, Write};
 use std::ops::Range;
+use std::sync::Arc;
 
 use diffgate_support::{Result, SpillDir, SpillFile};
+use parking_lot::RwLock;
 
 use crate::object::{Object, Stream};
 
-const EXTENT_BYTES: usize = 1 << 20;
+pub(crate) const EXTENT_BYTES: usize = 1 << 20;
 
 /// Real data packs some twenty-fold. A file made to fill the disk packs a thousand-fold.
 const MOST_GROWTH: u64 = 500;
@@ -17,9 +19,9 @@ const ALWAYS_ALLOWED_BYTES: u64 = 256 << 20;
 
 pub(crate) struct Spool(SpillFile);
 
-/// Where one content lies in the spool. Every extent but the last is full.
-#[derive(Default)]
-pub(crate) struct Extents(Vec<u64>);
+/// Where one content lies in the spool. Every extent but the last is full. Its writer may go on.
+#[derive(Clone, Default)]
+pub(crate) struct Extents(Arc<RwLock<Vec<u64>>>);
 
 impl Spool {
     pub fn new(dir: &SpillDir) -> Spool {
@@ -34,7 +36,7 @@ impl Spool {
             && let Some(piece @ [_, ..]) =
                 unread.split_off_mut(..unread.len().min(EXTENT_BYTES - within))
         {
-            let offset = extents.0[at / EXTENT_BYTES] + within as u64;
+            let offset = extents.0.read()[at / EXTENT_BYTES] + within as u64;
             self.0.read_at(offset, piece)?;
             at += piece.len();
         }
@@ -76,22 +78,28 @@ pub(crate) fn rewritten(
 pub(crate) struct SpoolWriter<'o> {
     origin: &'o Object,
     extents: Extents,
+    /// In those extents.
+    written: u64,
     open: Vec<u8>,
 }
 
 impl<'o> SpoolWriter<'o> {
     pub fn new(origin: &'o Object) -> SpoolWriter<'o> {
-        SpoolWriter { origin, extents: Extents::default(), open: Vec::new() }
+        SpoolWriter { origin, extents: Extents::default(), written: 0, open: Vec::new() }
     }
 
     pub fn len(&self) -> u64 {
-        (self.extents.0.len() * EXTENT_BYTES + self.open.len()) as u64
+        self.written + self.open.len() as u64
     }
 
     pub fn put(&mut self, mut bytes: &[u8]) -> Result<()> {
         while let Some(piece @ [_, ..]) =
             bytes.split_off(..bytes.len().min(EXTENT_BYTES - self.open.len()))
         {
+            if piece.len() == EXTENT_BYTES {
+                self.write_extent(piece)?;
+                continue;
+            }
             self.open.extend_from_slice(piece);
             if self.open.len() == EXTENT_BYTES {
                 self.close_extent()?;
@@ -100,18 +108,29 @@ impl<'o> SpoolWriter<'o> {
         Ok(())
     }
 
-    /// The content, under its origin's name.
+    /// The extents that are full, under their origin's name.
+    pub fn so_far(&self) -> Object {
+        self.origin.spooled_as(self.extents.clone(), self.written)
+    }
+
     pub fn finish(mut self) -> Result<Object> {
-        let size = self.len();
-        self.close_extent()?;
-        Ok(self.origin.spooled_as(self.extents, size))
+        self.close_extent().map(|()| self.so_far())
     }
 
     fn close_extent(&mut self) -> Result<()> {
+        let mut extent = std::mem::take(&mut self.open);
+        self.write_extent(&extent)?;
+        extent.clear();
+        self.open = extent;
+        Ok(())
+    }
+
+    fn write_extent(&mut self, bytes: &[u8]) -> Result<()> {
         self.origin.workspace.watch().check()?;
-        check_growth(self.origin, self.len())?;
-        self.extents.0.push(self.origin.workspace.spool.0.append(&self.open)?);
-        self.open.clear();
+        check_growth(self.origin, self.written + bytes.len() as u64)?;
+        let offset = self.origin.workspace.spool.0.append(bytes)?;
+        self.extents.0.write().push(offset);
+        self.written += bytes.len() as u64;
         Ok(())
     }
 }

@@ -44,9 +44,6 @@ pub(crate) fn encoding_of(
 }
 
 pub(crate) fn as_utf8(object: Object, encoding: &'static Encoding) -> Result<Object> {
-    if encoding == UTF_8 {
-        return Ok(object);
-    }
     let (mut out, mut stream) = (SpoolWriter::new(&object), Stream::new(&object, 0));
     let (mut decoder, mut text) = (encoding.new_decoder(), vec![0; 64 << 10]);
     loop {
@@ -74,6 +71,11 @@ pub(crate) fn as_utf8(object: Object, encoding: &'static Encoding) -> Result<Obj
 pub(crate) struct Text(Buffer);
 
 impl Text {
+    pub fn from_utf8(bytes: Bytes) -> Result<Text, simdutf8::basic::Utf8Error> {
+        simdutf8::basic::from_utf8(&bytes)?;
+        Ok(Text(bytes.into()))
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.0
     }

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use diffgate_support::{Reservation, Resources, Watch};
+use diffgate_support::{Phase, Reservation, Resources, Watch};
 use parking_lot::Mutex;
 
 use crate::spool::Spool;
@@ -51,6 +51,13 @@ impl Workspace {
 
     pub fn watch(&self) -> &Watch {
         &self.resources.watch
+    }
+
+    /// Moves the job's progress on, for a step of opening that takes long.
+    pub(crate) fn show_opening(&self, done: u64, all: u64) {
+        if self.watch().phase() == Phase::Opening {
+            self.watch().advance(done.min(all) as usize, all.max(1) as usize);
+        }
     }
 
     /// What must be held whole, such as a page or a workbook, may take a share of this.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use diffgate_engine::{DecimalMark, Notation, Side, Warning};
+use diffgate_engine::{DecimalMark, Notation, Side, Table, Warning};
 use diffgate_files::{
     Dataset, FileOptions, Format, Location, NullSpellings, PinnedFiles, Workspace,
 };
@@ -76,6 +76,19 @@ impl PinnedSource for Pinned {
 
     fn set_aside(&self) -> Vec<SetAside> {
         self.dataset.iter().flat_map(Dataset::omissions).map(SetAside::ByFiles).collect()
+    }
+
+    fn guesses_columns(&self) -> bool {
+        self.dataset.as_ref().is_some_and(Dataset::guesses_columns)
+    }
+
+    fn confirm_columns(&mut self, workspace: &Workspace) -> Result<Option<Arc<dyn Table>>> {
+        let Some(dataset) = &mut self.dataset else { return Ok(None) };
+        Ok(dataset.confirm_columns(workspace)?.then(|| dataset.table.clone()))
+    }
+
+    fn check_packing(&self) -> Result<()> {
+        self.dataset.as_ref().map_or(Ok(()), Dataset::check_packing)
     }
 
     fn is_a_grid(&self) -> bool {

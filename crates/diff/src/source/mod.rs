@@ -16,7 +16,7 @@ mod track;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use diffgate_engine::{Condition, Notation, Side, Warning};
+use diffgate_engine::{Condition, Notation, Side, Table, Warning};
 use diffgate_files::{NullSpellings, Workspace};
 use diffgate_support::Result;
 use diffgate_warehouses::Relation;
@@ -60,6 +60,21 @@ pub(crate) trait PinnedSource: Send + Sync {
 
     /// All that it has set aside or guessed, in the rows that have been read so far.
     fn set_aside(&self) -> Vec<SetAside>;
+
+    /// Whether the columns that `open` gave are still a guess.
+    fn guesses_columns(&self) -> bool {
+        false
+    }
+
+    /// Ends that guess. Gives the table to read instead, unless reading has proven it.
+    fn confirm_columns(&mut self, _workspace: &Workspace) -> Result<Option<Arc<dyn Table>>> {
+        Ok(None)
+    }
+
+    /// Fails if it is damaged in a way that opening it would have shown, had that waited.
+    fn check_packing(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether it is CSV or a sheet, where NULL is written as empty text.
     fn is_a_grid(&self) -> bool {

@@ -65,6 +65,15 @@ impl PinnedSide {
 }
 
 impl OpenSide {
+    /// Whether its table has been replaced, since its columns were a guess that has not been proven.
+    pub fn confirm_columns(&mut self, workspace: &Workspace) -> Result<bool> {
+        let confirmed =
+            self.source.confirm_columns(workspace).map_err(|error| error.at(self.id))?;
+        let Some(table) = confirmed else { return Ok(false) };
+        (self.side.table, self.as_opened.table) = (table.clone(), table);
+        Ok(true)
+    }
+
     pub fn has_a_selection(&self) -> bool {
         self.as_opened.select.is_some()
     }

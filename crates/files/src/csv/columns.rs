@@ -1,16 +1,14 @@
-//! Cells as Arrow string views, which point into the text that they were read from.
+//! One column of some records as an array, with its quotes taken off and its NULLs found.
 
 use arrow_array::StringViewArray;
-use arrow_array::builder::make_view;
-use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
+use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
 use bytemuck::{cast, cast_slice_mut};
-use wide::u8x16;
+use wide::{u8x16, u32x4};
 
 use super::nulls::Nulls;
 use super::tokenizer::{Span, between_quotes, unescape};
 use crate::text::Text;
-
-const LONGEST_INLINE: usize = 12;
+use crate::views::view_of;
 
 impl Text {
     /// `cells` are the tokenizer's, for this text and an ASCII delimiter and quote.
@@ -22,9 +20,9 @@ impl Text {
     ) -> StringViewArray {
         let (text, rows) = (self.bytes(), cells.len());
         let mut views = vec![0; rows];
-        let are_all_short = nulls.bare.is_empty()
-            && short_views(text, cells.clone(), quote, cast_slice_mut(&mut views));
-        let (unescaped, null_rows) = match are_all_short {
+        let are_all_plain = nulls.bare.is_empty()
+            && plain_views(text, cells.clone(), quote, cast_slice_mut(&mut views));
+        let (unescaped, null_rows) = match are_all_plain {
             true => Default::default(),
             false => other_views(text, cells, quote, nulls, &mut views),
         };
@@ -34,55 +32,27 @@ impl Text {
             null_rows.into_iter().for_each(|row| valid.set_bit(row, false));
             NullBuffer::new(valid.finish())
         });
-        let buffers = match are_all_short {
-            true => [].into(),
-            false => [self.buffer(), Buffer::from_vec(unescaped)].into(),
-        };
-        // SAFETY: every view takes its string from its buffer with a checked slice. Cells are cut
-        // from UTF-8 at ASCII bytes, and unescaping drops only ASCII bytes, so they are UTF-8 too.
-        #[expect(
-            unsafe_code,
-            reason = "validating every cell again would double the cost of reading"
-        )]
-        unsafe {
-            StringViewArray::new_unchecked(views.into(), buffers, nulls)
-        }
+        self.strings(views.into(), unescaped, nulls)
     }
 }
 
-/// Takes the cells that fit in their views as they stand, and leaves zero for the others.
-///
-/// True if that is all there is to do: no cell is long, empty or quoted.
+/// Takes each cell as it stands. True if that is all there is to do: none is empty or quoted.
 #[inline(never)]
-fn short_views(
+fn plain_views(
     text: &[u8],
     cells: impl Iterator<Item = Span>,
     quote: u8,
     views: &mut [[u8; 16]],
 ) -> bool {
-    /// A view holds the length in four bytes, and then the cell. By length, what is kept and set.
-    static MASKS: [[u8x16; 2]; LONGEST_INLINE + 2] = {
-        let (mut masks, mut length) = ([[u8x16::from_array([0; 16]); 2]; _], 1);
-        while length <= LONGEST_INLINE {
-            let kept = ((1_u128 << (8 * length)) - 1) << 32;
-            masks[length][0] = u8x16::from_array(kept.to_le_bytes());
-            masks[length][1] = u8x16::from_array((length as u128).to_le_bytes());
-            length += 1;
-        }
-        masks
-    };
-    let unusual = u8x16::from_array((u128::from(quote) << 32).to_le_bytes());
-    let mut matches = u8x16::splat(0);
+    let (mut quotes, mut zeros) = (u8x16::ZERO, u32x4::ZERO);
     for (view, Span { start, end }) in views.iter_mut().zip(cells) {
-        let from = start.wrapping_sub(4) as usize;
-        let block = text.get(from..from + 16).and_then(<[u8]>::first_chunk);
-        let [kept, set] = MASKS[((end - start) as usize).min(LONGEST_INLINE + 1)];
-        let found = block.map_or(u8x16::splat(0), |&block| u8x16::from_array(block) & kept | set);
-        matches |= found.simd_eq(unusual);
+        let found = view_of(text, 0, start as usize..end as usize);
+        quotes |= found.simd_eq(u8x16::splat(quote));
+        zeros |= cast::<_, u32x4>(found).simd_eq(u32x4::ZERO);
         *view = found.to_array();
     }
-    // Those of the length, and of the cell's first byte.
-    matches.to_bitmask() & 0b1_0001 == 0
+    // The cell's first byte, and its length.
+    quotes.to_array()[4] == 0 && zeros.to_array()[0] == 0
 }
 
 /// Takes the cells that are left. Gives the text that had to be unescaped, and the rows that are NULL.
@@ -131,11 +101,5 @@ fn any_view(
     let cell = &buffer[start..start + length];
     let spellings = if quoted.is_some() { nulls.quoted } else { nulls.bare };
     let is_null = spellings.iter().any(|null| null.as_bytes() == cell);
-    (!is_null).then(|| match cell.first_chunk() {
-        // Arrow's own function is not inlined.
-        Some(&prefix) if length > LONGEST_INLINE => {
-            cast([length as u32, u32::from_le_bytes(prefix), index, start as u32])
-        }
-        _ => make_view(cell, index, start as u32),
-    })
+    (!is_null).then(|| cast(view_of(buffer, index, start..start + length)))
 }

@@ -46,6 +46,25 @@ pub(super) fn mask_of<const N: usize>(text: &[u8], wanted: [u8; N]) -> u64 {
     mask
 }
 
+/// The mask of each of `wanted`, in half the instructions.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+#[inline]
+pub(super) fn each_with_avx2(text: &[u8], wanted: [u8; 4]) -> [u64; 4] {
+    use std::arch::x86_64::{__m256i, _mm256_cmpeq_epi8, _mm256_movemask_epi8, _mm256_set1_epi8};
+    let Some(&block) = text.first_chunk::<64>() else {
+        return wanted.map(|byte| mask_of_the_last(text, &[byte]));
+    };
+    let (halves, mut masks) = (bytemuck::cast::<_, [__m256i; 2]>(block), [0; 4]);
+    for (mask, byte) in masks.iter_mut().zip(wanted) {
+        for (nth, half) in halves.into_iter().enumerate() {
+            let matches = _mm256_cmpeq_epi8(half, _mm256_set1_epi8(byte as i8));
+            *mask |= u64::from(_mm256_movemask_epi8(matches) as u32) << (32 * nth);
+        }
+    }
+    masks
+}
+
 #[cold]
 fn mask_of_the_last(text: &[u8], wanted: &[u8]) -> u64 {
     text.iter().rev().fold(0, |mask, byte| mask << 1 | u64::from(wanted.contains(byte)))

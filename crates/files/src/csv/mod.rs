@@ -4,7 +4,6 @@ mod columns;
 mod escapes;
 mod first_rows;
 mod header;
-mod index;
 mod layout;
 mod masks;
 mod nulls;
@@ -22,18 +21,19 @@ use std::sync::{Arc, OnceLock};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use bytes::Bytes;
 use diffgate_engine::{Annotation, Batches, Table};
-use diffgate_support::Result;
+use diffgate_support::{Result, Watch};
 
 pub use nulls::NullSpellings;
 
 use self::header::Header;
-use self::index::Index;
 use self::parts::{Parts, Records};
 use self::rows::{Notes, PartReader};
+use crate::index::{ByPart, Index};
 use crate::object::Object;
 use crate::omission::{Omission, Reader};
 use crate::text::{BYTE_ORDER_MARK, Decoding};
-use crate::{CsvOptions, Detected, EmptyRows, NO_QUOTE};
+use crate::unpack::Content;
+use crate::{CsvOptions, Detected, EmptyRows, MAX_RECORD_BYTES, NO_QUOTE};
 
 const LOCAL_PART_BYTES: u64 = 1 << 20;
 const REMOTE_PART_BYTES: u64 = 4 << 20;
@@ -57,7 +57,7 @@ pub(crate) struct CsvTable {
     end_of_last_cell: u64,
     stride: usize,
     /// For each part that has been read to its end.
-    notes: Vec<OnceLock<Notes>>,
+    notes: ByPart<OnceLock<Notes>>,
 }
 
 pub(crate) fn untyped_field(name: impl Into<String>) -> Field {
@@ -65,23 +65,25 @@ pub(crate) fn untyped_field(name: impl Into<String>) -> Field {
 }
 
 impl CsvTable {
-    pub fn open(mut object: Object, mut options: CsvOptions) -> Result<CsvTable> {
-        let mut start = header::start_of(&object)?;
+    pub fn open(mut content: Content, mut options: CsvOptions) -> Result<CsvTable> {
+        let mut start = header::start_of(&head_of(&content, &options)?)?;
         options.escape = escapes::find(&start, &options);
         if let Some(escape) = options.escape {
-            object = escapes::undone(&object, escape, options.quote.unwrap_or(b'"'))?;
-            start = header::start_of(&object)?;
+            let undone = escapes::undone(&content.whole()?, escape, options.quote.unwrap_or(b'"'))?;
+            (start, content) = (header::start_of(&undone)?, undone.into());
         }
-        let part_bytes = object.remote().map_or(LOCAL_PART_BYTES, |_| REMOTE_PART_BYTES);
-        CsvTable::open_in_parts_of(part_bytes, object, &start, options)
+        let is_remote = content.reaching(0)?.remote().is_some();
+        let part_bytes = if is_remote { REMOTE_PART_BYTES } else { LOCAL_PART_BYTES };
+        CsvTable::open_in_parts_of(part_bytes, content, &start, options)
     }
 
     fn open_in_parts_of(
         part_bytes: u64,
-        object: Object,
+        content: Content,
         start: &Bytes,
         options: CsvOptions,
     ) -> Result<CsvTable> {
+        let head = head_of(&content, &options)?;
         assert!(
             options
                 .delimiter
@@ -91,18 +93,19 @@ impl CsvTable {
         );
         let decoding = Decoding::new(options.is_surely_utf8);
         let Header { syntax, names, end, skipped, omissions } =
-            header::read(&object, start, &options, &decoding)?;
+            header::read(&head, start, &options, &decoding)?;
         let blank =
             (0..names.len()).filter(|&at| options.has_a_header() && names[at].is_none()).collect();
         let named = |(at, name): (usize, &Option<String>)| {
             name.clone().unwrap_or_else(|| format!("column_{}", at + 1))
         };
         let fields: Vec<_> = names.iter().enumerate().map(named).map(untyped_field).collect();
-        let end_of_last_cell = if names.len() == 1 { end_of_last_cell(&object)? } else { 0 };
-        let stride = Index::stride(object.size).min(part_bytes as usize / 4);
-        let parts = Parts::new(object, syntax, end, part_bytes);
+        let end_of_last_cell =
+            if names.len() == 1 { end_of_last_cell(&content.whole()?)? } else { 0 };
+        let stride = Index::stride(content.likely_size()).min(part_bytes as usize / 4);
+        let parts = Parts::new(content, syntax, end, part_bytes);
         let mut table = CsvTable {
-            notes: (0..parts.count()).map(|_| OnceLock::new()).collect(),
+            notes: ByPart::new(),
             parts,
             schema: Arc::new(Schema::new(fields)),
             width: names.len(),
@@ -116,23 +119,22 @@ impl CsvTable {
             end_of_last_cell,
             stride,
         };
-        let unused = table.without_a_value(blank)?;
+        let unused = table.without_a_value(blank, head.workspace.watch())?;
         if unused.len() < table.width {
             table.cells.retain(|cell| unused.binary_search(cell).is_err());
             table.omissions.push((Omission::BlankColumns, unused.len() as u64));
         }
-        table.schema =
-            table.parts.object.workspace.shared(Arc::new(table.schema.project(&table.cells)?));
+        table.schema = head.workspace.shared(Arc::new(table.schema.project(&table.cells)?));
         Ok(table)
     }
 
     /// Those of `columns` that are NULL in every row. A spreadsheet saves such with no name.
-    fn without_a_value(&self, mut columns: Vec<usize>) -> Result<Vec<usize>> {
-        for part in 0..self.parts.count() {
-            if columns.is_empty() {
+    fn without_a_value(&self, mut columns: Vec<usize>, watch: &Watch) -> Result<Vec<usize>> {
+        for part in 0.. {
+            if columns.is_empty() || !self.parts.has(part) {
                 break;
             }
-            self.parts.object.workspace.watch().check()?;
+            watch.check()?;
             let asked = columns.clone();
             for batch in self.read(part, &asked, None)? {
                 let batch = batch?;
@@ -144,6 +146,28 @@ impl CsvTable {
             }
         }
         Ok(columns)
+    }
+
+    fn reader(
+        &self,
+        part: usize,
+        columns: &[usize],
+        rows: Option<&[u32]>,
+    ) -> Result<PartReader<'_>> {
+        let object = self.parts.object_for(part)?;
+        if let (None, Some(remote)) = (rows, object.remote()) {
+            let ahead = remote.parts_to_prefetch(part, self.parts.count());
+            ahead.for_each(|later| remote.prefetch(self.parts.likely_range(&object, later)));
+        }
+        let (records, rows) = match rows.zip(self.notes.of(part).get()) {
+            Some((rows, Notes { offset, index: Some(index), .. })) => {
+                let (stretches, places) = index.stretches(rows);
+                let bytes = object.read_stretches(*offset, &stretches)?;
+                (Records { offset: *offset, bytes }, Some(places))
+            }
+            _ => (self.parts.read(&object, part)?, rows.map(<[u32]>::to_vec)),
+        };
+        PartReader::new(self, (object, part), records, columns, rows)
     }
 
     pub fn describe(&self, detected: &mut Detected) {
@@ -166,8 +190,9 @@ impl CsvTable {
 
 impl Reader for CsvTable {
     fn omissions(&self) -> Vec<(Omission, u64)> {
+        let notes = self.notes.all();
         let sum =
-            |count: fn(&Notes) -> u64| self.notes.iter().filter_map(OnceLock::get).map(count).sum();
+            |count: fn(&Notes) -> u64| notes.iter().filter_map(|it| it.get()).map(count).sum();
         let is_guessed = self.decoding.encoding() != encoding_rs::UTF_8;
         let of_rows = [
             (Omission::EmptyRows, sum(|it| it.empty_rows)),
@@ -177,6 +202,12 @@ impl Reader for CsvTable {
         let glued = self.glued_at.get().map(|&first_line| (Omission::GluedLines { first_line }, 1));
         of_rows.into_iter().chain(glued).chain(self.omissions.clone()).collect()
     }
+}
+
+/// As much of the file as its header can lie in.
+fn head_of(content: &Content, options: &CsvOptions) -> Result<Object> {
+    content
+        .reaching(options.skip_rows.unwrap_or(0).saturating_add(2).saturating_mul(MAX_RECORD_BYTES))
 }
 
 fn end_of_last_cell(object: &Object) -> Result<u64> {
@@ -200,26 +231,23 @@ impl Table for CsvTable {
         self.parts.count()
     }
 
+    fn has_part(&self, part: usize) -> bool {
+        self.parts.has(part)
+    }
+
+    fn likely_parts(&self) -> usize {
+        self.parts.likely_count()
+    }
+
     fn read<'a>(
         &'a self,
         part: usize,
         columns: &[usize],
         rows: Option<&'a [u32]>,
     ) -> Result<Batches<'a>> {
-        let object = &self.parts.object;
-        if let (None, Some(remote)) = (rows, object.remote()) {
-            let ahead = remote.parts_to_prefetch(part, self.parts.count());
-            ahead.for_each(|later| remote.prefetch(self.parts.likely_range(later)));
-        }
-        let (records, rows) = match rows.zip(self.notes[part].get()) {
-            Some((rows, Notes { offset, index: Some(index), .. })) => {
-                let (stretches, places) = index.stretches(rows);
-                let bytes = object.read_stretches(*offset, &stretches)?;
-                (Records { offset: *offset, bytes }, Some(places))
-            }
-            _ => (self.parts.read(part)?, rows.map(<[u32]>::to_vec)),
-        };
-        let mut reader = PartReader::new(self, part, records, columns, rows)?;
-        Ok(Box::new(std::iter::from_fn(move || reader.next_batch().transpose())))
+        // Damage to the packing shows first as damage to the text.
+        let cause = |error| self.parts.content.whole().err().unwrap_or(error);
+        let mut reader = self.reader(part, columns, rows).map_err(cause)?;
+        Ok(Box::new(std::iter::from_fn(move || reader.next_batch().map_err(cause).transpose())))
     }
 }

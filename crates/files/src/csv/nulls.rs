@@ -43,6 +43,10 @@ impl CsvTable {
         Nulls { bare, quoted, empty: self.options.empty_is_null }
     }
 
+    pub fn has_null_values(&self) -> bool {
+        !self.options.null_values.is_empty()
+    }
+
     /// Takes quoted `null_values` for NULL from now on, but for those that are `bare` somewhere.
     pub fn settle_nulls(&self, bare: &BTreeSet<String>) {
         let others = self.options.null_values.iter().filter(|it| !bare.contains(*it));
@@ -57,8 +61,9 @@ impl CsvTable {
         if open.is_empty() || self.options.sheet_width.is_some() {
             return Ok(());
         }
-        let records = self.parts.read(part)?;
-        let (text, _) = self.decoding.text(&self.parts.object, records.offset, records.bytes)?;
+        let object = self.parts.object_for(part)?;
+        let records = self.parts.read(&object, part)?;
+        let (text, _) = self.decoding.text(&object, records.offset, records.bytes)?;
         let (text, syntax) = (text.bytes(), self.parts.syntax);
         let may_show_more = |value: &&String| {
             let is_an_edge = |byte: Option<&u8>| match byte {

@@ -14,18 +14,20 @@ use parking_lot::Mutex;
 
 use super::tokenizer::{Syntax, next_record};
 use crate::MAX_RECORD_BYTES;
+use crate::index::ByPart;
 use crate::object::Object;
+use crate::unpack::Content;
 
 /// More than a part of short rows ever has.
 const USUAL_BYTES: usize = 9 << 20;
 
 pub(super) struct Parts {
-    pub object: Object,
+    pub content: Content,
     pub syntax: Syntax,
     first_record: u64,
     stretch: u64,
-    /// Locked while it is being found.
-    ends: Vec<Mutex<Option<u64>>>,
+    /// Each is locked while it is being found.
+    ends: ByPart<Mutex<Option<u64>>>,
     known: AtomicUsize,
 }
 
@@ -36,35 +38,63 @@ pub(super) struct Records {
 }
 
 impl Parts {
-    pub fn new(object: Object, syntax: Syntax, first_record: u64, stretch: u64) -> Parts {
-        let ends =
-            (0..(object.size - first_record).div_ceil(stretch)).map(|_| Mutex::new(None)).collect();
-        Parts { object, syntax, first_record, stretch, ends, known: AtomicUsize::new(0) }
+    pub fn new(content: Content, syntax: Syntax, first_record: u64, stretch: u64) -> Parts {
+        Parts {
+            content,
+            syntax,
+            first_record,
+            stretch,
+            ends: ByPart::new(),
+            known: AtomicUsize::new(0),
+        }
     }
 
+    /// If the content fails to unpack, reading the last of them says so.
     pub fn count(&self) -> usize {
-        self.ends.len()
+        self.count_in(self.content.size_up_to(u64::MAX))
+    }
+
+    pub fn likely_count(&self) -> usize {
+        self.count_in(self.content.likely_size())
+    }
+
+    pub fn has(&self, part: usize) -> bool {
+        self.content.size_up_to(self.start_of(part) + 1) > self.start_of(part)
+    }
+
+    fn count_in(&self, bytes: u64) -> usize {
+        bytes.saturating_sub(self.first_record).div_ceil(self.stretch) as usize
+    }
+
+    fn start_of(&self, part: usize) -> u64 {
+        self.first_record + part as u64 * self.stretch
+    }
+
+    /// The file, up to beyond where the part's last record can end.
+    pub fn object_for(&self, part: usize) -> Result<Object> {
+        self.content.reaching(self.start_of(part + 1) + MAX_RECORD_BYTES + 1)
     }
 
     /// The stretch, and a little more for the record that runs over its end.
-    pub fn likely_range(&self, part: usize) -> Range<u64> {
-        let start = self.first_record + part as u64 * self.stretch;
-        start..self.object.size.min(start + self.stretch + self.stretch / 64)
+    pub fn likely_range(&self, object: &Object, part: usize) -> Range<u64> {
+        self.start_of(part)..object.size.min(self.start_of(part + 1) + self.stretch / 64)
     }
 
-    pub fn read(&self, part: usize) -> Result<Records> {
+    /// `object` is the one for this part, or for a later one.
+    pub fn read(&self, object: &Object, part: usize) -> Result<Records> {
         // Locks are taken from later parts to earlier ones, so there is no deadlock.
-        let mut end = self.ends[part].lock();
-        let likely = self.likely_range(part);
-        let bytes = self.object.read(likely.clone())?;
+        let own_end = self.ends.of(part);
+        let mut end = own_end.lock();
+        let likely = self.likely_range(object, part);
+        let bytes = object.read(likely.clone())?;
         for earlier in self.known.load(SeqCst)..part {
-            let is_unknown = self.ends[earlier].lock().is_none();
+            let is_unknown = self.ends.of(earlier).lock().is_none();
             if is_unknown {
-                self.read(earlier)?;
+                self.read(object, earlier)?;
             }
         }
         let start = match part.checked_sub(1) {
-            Some(before) => self.ends[before].lock().expect("all earlier ends are known"),
+            Some(before) => self.ends.of(before).lock().expect("all earlier ends are known"),
             None => self.first_record,
         };
 
@@ -73,9 +103,7 @@ impl Parts {
         let bytes = match *end {
             _ if start >= target => Bytes::new(),
             Some(end) if end <= likely.end => rest.slice(..(end - start) as usize),
-            _ => {
-                through(&self.object, self.syntax, Records { offset: start, bytes: rest }, target)?
-            }
+            _ => through(object, self.syntax, Records { offset: start, bytes: rest }, target)?,
         };
         *end = Some(start + bytes.len() as u64);
         self.known.fetch_max(part + 1, SeqCst);

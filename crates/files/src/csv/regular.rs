@@ -3,8 +3,13 @@
 //! In regular text every record has as many cells, all end at LF or all at CRLF, and quotes stand only
 //! around whole cells or doubled inside them. The tokenizer gives the same cells, and takes the rest.
 
-use super::masks::mask_of;
+use multiversion::target::match_target;
+
 use super::tokenizer::{Span, Syntax};
+
+/// The ends that are written at a time. Few blocks of 64 bytes have more.
+const GROUP: usize = 11;
+const ROOM: usize = 64_usize.next_multiple_of(GROUP);
 
 /// Some whole records.
 pub(super) struct Regular {
@@ -25,7 +30,7 @@ impl Regular {
         width: usize,
         most: usize,
     ) -> Option<Regular> {
-        let mut ends = vec![0; 1 + most + 64];
+        let mut ends = vec![0; 1 + most + ROOM];
         ends[0] = (start as u32).wrapping_sub(1);
         let Listed { count, lines } = list_ends(text, start, syntax, &mut ends[1..])?;
         ends.truncate(1 + count / width * width);
@@ -53,6 +58,15 @@ impl Regular {
             end: after[at] - return_bytes,
         })
     }
+
+    /// Some rows of a column.
+    pub fn cells(&self, rows: &[usize], at: usize) -> impl ExactSizeIterator<Item = Span> + Clone {
+        let return_bytes = u32::from(self.is_crlf && at + 1 == self.width);
+        rows.iter().map(move |row| {
+            let cell = row * self.width + at;
+            Span { start: self.ends[cell].wrapping_add(1), end: self.ends[cell + 1] - return_bytes }
+        })
+    }
 }
 
 /// How many ends of cells there are, and how many of those also end a line.
@@ -67,11 +81,16 @@ fn list_ends(text: &[u8], start: usize, syntax: Syntax, ends: &mut [u32]) -> Opt
     let (mut count, mut lines) = (0, 0);
     let mut before = Block { ends: u64::MAX, ..Block::default() };
     for base in (start..text.len()).step_by(64) {
-        let Some(room) = ends[count..].first_chunk_mut::<64>() else { break };
-        let block = Block::after(&before, &text[base..], syntax)?;
+        let Some(room) = ends[count..].first_chunk_mut::<ROOM>() else { break };
+        let wanted = [syntax.quote, syntax.delimiter, b'\n', b'\r'];
+        let masks = match_target! {
+            "x86_64+avx2" => super::masks::each_with_avx2(&text[base..], wanted),
+            _ => wanted.map(|byte| super::masks::mask_of(&text[base..], [byte])),
+        };
+        let block = Block::after(&before, masks)?;
         // Writing whole groups, junk included, saves a mispredicted branch at the last bit.
         let mut left = block.ends;
-        for group in room.as_chunks_mut::<16>().0 {
+        for group in room.as_chunks_mut::<GROUP>().0 {
             for end in group {
                 *end = base as u32 + left.trailing_zeros();
                 left &= left.wrapping_sub(1);
@@ -101,16 +120,15 @@ struct Block {
 impl Block {
     /// `None` if it is not regular.
     #[inline(always)]
-    fn after(before: &Block, text: &[u8], syntax: Syntax) -> Option<Block> {
-        let quotes = mask_of(text, [syntax.quote]);
+    fn after(before: &Block, [quotes, delimiters, line_feeds, returns]: [u64; 4]) -> Option<Block> {
         let quoted = parities(quotes) ^ (before.quoted >> 63).wrapping_neg();
-        let line_feeds = mask_of(text, [b'\n']) & !quoted;
+        let line_feeds = line_feeds & !quoted;
         let block = Block {
             quoted,
             closing_quotes: quotes & !quoted,
-            ends: mask_of(text, [syntax.delimiter]) & !quoted | line_feeds,
+            ends: delimiters & !quoted | line_feeds,
             line_feeds,
-            returns: mask_of(text, [b'\r']) & !quoted,
+            returns: returns & !quoted,
         };
         let shifted = |here: u64, before: u64| here << 1 | before >> 63;
         let after_a_quote = shifted(block.closing_quotes, before.closing_quotes);

@@ -9,11 +9,12 @@ use arrow_schema::SchemaRef;
 use diffgate_engine::batch_of;
 use diffgate_support::{OwnWords, Result};
 
-use super::index::Index;
 use super::parts::Records;
 use super::regular::Regular;
 use super::tokenizer::{Span, Tokenizer};
 use super::{CsvTable, EmptyRows};
+use crate::index::Index;
+use crate::object::Object;
 use crate::text::Text;
 
 const BATCH_CELLS: usize = 16 << 10;
@@ -31,6 +32,7 @@ pub(super) struct Notes {
 
 pub(super) struct PartReader<'a> {
     table: &'a CsvTable,
+    object: Object,
     part: usize,
     text: Text,
     columns: Vec<usize>,
@@ -50,16 +52,16 @@ pub(super) struct PartReader<'a> {
 impl<'a> PartReader<'a> {
     pub fn new(
         table: &'a CsvTable,
-        part: usize,
+        (object, part): (Object, usize),
         records: Records,
         columns: &[usize],
         wanted: Option<Vec<u32>>,
     ) -> Result<PartReader<'a>> {
         let (offset, end) = (records.offset, records.offset + records.bytes.len() as u64);
-        let (text, is_as_in_the_file) =
-            table.decoding.text(&table.parts.object, offset, records.bytes)?;
+        let (text, is_as_in_the_file) = table.decoding.text(&object, offset, records.bytes)?;
         Ok(PartReader {
             table,
+            object,
             part,
             // Counted from the end, since decoding may have lengthened the text.
             nulls_end: text
@@ -69,7 +71,7 @@ impl<'a> PartReader<'a> {
             text,
             columns: columns.iter().map(|&column| table.cells[column]).collect(),
             schema: Arc::new(table.schema.project(columns)?),
-            tries_regular: wanted.is_none(),
+            tries_regular: true,
             wanted: wanted.map(VecDeque::from),
             position: 0,
             next_row: 0,
@@ -85,15 +87,28 @@ impl<'a> PartReader<'a> {
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         let width = self.table.width;
         let most_cells = BATCH_CELLS.max(width * LEAST_BATCH_ROWS);
-        if let Some(regular) = self.regular_rows(width, most_cells) {
-            return self.batch(regular.rows(), |column| regular.column(column)).map(Some);
+        while !self.wanted.as_ref().is_some_and(VecDeque::is_empty)
+            && let Some(regular) = self.regular_rows(width, most_cells)
+        {
+            let first = self.next_row - regular.rows() as u32;
+            let some = self.wanted.as_mut().map(|wanted| {
+                let here = wanted.partition_point(|&row| row < self.next_row);
+                Vec::from_iter(wanted.drain(..here).map(|row| (row - first) as usize))
+            });
+            return match some.filter(|rows| rows.len() < regular.rows()) {
+                None => self.batch(regular.rows(), |column| regular.column(column)).map(Some),
+                Some(rows) if rows.is_empty() => continue,
+                Some(rows) => {
+                    self.batch(rows.len(), |column| regular.cells(&rows, column)).map(Some)
+                }
+            };
         }
         self.split_rows(width, most_cells)?;
         if self.cells.is_empty() {
             if self.wanted.is_none() {
                 let notes = std::mem::take(&mut self.notes);
                 let index = notes.index.map(|it| it.finish(self.next_row, self.position));
-                self.table.notes[self.part].get_or_init(|| Notes { index, ..notes });
+                self.table.notes.of(self.part).get_or_init(|| Notes { index, ..notes });
             }
             return Ok(None);
         }
@@ -140,9 +155,7 @@ impl<'a> PartReader<'a> {
     /// Sets `cells` to those of the next wanted rows, `width` to a row.
     fn split_rows(&mut self, width: usize, most_cells: usize) -> Result<()> {
         let (table, text, offset) = (self.table, self.text.bytes(), self.notes.offset);
-        let at = |at: usize, detail: &dyn OwnWords| {
-            table.parts.object.fault(offset, &text[..at], detail)
-        };
+        let at = |at: usize, detail: &dyn OwnWords| self.object.fault(offset, &text[..at], detail);
         let quote = table.parts.syntax.quote;
         let mut tokenizer = Tokenizer::new(text, self.position, table.parts.syntax);
         let cells = &mut self.cells;
@@ -163,7 +176,7 @@ impl<'a> PartReader<'a> {
                     width,
                 )
             {
-                let line = table.parts.object.line_at(offset, &text[..start])?;
+                let line = self.object.line_at(offset, &text[..start])?;
                 table.glued_at.get_or_init(|| line);
             }
 

@@ -9,7 +9,7 @@ type Rows = Vec<Vec<Option<String>>>;
 fn open(text: &[u8], part_bytes: u64, options: CsvOptions) -> Result<CsvTable> {
     let object = Object::in_memory("t.csv", text.to_vec().into());
     let start = header::start_of(&object)?;
-    CsvTable::open_in_parts_of(part_bytes, object, &start, options)
+    CsvTable::open_in_parts_of(part_bytes, object.into(), &start, options)
 }
 
 fn read_part(table: &CsvTable, part: usize, wanted: Option<&[u32]>) -> Result<Rows> {

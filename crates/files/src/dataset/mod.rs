@@ -12,6 +12,8 @@ mod union;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use diffgate_engine::Table;
 use diffgate_support::{ErrorKind, Result, Use, parallel};
@@ -21,15 +23,13 @@ pub use path::PinnedFiles;
 
 use self::partitions::Partitions;
 use self::union::Union;
-use crate::file::{File, Pinned};
+use crate::file::{File, OPENING_BYTES, Pinned};
 use crate::object::Object;
 use crate::omission::{LeftOut, Omission, Omissions, Omitted};
 use crate::spool::SpoolWriter;
 use crate::{Detected, FileOptions, Format, NullSpellings, Version, Workspace};
 
 const REQUESTS_AT_ONCE: usize = 16;
-/// What a thread holds while it fetches, unpacks or samples one file.
-const OPENING_BYTES: usize = 6 << 20;
 /// Among many files, one this small is fetched whole and once, and not range by range.
 const SMALL_FILE_BYTES: u64 = 1 << 20;
 
@@ -60,8 +60,10 @@ pub struct Dataset {
     pub format: Format,
     pub versions: Vec<Version>,
     files: Vec<File>,
-    /// Those of the list as a whole.
+    partitions: Partitions,
+    /// Those of the list as a whole, and those of joining its files.
     omissions: Omissions,
+    of_the_union: Omissions,
     threads: usize,
 }
 
@@ -84,15 +86,21 @@ impl FileList {
             (objects.iter().map(Object::version).collect(), objects.len() > 1);
         let threads = threads_for(&objects, workspace);
         let _room = workspace.resources.reserve(Use::Opening, threads * OPENING_BYTES)?;
+        let (all_bytes, done_bytes) = (objects.iter().map(|it| it.size).sum(), AtomicU64::new(0));
         let numbered = objects.into_iter().enumerate().collect();
         let mut files = parallel::map(workspace.watch(), numbered, threads, |(nth, object)| {
-            let mut pinned =
-                Pinned::new(if are_many { at_hand(object)? } else { object }, options)?;
+            let object = if are_many { at_hand(object)? } else { object };
+            let mut pinned = Pinned::new(object, options, !are_many)?;
+            if are_many {
+                let size = pinned.stored.size;
+                workspace.show_opening(done_bytes.fetch_add(size, Relaxed) + size, all_bytes);
+            }
             complete(nth, &mut pinned).map(|()| pinned)
         })?;
         // A packed file shows only now that it is empty.
-        partitions.retain(&mut files, |Pinned { object, .. }| {
-            let is_blank = are_many && members::is_blank(&object.path, object.size);
+        partitions.retain(&mut files, |Pinned { stored: object, content, .. }| {
+            let is_blank =
+                are_many && members::is_blank(&object.path, content.size_up_to(u64::MAX));
             omissions.add(&object.path, Omission::File(LeftOut::Empty), is_blank.into());
             !is_blank
         });
@@ -109,12 +117,18 @@ impl PinnedList {
         let mut files =
             parallel::map(workspace.watch(), files, threads, |file| file.open(options))?;
         indexes::add_indexes(&mut files, &mut omissions);
-        let table = match &files[..] {
-            [only] if partitions.names.is_empty() => only.table.clone(),
-            _ => Arc::new(Union::new(&files, partitions, &mut omissions)?),
-        };
-        Ok(Dataset { table, format, versions, files, omissions, threads })
+        let (table, of_the_union) = joined(&files, &partitions)?;
+        Ok(Dataset { table, format, versions, files, partitions, omissions, of_the_union, threads })
     }
+}
+
+fn joined(files: &[File], partitions: &Partitions) -> Result<(Arc<dyn Table>, Omissions)> {
+    let mut omissions = Omissions::default();
+    let table = match files {
+        [only] if partitions.names.is_empty() => only.table.clone(),
+        _ => Arc::new(Union::new(files, partitions.clone(), &mut omissions)?),
+    };
+    Ok((table, omissions))
 }
 
 /// On a store the threads mostly wait, so there can be more of them than cores.
@@ -150,9 +164,9 @@ fn common_format(name: &str, files: &[Pinned]) -> Result<Format> {
         None => Ok(first.format),
         Some(other) => Err(ErrorKind::AmbiguousInput.error(format_args!(
             "{} is {}, but {} is {}. Pick the files of one format with a glob, such as `*.{}`",
-            first.object.path,
+            first.stored.path,
             first.format.name(),
-            other.object.path,
+            other.stored.path,
             other.format.name(),
             first.format.name(),
         ))),
@@ -160,6 +174,31 @@ fn common_format(name: &str, files: &[Pinned]) -> Result<Format> {
 }
 
 impl Dataset {
+    /// The columns of a large JSON file are taken from its first records, and a read that meets
+    /// another fails. This holds until they are confirmed.
+    pub fn guesses_columns(&self) -> bool {
+        self.files.iter().any(File::guesses_columns)
+    }
+
+    /// That costs nothing once all rows have been read, and else takes a pass over such files.
+    ///
+    /// True if `table` has been replaced. Nothing that came of the old one then counts.
+    pub fn confirm_columns(&mut self, workspace: &Workspace) -> Result<bool> {
+        let _room = workspace.resources.reserve(Use::Opening, self.threads * OPENING_BYTES)?;
+        let files = self.files.iter_mut().collect();
+        let replaced =
+            parallel::map(workspace.watch(), files, self.threads, File::confirm_columns)?;
+        if replaced.contains(&true) {
+            (self.table, self.of_the_union) = joined(&self.files, &self.partitions)?;
+        }
+        Ok(replaced.contains(&true))
+    }
+
+    /// A packed file is opened before its end is known to be sound. This waits for that.
+    pub fn check_packing(&self) -> Result<()> {
+        self.files.iter().try_for_each(|file| file.content.whole().map(drop))
+    }
+
     /// How the first file was read.
     pub fn detected(&self) -> Detected {
         self.files[0].detected()
@@ -179,6 +218,7 @@ impl Dataset {
     /// How the files write the `null_values`. It may take reading them all.
     pub fn null_spellings(&self, workspace: &Workspace) -> Result<NullSpellings> {
         let tables = self.files.iter().filter_map(|file| file.csv.as_deref());
+        let tables = tables.filter(|table| table.has_null_values());
         let parts = tables.flat_map(|table| (0..table.parts()).map(move |part| (table, part)));
         let found = Mutex::default();
         parallel::map(workspace.watch(), parts.collect(), self.threads, |(table, part)| {
@@ -195,6 +235,7 @@ impl Dataset {
     /// Of the files, and of the rows that have been read so far.
     pub fn omissions(&self) -> Vec<Omitted> {
         let mut omissions = self.omissions.clone();
+        omissions.all.extend(self.of_the_union.all.clone());
         for file in &self.files {
             for (what, count) in file.omissions() {
                 omissions.add(&file.path, what, count);

@@ -16,12 +16,14 @@ use crate::csv::untyped_field;
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
+#[derive(Clone)]
 pub(super) struct Partitions {
     pub names: Vec<String>,
     /// For each file, the partitions in its path.
     values: Vec<Vec<Partition>>,
 }
 
+#[derive(Clone)]
 pub(super) struct Partition {
     /// The position among the names.
     name: usize,

@@ -58,6 +58,9 @@ impl PinnedFiles {
         let PinnedFiles { location, list, ruled_out, ruled_out_by } = self;
         let mut dataset = list.open(options, workspace)?;
 
+        if !ruled_out.is_empty() && dataset.guesses_columns() {
+            dataset.confirm_columns(workspace)?;
+        }
         // The filter tests a file's own column, and a folder's name need not agree with that.
         if let Some(first) = ruled_out.first()
             && let Some(column) = ruled_out_by.into_iter().find(|name| dataset.has_in_a_file(name))
@@ -77,8 +80,8 @@ impl PinnedFiles {
 /// Finds a database's log and journal, which lie beside its `key`.
 fn add_companions(location: &Location, key: &str, file: &mut Pinned) -> Result<()> {
     for suffix in sqlite::COMPANIONS.into_iter().filter(|_| file.format == Format::Sqlite) {
-        let path = format!("{}{suffix}", file.object.path);
-        let companion = location.file(&format!("{key}{suffix}"), &path, &file.object.workspace)?;
+        let path = format!("{}{suffix}", file.stored.path);
+        let companion = location.file(&format!("{key}{suffix}"), &path, &file.stored.workspace)?;
         file.companions.extend(companion.map(|object| (suffix, object)));
     }
     Ok(())

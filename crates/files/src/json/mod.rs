@@ -1,85 +1,175 @@
 //! JSON Lines and JSON arrays. Each object is a row, and each cell stays the text that it was.
 //!
-//! Any record may bring a new column, so opening the file reads all of it.
+//! Any record may bring a new column, which only a survey of the whole file can rule out. That would
+//! be a second pass, so a large file is first taken to go on as it starts. Its table is then only
+//! *foreseen*: a read fails at a new name or any other surprise, and the caller must have it
+//! [`surveyed`](JsonTable::surveyed) unless reading all of it has proven it.
 
+mod faults;
+mod foresight;
+mod frame;
 mod non_finite;
-mod records;
+mod rows;
+mod scanner;
+mod survey;
 
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::OnceLock;
 
-use arrow_array::ArrayRef;
-use arrow_array::builder::{ArrayBuilder, StringViewBuilder};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use diffgate_engine::{Annotation, Batches, Table, batch_of};
+use diffgate_engine::{Annotation, Batches, Table};
 use diffgate_support::Result;
 
-use self::records::{Record, Stop, unreadable};
-use crate::MAX_COLUMNS;
+use self::foresight::{Cut, Foresight, MOST_STRETCHES};
+use self::frame::Next;
+use self::rows::{Ending, Notes, PartReader, surprise};
+use self::survey::{Outcome, Survey, survey};
+use crate::MAX_RECORD_BYTES;
+use crate::index::{ByPart, Index};
 use crate::object::Object;
 use crate::omission::{Omission, Reader};
+use crate::unpack::Content;
 
-const PART_BYTES: u64 = 1 << 20;
-const BATCH_CELLS: usize = 16 << 10;
+const LOCAL_PART_BYTES: u64 = 1 << 20;
+const REMOTE_PART_BYTES: u64 = 4 << 20;
+/// Looking at the first and the last of fewer parts would save little.
+const LEAST_FORESEEN_PARTS: u64 = 4;
 
 pub(crate) struct JsonTable {
-    object: Object,
+    content: Content,
     schema: SchemaRef,
-    parts: Vec<Part>,
+    parts: Parts,
+    part_bytes: u64,
+    /// What may come at the start of each part.
+    next: Next,
+    stride: usize,
+    /// For each part that has been read to its end.
+    notes: ByPart<OnceLock<Notes>>,
 }
 
-struct Part {
-    /// From the start of its first record to the end of its last.
-    bytes: Range<u64>,
-    rows: usize,
+enum Parts {
+    Surveyed(Vec<Range<u64>>),
+    Foreseen(Foresight),
 }
 
 impl JsonTable {
-    pub fn open(object: Object) -> Result<JsonTable> {
-        JsonTable::open_in_parts_of(PART_BYTES, object)
+    pub fn open(content: Content) -> Result<JsonTable> {
+        let is_remote = content.reaching(0)?.remote().is_some();
+        JsonTable::open_in_parts_of(
+            if is_remote { REMOTE_PART_BYTES } else { LOCAL_PART_BYTES },
+            content,
+        )
     }
 
-    fn open_in_parts_of(part_bytes: u64, object: Object) -> Result<JsonTable> {
-        // For each name, its column and the start of the last record that had it.
-        let mut columns: HashMap<String, (usize, u64)> = HashMap::new();
-        let mut parts: Vec<Part> = Vec::new();
-        let stop = records::for_each(&object, part_bytes, |bytes, Record(members)| {
-            for (name, value) in members {
-                match columns.get_mut(&*name) {
-                    Some((_, last)) if *last == bytes.start => {
-                        return Err(unreadable(format_args!("the record has {name:?} twice")));
-                    }
-                    Some((_, last)) => *last = bytes.start,
-                    None => drop(columns.insert(name.into_owned(), (columns.len(), bytes.start))),
-                }
-                records::check_nesting(value.get())?;
+    fn open_in_parts_of(part_bytes: u64, content: Content) -> Result<JsonTable> {
+        let head = content.reaching(part_bytes + 2 * MAX_RECORD_BYTES)?;
+        if head.size >= LEAST_FORESEEN_PARTS * part_bytes
+            && let Ok(Outcome::Sound(start)) = survey(&head, part_bytes, part_bytes)
+            && let Some(foresight) = Foresight::new(&head, &start, part_bytes)?
+        {
+            let table = JsonTable::new(
+                content.clone(),
+                &head,
+                &start,
+                Parts::Foreseen(foresight),
+                part_bytes,
+            );
+            // A file that has grown for long has its new columns at its end.
+            let ends_as_it_starts = || {
+                let last = table.read(table.parts() - 1, &[], None);
+                last.is_ok_and(|mut batches| batches.all(|batch| batch.is_ok()))
+            };
+            if matches!(content, Content::Unpacking(_)) || ends_as_it_starts() {
+                return Ok(table);
             }
-            match parts.last_mut().filter(|last| last.bytes.end - last.bytes.start < part_bytes) {
-                Some(last) => (last.bytes.end, last.rows) = (bytes.end, last.rows + 1),
-                None => parts.push(Part { bytes, rows: 1 }),
-            }
-            (columns.len() <= MAX_COLUMNS)
-                .then_some(())
-                .ok_or_else(|| unreadable("there are more than 50,000 columns, the limit"))
-        })?;
-        if let Stop::AtANonFiniteNumber(fault) = stop {
-            let quoted = Some(non_finite::quoted(&object)?).filter(|it| it.size > object.size);
-            return JsonTable::open_in_parts_of(part_bytes, quoted.ok_or(fault)?);
         }
+        JsonTable::by_a_survey(content.whole()?, part_bytes)
+    }
 
-        let mut names: Vec<_> = columns.into_iter().collect();
-        names.sort_by_key(|(_, (column, _))| *column);
-        let field = |(name, _): (String, _)| {
-            Annotation::LooseJson.put_on(Field::new(name, DataType::Utf8View, true))
+    pub fn is_foreseen(&self) -> bool {
+        matches!(self.parts, Parts::Foreseen(_))
+    }
+
+    /// The table to read in its place, unless it is known to be right.
+    pub fn surveyed(&self) -> Result<Option<JsonTable>> {
+        let is_read = |part| self.notes.of(part).get().is_some();
+        if !self.is_foreseen() || (0..self.parts()).all(is_read) {
+            return Ok(None);
+        }
+        JsonTable::by_a_survey(self.content.whole()?, self.part_bytes).map(Some)
+    }
+
+    fn by_a_survey(object: Object, part_bytes: u64) -> Result<JsonTable> {
+        match survey(&object, part_bytes, u64::MAX)? {
+            Outcome::Sound(mut survey) => {
+                let parts = Parts::Surveyed(std::mem::take(&mut survey.parts));
+                Ok(JsonTable::new(object.clone().into(), &object, &survey, parts, part_bytes))
+            }
+            Outcome::HasANonFiniteNumber(fault) => {
+                let quoted = Some(non_finite::quoted(&object)?).filter(|it| it.size > object.size);
+                JsonTable::by_a_survey(quoted.ok_or(fault)?, part_bytes)
+            }
+        }
+    }
+
+    fn new(
+        content: Content,
+        head: &Object,
+        survey: &Survey,
+        parts: Parts,
+        part_bytes: u64,
+    ) -> JsonTable {
+        let field = |name| Annotation::LooseJson.put_on(Field::new(name, DataType::Utf8View, true));
+        let schema = Schema::new(Vec::from_iter(survey.scanner.names.iter().map(field)));
+        JsonTable {
+            schema: head.workspace.shared(schema.into()),
+            parts,
+            part_bytes,
+            next: survey.next.at_a_record(),
+            stride: Index::stride(content.likely_size()).min(part_bytes as usize / 4),
+            notes: ByPart::new(),
+            content,
+        }
+    }
+
+    fn reader(
+        &self,
+        part: usize,
+        columns: &[usize],
+        rows: Option<&[u32]>,
+    ) -> Result<PartReader<'_>> {
+        let object = match &self.parts {
+            Parts::Surveyed(_) => self.content.whole()?,
+            Parts::Foreseen(foresight) => foresight.object_for(&self.content, part)?,
         };
-        let schema = object
-            .workspace
-            .shared(Arc::new(Schema::new(names.into_iter().map(field).collect::<Vec<_>>())));
-        Ok(JsonTable { object, schema, parts })
+        let (notes, mut rows) = (self.notes.of(part), rows.map(<[u32]>::to_vec));
+        let (offset, bytes, ending) = match (rows.as_mut().zip(notes.get()), &self.parts) {
+            (Some((rows, Notes { offset, index })), _) => {
+                let stretches;
+                (stretches, *rows) = index.stretches(rows);
+                (*offset, object.read_stretches(*offset, &stretches)?, Ending::Checked)
+            }
+            (None, Parts::Surveyed(parts)) => {
+                (parts[part].start, object.read(parts[part].clone())?, Ending::Checked)
+            }
+            (None, Parts::Foreseen(foresight)) => {
+                if let Some(remote) = object.remote() {
+                    let ahead = remote.parts_to_prefetch(part, self.parts());
+                    ahead.for_each(|later| remote.prefetch(foresight.likely_range(&object, later)));
+                }
+                let Cut { offset, bytes, ends_the_file } =
+                    foresight.cut(&object, part)?.ok_or_else(surprise)?;
+                (
+                    offset,
+                    bytes,
+                    if ends_the_file { Ending::OfTheFile } else { Ending::BeforeARecord },
+                )
+            }
+        };
+        PartReader::new(self, part, (offset, bytes, ending), columns, rows)
     }
 }
 
@@ -96,62 +186,42 @@ impl Table for JsonTable {
     }
 
     fn parts(&self) -> usize {
-        self.parts.len()
+        match &self.parts {
+            Parts::Surveyed(parts) => parts.len(),
+            Parts::Foreseen(foresight) => foresight.parts_in(self.content.size_up_to(u64::MAX)),
+        }
     }
 
-    fn rows_in(&self, part: usize) -> Option<usize> {
-        Some(self.parts[part].rows)
+    fn has_part(&self, part: usize) -> bool {
+        match &self.parts {
+            Parts::Surveyed(parts) => part < parts.len(),
+            Parts::Foreseen(foresight) => foresight.has(&self.content, part),
+        }
     }
 
-    /// A part's text, and its cells once more.
+    fn likely_parts(&self) -> usize {
+        match &self.parts {
+            Parts::Surveyed(parts) => parts.len(),
+            Parts::Foreseen(foresight) => foresight.parts_in(self.content.likely_size()),
+        }
+    }
+
+    /// A part's text, and a batch of its cells.
     fn held_by_a_read(&self) -> usize {
-        2 * self.parts.iter().map(|part| part.bytes.end - part.bytes.start).max().unwrap_or(0)
-            as usize
+        let longest = match &self.parts {
+            Parts::Surveyed(parts) => parts.iter().map(|part| part.end - part.start).max(),
+            Parts::Foreseen(_) => Some(MOST_STRETCHES * self.part_bytes),
+        };
+        2 * longest.unwrap_or(0) as usize
     }
 
     fn read<'a>(
         &'a self,
         part: usize,
         columns: &[usize],
-        mut wanted: Option<&'a [u32]>,
+        rows: Option<&'a [u32]>,
     ) -> Result<Batches<'a>> {
-        let (text, all_rows) =
-            (self.object.read(self.parts[part].bytes.clone())?, self.parts[part].rows as u32);
-        let schema = Arc::new(self.schema.project(columns)?);
-        let places: HashMap<&str, usize> =
-            columns.iter().map(|&it| self.schema.field(it).name().as_str()).zip(0..).collect();
-        let (mut position, mut next_row) = (0, 0);
-        let mut next_batch = move || {
-            let mut builders: Vec<_> =
-                schema.fields().iter().map(|_| StringViewBuilder::with_capacity(0)).collect();
-            let mut rows = 0;
-            while next_row < all_rows
-                && wanted != Some(&[])
-                && rows <= BATCH_CELLS / places.len().max(1)
-            {
-                let Record(members) = self
-                    .object
-                    .decode("it again as JSON", || Ok(records::next(&text, &mut position)?))?;
-                next_row += 1;
-                match &mut wanted {
-                    Some(wanted) if wanted[0] != next_row - 1 => continue,
-                    Some(wanted) => *wanted = &wanted[1..],
-                    None => {}
-                }
-                for (name, value) in members.iter().filter(|(_, value)| value.get() != "null") {
-                    places
-                        .get(&**name)
-                        .inspect(|&&place| builders[place].append_value(value.get()));
-                }
-                rows += 1;
-                builders
-                    .iter_mut()
-                    .filter(|it| it.len() < rows)
-                    .for_each(StringViewBuilder::append_null);
-            }
-            let arrays = builders.iter_mut().map(|it| Arc::new(it.finish()) as ArrayRef).collect();
-            (rows > 0).then(|| batch_of(schema.clone(), arrays, rows)).transpose()
-        };
-        Ok(Box::new(std::iter::from_fn(move || next_batch().transpose())))
+        let mut reader = self.reader(part, columns, rows)?;
+        Ok(Box::new(std::iter::from_fn(move || reader.next_batch().transpose())))
     }
 }

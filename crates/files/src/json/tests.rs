@@ -1,5 +1,5 @@
-use arrow_array::Array;
 use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
@@ -7,9 +7,15 @@ use super::*;
 
 type Row = Map<String, Value>;
 
+/// As a job does, with a survey unless reading has proven the table.
 fn read(text: &[u8], part_bytes: u64) -> Result<Vec<Row>> {
-    let table =
-        JsonTable::open_in_parts_of(part_bytes, Object::in_memory("t.json", text.to_vec().into()))?;
+    let object = Object::in_memory("t.json", text.to_vec().into());
+    let table = JsonTable::open_in_parts_of(part_bytes, object.into())?;
+    let rows = rows_of(&table);
+    table.surveyed()?.map_or(rows, |surveyed| rows_of(&surveyed))
+}
+
+fn rows_of(table: &JsonTable) -> Result<Vec<Row>> {
     let (columns, mut rows): (Vec<_>, _) = ((0..table.schema.fields().len()).collect(), Vec::new());
     for part in 0..table.parts() {
         for batch in table.read(part, &columns, None)? {

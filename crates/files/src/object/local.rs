@@ -39,11 +39,14 @@ impl Local {
 
     pub fn read(&self, range: Range<u64>, workspace: &Workspace) -> Result<Bytes> {
         let file = self.file(workspace)?;
-        let read = read_range(&file, range);
+        // AMD's Zen 3 copies five times slower from just before a page's end to another page's start.
+        let early = if range.start % 4096 >= 4096 - 64 { range.start % 64 } else { 0 };
+        let read = read_range(&file, range.start - early..range.end);
         if Stamp::of(&file.metadata().map_err(|error| local_error(&error))?) != self.stamp {
             return Err(super::changed());
         }
-        read.map(Bytes::from).map_err(|error| local_error(&error))
+        read.map(|bytes| Bytes::from(bytes).slice(early as usize..))
+            .map_err(|error| local_error(&error))
     }
 
     fn file(&self, workspace: &Workspace) -> Result<Arc<File>> {

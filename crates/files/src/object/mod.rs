@@ -22,12 +22,13 @@ pub(crate) use stream::Stream;
 use crate::Workspace;
 use crate::spool::Extents;
 
+#[derive(Clone)]
 pub(crate) struct Object {
     /// As the caller would write it.
     pub path: String,
     pub size: u64,
     pub workspace: Arc<Workspace>,
-    source: Source,
+    source: Arc<Source>,
 }
 
 pub(crate) enum Source {
@@ -55,7 +56,7 @@ impl Object {
             Source::Memory(bytes) => bytes.len() as u64,
             Source::Spooled(_, size) => *size,
         };
-        Object { path, size, workspace: workspace.clone(), source }
+        Object { path, size, workspace: workspace.clone(), source: source.into() }
     }
 
     /// Belongs to no job.
@@ -69,11 +70,11 @@ impl Object {
     }
 
     pub fn remote(&self) -> Option<&Remote> {
-        if let Source::Remote(remote) = &self.source { Some(remote) } else { None }
+        if let Source::Remote(remote) = &*self.source { Some(remote) } else { None }
     }
 
     pub fn version(&self) -> Version {
-        let (etag, modified) = match &self.source {
+        let (etag, modified) = match &*self.source {
             Source::Local(local) => {
                 let since_1970 = local
                     .stamp
@@ -100,7 +101,7 @@ impl Object {
                 self.unreadable("the file points past its own end, so it is cut or corrupt")
             );
         }
-        let read = match &self.source {
+        let read = match &*self.source {
             _ if range.is_empty() => Ok(Bytes::new()),
             Source::Local(local) => local.read(range, &self.workspace),
             Source::Remote(remote) => remote.read(range, self.workspace.watch()),

@@ -23,6 +23,10 @@ impl<'o> Stream<'o> {
     pub fn new(object: &'o Object, position: u64) -> Stream<'o> {
         Stream { object, position, ahead: Bytes::new() }
     }
+
+    pub fn position(&self) -> u64 {
+        self.position
+    }
 }
 
 impl BufRead for Stream<'_> {

@@ -113,7 +113,9 @@ impl Part {
         let first = self.rows.start;
         let ranges: Vec<_> = match rows {
             Some(rows) => {
-                rows.iter().map(|&row| first + row as usize..first + row as usize + 1).collect()
+                let range =
+                    |run: &[u32]| first + run[0] as usize..first + run[0] as usize + run.len();
+                rows.chunk_by(|row, next| row + 1 == *next).map(range).collect()
             }
             None if self.rows.len() < group_rows => vec![self.rows.clone()],
             None => return None,
@@ -189,10 +191,16 @@ impl Table for ParquetTable {
                 .with_projection(mask);
         let group_rows = metadata.metadata().row_group(part.row_group).num_rows() as usize;
         if let Some(selection) = part.selection(rows, group_rows) {
-            // A mask would decode every row between the first and the last that it wants.
-            builder = builder
-                .with_row_selection(selection)
-                .with_row_selection_policy(RowSelectionPolicy::Selectors);
+            // A mask decodes every row between the first and the last of a batch.
+            let is_dense =
+                |rows: &[u32]| ((rows[rows.len() - 1] - rows[0]) as usize) < 4 * batch_rows;
+            let policy = match rows.is_some_and(|rows| {
+                rows.len() > batch_rows && rows.chunks(batch_rows).all(is_dense)
+            }) {
+                true => RowSelectionPolicy::default(),
+                false => RowSelectionPolicy::Selectors,
+            };
+            builder = builder.with_row_selection(selection).with_row_selection_policy(policy);
         }
 
         let place = format!("row group {}", part.row_group + 1);

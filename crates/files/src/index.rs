@@ -1,9 +1,32 @@
-//! Where some of a part's rows start, so that reading a few again does not parse them all.
+//! What a text file remembers of its parts, so that reading a few rows again does not parse them all.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-/// Noted during a read of the whole part.
-pub(super) struct Index {
+use parking_lot::Mutex;
+
+/// Something for each part of a file, which may have more than are known so far.
+pub(crate) struct ByPart<T>(Mutex<Vec<Arc<T>>>);
+
+impl<T: Default> ByPart<T> {
+    pub fn new() -> ByPart<T> {
+        ByPart(Mutex::default())
+    }
+
+    pub fn of(&self, part: usize) -> Arc<T> {
+        let mut all = self.0.lock();
+        let parts = all.len().max(part + 1);
+        all.resize_with(parts, Arc::default);
+        all[part].clone()
+    }
+
+    pub fn all(&self) -> Vec<Arc<T>> {
+        self.0.lock().clone()
+    }
+}
+
+/// Where some of a part's rows start. They are noted during a read of the whole part.
+pub(crate) struct Index {
     /// Ascending. The first is the part's first row, and the last is its end.
     milestones: Vec<Milestone>,
     stride: usize,
