@@ -6,10 +6,10 @@
 use std::io::Write;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Date32Type, Decimal64Type, Decimal128Type, Int32Type, Int64Type};
+use arrow_array::types::*;
 use arrow_array::{Array, RecordBatch, StringViewArray};
-use arrow_schema::{DataType, Field, Schema};
-use chrono::{Datelike, NaiveDate};
+use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Timelike};
 use diffgate_engine::{Annotation, Cell};
 use diffgate_support::Result;
 use serde_json::Value as Json;
@@ -18,6 +18,9 @@ use super::internal;
 
 /// Every reader of JSON takes these for the same integers.
 const SMALL_INTEGERS: std::ops::Range<i64> = -(1 << 52)..1 << 52;
+
+/// Floats of such a size are written with no exponent.
+const NO_EXPONENT: std::ops::Range<f64> = 1e-4..1e15;
 
 pub(super) fn write_jsonl(batch: &RecordBatch, out: &mut dyn Write) -> Result<()> {
     let (columns, mut line) = (Column::all_of(batch), Vec::new());
@@ -77,7 +80,9 @@ enum Shortcut<'b> {
     Int64(&'b [i64]),
     Decimal64(&'b [i64], usize),
     Decimal128(&'b [i128], usize),
+    Float64(&'b [f64]),
     Date(&'b [i32]),
+    Micros { counts: &'b [i64], is_zoned: bool },
     Text(&'b StringViewArray),
 }
 
@@ -85,7 +90,9 @@ enum Shortcut<'b> {
 enum Plain<'b> {
     Integer(i64),
     Decimal { digits: i64, scale: usize },
+    Float(f64),
     Date(NaiveDate),
+    Timestamp { time: NaiveDateTime, is_zoned: bool },
     Text(&'b str),
 }
 
@@ -109,6 +116,13 @@ impl<'b> Column<'b> {
                 Some(Shortcut::Decimal128(digits, scale as usize))
             }
             DataType::Date32 => Some(Shortcut::Date(array.as_primitive::<Date32Type>().values())),
+            DataType::Float64 => {
+                Some(Shortcut::Float64(array.as_primitive::<Float64Type>().values()))
+            }
+            DataType::Timestamp(TimeUnit::Microsecond, ref zone) => {
+                let counts = array.as_primitive::<TimestampMicrosecondType>().values();
+                Some(Shortcut::Micros { counts, is_zoned: zone.is_some() })
+            }
             DataType::Utf8View => Some(Shortcut::Text(array.as_string_view())),
             _ => None,
         };
@@ -126,9 +140,16 @@ impl<'b> Column<'b> {
             Shortcut::Decimal128(values, scale) => {
                 Some(Plain::Decimal { digits: values[row].try_into().ok()?, scale })
             }
-            Shortcut::Date(days) => NaiveDate::from_epoch_days(days[row])
-                .filter(|date| (1000..=9999).contains(&date.year()))
-                .map(Plain::Date),
+            Shortcut::Float64(values) => {
+                Some(values[row]).filter(|it| NO_EXPONENT.contains(&it.abs())).map(Plain::Float)
+            }
+            Shortcut::Date(days) => {
+                NaiveDate::from_epoch_days(days[row]).filter(has_four_digits).map(Plain::Date)
+            }
+            Shortcut::Micros { counts, is_zoned } => {
+                let time = DateTime::from_timestamp_micros(counts[row])?.naive_utc();
+                has_four_digits(&time.date()).then_some(Plain::Timestamp { time, is_zoned })
+            }
             Shortcut::Text(texts) => Some(Plain::Text(texts.value(row))),
         }
     }
@@ -137,8 +158,10 @@ impl<'b> Column<'b> {
         match self.plain(row) {
             None => return serde_json::to_writer(line, &self.cell(row).to_json()),
             Some(Plain::Text(text)) => return serde_json::to_writer(line, text),
-            Some(integer @ Plain::Integer(_)) => integer.put(line),
-            Some(in_quotes @ (Plain::Decimal { .. } | Plain::Date(_))) => {
+            Some(number @ (Plain::Integer(_) | Plain::Float(_))) => number.put(line),
+            Some(
+                in_quotes @ (Plain::Decimal { .. } | Plain::Date(_) | Plain::Timestamp { .. }),
+            ) => {
                 line.push(b'"');
                 in_quotes.put(line);
                 line.push(b'"');
@@ -183,15 +206,42 @@ impl Plain<'_> {
                 line.extend(std::iter::repeat_n(b'0', scale - fraction.len()));
                 line.extend_from_slice(fraction);
             }
+            Plain::Float(value) => {
+                line.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes())
+            }
             Plain::Date(date) => {
-                let two_digits =
-                    |value: u32| [b'-', b'0' + value as u8 / 10, b'0' + value as u8 % 10];
                 line.extend_from_slice(buffer.format(date.year()).as_bytes());
-                line.extend_from_slice([date.month(), date.day()].map(two_digits).as_flattened());
+                line.extend_from_slice(
+                    [date.month(), date.day()].map(|it| two_digits(b'-', it)).as_flattened(),
+                );
+            }
+            Plain::Timestamp { time, is_zoned } => {
+                Plain::Date(time.date()).put(line);
+                let clock = [
+                    two_digits(b'T', time.hour()),
+                    two_digits(b':', time.minute()),
+                    two_digits(b':', time.second()),
+                ];
+                line.extend_from_slice(clock.as_flattened());
+                // The leading 1 keeps the fraction's zeros.
+                let micros = buffer.format(1_000_000 + time.nanosecond() / 1000);
+                if let fraction @ [_, ..] = micros[1..].trim_end_matches("000").as_bytes() {
+                    line.push(b'.');
+                    line.extend_from_slice(fraction);
+                }
+                line.extend(is_zoned.then_some(b'Z'));
             }
             Plain::Text(text) => line.extend_from_slice(text.as_bytes()),
         }
     }
+}
+
+fn has_four_digits(date: &NaiveDate) -> bool {
+    (1000..=9999).contains(&date.year())
+}
+
+fn two_digits(before: u8, value: u32) -> [u8; 3] {
+    [before, b'0' + value as u8 / 10, b'0' + value as u8 % 10]
 }
 
 fn put_csv_text(text: &str, guard: bool, line: &mut Vec<u8>) {
@@ -218,9 +268,7 @@ fn would_run(text: &str) -> bool {
 mod tests {
     use std::sync::Arc;
 
-    use arrow_array::{
-        ArrayRef, Date32Array, Decimal64Array, Decimal128Array, Int32Array, Int64Array,
-    };
+    use arrow_array::*;
 
     use super::*;
 
@@ -238,6 +286,11 @@ mod tests {
             Arc::new(Int64Array::from(numbers.clone())),
             Arc::new(Date32Array::from_iter(narrow().chain(days))),
             Arc::new(StringViewArray::from_iter(texts.into_iter().chain([None]))),
+            Arc::new(Float64Array::from_iter(
+                numbers.iter().map(|it| it.map(|it| it as f64 / 7e5)),
+            )),
+            Arc::new(TimestampMicrosecondArray::from(numbers.clone())),
+            Arc::new(TimestampMicrosecondArray::from(numbers.clone()).with_timezone("+02:00")),
         ];
         for scale in [-2, 0, 1, 2, 18] {
             let short = Decimal64Array::from(numbers.clone()).with_precision_and_scale(18, scale);
