@@ -12,11 +12,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import shapes
+import workloads
 from service import Service
-from workloads import KEYS, WORKLOADS
 
 HERE = Path(__file__).parent
 MEMORY_MIB = 512
+WORKLOADS = [*workloads.WORKLOADS, *shapes.SHAPES]
 COUNTS = ["only_in_a_count", "only_in_b_count", "changed_count"]
 
 
@@ -45,12 +47,18 @@ class Bench:
     def chosen(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if not self.only or name in self.only]
 
-    def tpch(self, scale: int = 1, only: Iterable[str] = WORKLOADS) -> Path:
-        """The folder of the workloads' files, which are made once."""
-        folder = self.dir / f"scale-{scale}"
+    def folder_of(self, workload: str) -> Path:
+        return self.made("shapes", "shapes.py") if workload in shapes.SHAPES else self.tpch()
+
+    def tpch(self, scale: int = 1, only: Iterable[str] = workloads.WORKLOADS) -> Path:
+        options = ["--scale", str(scale), "--only", ",".join(only)]
+        return self.made(f"scale-{scale}", "workloads.py", *options)
+
+    def made(self, name: str, script: str, *options: str) -> Path:
+        """The folder of some workloads' files, which `script` makes once."""
+        folder = self.dir / name
         if not (folder / "workloads.json").exists():
-            options = ["--scale", str(scale), "--only", ",".join(only)]
-            subprocess.run([sys.executable, HERE / "workloads.py", folder, *options], check=True)
+            subprocess.run([sys.executable, HERE / script, folder, *options], check=True)
         return folder
 
     @contextmanager
@@ -80,8 +88,13 @@ def peer(folder: Path, workload: str, name: str) -> Run:
 
 
 def request_for(workload: str, prefix: str = "") -> dict:
-    a, b, mode = WORKLOADS[workload]
-    return {"path_a": prefix + a, "path_b": prefix + b, "on": KEYS if mode == "join" else None}
+    keys: list[str] | None
+    if workload in shapes.SHAPES:
+        (_, _, a, b), keys = shapes.SHAPES[workload], shapes.KEYS
+    else:
+        a, b, mode = workloads.WORKLOADS[workload]
+        keys = workloads.KEYS if mode == "join" else None
+    return {"path_a": prefix + a, "path_b": prefix + b, "on": keys}
 
 
 def check_counts(*counts: list[int]) -> None:

@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
+import exports
 import latency
 import limits
+import options
 import postgres
 import queue_load
 import speed
@@ -12,6 +14,8 @@ from harness import Bench
 
 SUITES = {
     "speed": speed.beside_the_peers,
+    "options": options.against_a_plain_diff,
+    "exports": exports.against_parquet,
     "scale": speed.ten_times_the_rows,
     "s3": speed.from_s3,
     "postgres": postgres.beside_reladiff,

@@ -72,13 +72,11 @@ def duckdb_set(db: Any, columns: list[str], hash_first: bool) -> dict:
 
 
 def scans(a: Path, b: Path) -> tuple[Any, Any]:
-    def scan(path: Path) -> Any:
-        return pl.scan_csv(path) if path.suffix == ".csv" else pl.scan_parquet(path)
-
-    right = scan(b)
+    scan: Any = {".csv": pl.scan_csv, ".jsonl": pl.scan_ndjson, ".parquet": pl.scan_parquet}
+    right = scan[b.suffix](b)
     if a.suffix != b.suffix:
         return pl.scan_csv(a, schema=right.collect_schema()), right
-    return scan(a), right
+    return scan[a.suffix](a), right
 
 
 def polars_diff(a: Path, b: Path, on: list[str]) -> dict:

@@ -1,28 +1,32 @@
-"""Time and memory on TPC-H: beside the peers, at ten times the rows, and from S3."""
+"""Time and memory: beside the peers, at ten times the rows, and from S3."""
 
 import os
 import subprocess
 
 import chart
-from harness import Bench, Run, check_counts, peer, print_header, print_row, request_for
-from workloads import WORKLOADS
+from harness import WORKLOADS, Bench, Run, check_counts, peer, print_header, print_row, request_for
 
 PEERS = ["compara", "duckdb-hash", "duckdb", "polars", "diffly"]
-NEED_A_KEY = ["compara", "diffly"]
+# Two need a key, and one reads no nested Parquet.
+UNABLE = {"set": ["compara", "diffly"], "nested": ["compara"]}
+# A peer that takes so many times as long as the best is not run again.
+OUT_OF_REACH = 1.5
 
 
 def beside_the_peers(bench: Bench) -> None:
-    folder, table = bench.tpch(), {}
+    table = {}
     print_header("Workload", "Against the fastest peer", "diffgate", *PEERS)
     for workload in bench.chosen(WORKLOADS):
-        request = request_for(workload)
-        peers = [name for name in PEERS if request["on"] or name not in NEED_A_KEY]
+        folder, request = bench.folder_of(workload), request_for(workload)
+        peers = [name for name in PEERS if name not in UNABLE.get(workload, [])]
         runs: dict[str, list[Run]] = {name: [] for name in ["diffgate", *peers]}
         # In turns, so that a slow spell of the machine falls on all alike.
         for _ in range(bench.runs):
             for name in peers:
                 runs[name].append(peer(folder, workload, name))
             runs["diffgate"].append(bench.diffgate(folder, request))
+            best = {name: min(run.seconds for run in runs[name]) for name in peers}
+            peers = [name for name in peers if best[name] <= OUT_OF_REACH * min(best.values())]
         row = table[workload] = {name: Run.median(each) for name, each in runs.items()}
         check_counts(*(run.counts for run in row.values()))
         ratio = min(row[name].seconds for name in peers) / row["diffgate"].seconds
@@ -52,7 +56,7 @@ def from_s3(bench: Bench) -> None:
         secret_access_key = "${{TEST_S3_SECRET}}" """
     print_header("Workload", "Local", "From S3")
     for workload in bench.chosen(["sparse", "shuffled", "csv"]):
-        for name in WORKLOADS[workload][:2]:
+        for name in (request_for(workload)[side] for side in ("path_a", "path_b")):
             upload = ["s3_put", f"lake/{name}", "--upload-file", str(folder / name)]
             subprocess.run(["bash", "-c", '"$@"', "bash", *upload], check=True)
         local, remote = (
