@@ -4,7 +4,9 @@ use arrow_array::cast::AsArray;
 
 use super::Cells;
 use crate::Annotation;
-use crate::value::{Evidence, Form, Glance, Scalar, Value, iso_instant, plain_date, plain_number};
+use crate::value::{
+    Evidence, Form, Glance, Scalar, Value, iso_instant, plain_instant, plain_number,
+};
 
 pub(crate) fn examine(cells: Cells) -> Evidence {
     let Cells { array, field, lens } = cells;
@@ -21,7 +23,7 @@ pub(crate) fn examine(cells: Cells) -> Evidence {
                     let reads_dates = matches!(lens.form, Form::Spelled { .. } | Form::Instant)
                         && lens.declared.is_none();
                     let date = reads_dates.then(|| {
-                        plain_date(text.as_bytes(), lens.notation.day_first, &mut evidence)
+                        plain_instant(text.as_bytes(), lens.notation.day_first, &mut evidence)
                     });
                     date.flatten().or_else(|| glance.text(text.as_bytes()))
                 }

@@ -12,10 +12,18 @@ use crate::{Annotation, Type};
 
 pub(crate) const LONGEST_INLINE: usize = 12;
 
+impl Cells<'_> {
+    /// For strings, whether each one's value is the very text that it holds.
+    pub fn are_only_text(&self) -> bool {
+        matches!(Annotation::of(self.field), None | Some(Annotation::LooseText))
+            && Shortcut::of(&self.lens) == Shortcut::Text
+    }
+}
+
 impl<R: Reducer, S: Slot<R::Output>> Kernel<'_, R, S> {
     pub(super) fn texts(&mut self) {
         let array = self.cells.array;
-        match (array.data_type(), self.is_only_text()) {
+        match (array.data_type(), self.cells.are_only_text()) {
             (DataType::Utf8View, true) => self.views(array.as_string_view()),
             (DataType::Utf8View, false) => self.spellings(array.as_string_view()),
             (DataType::Utf8, true) => {
@@ -47,12 +55,6 @@ impl<R: Reducer, S: Slot<R::Output>> Kernel<'_, R, S> {
         if self.cells.lens.empty_is_null { Scalar::Null } else { Scalar::Text(b"") }
     }
 
-    /// Whether each cell's value is the very text that it holds.
-    fn is_only_text(&self) -> bool {
-        matches!(Annotation::of(self.cells.field), None | Some(Annotation::LooseText))
-            && Shortcut::of(&self.cells.lens) == Shortcut::Text
-    }
-
     fn views(&mut self, array: &StringViewArray) {
         let reducer = self.reducer;
         let empty = reducer.scalar(self.empty());
@@ -77,68 +79,71 @@ impl<R: Reducer, S: Slot<R::Output>> Kernel<'_, R, S> {
     fn spellings(&mut self, array: &StringViewArray) {
         let Cells { field, lens: lens @ Lens { form, notation, .. }, .. } = self.cells;
         let (mark, scale) = (notation.decimal, form.scale());
-        let exact = move |number: Fixed| Scalar::Exact(number.canonical(scale));
-        let instant =
-            |text| iso_instant(text).map(|(seconds, nanos)| Scalar::Instant(seconds, nanos));
-        match (Annotation::of(field), Shortcut::of(&lens)) {
-            (Some(Annotation::Written(of)), _) => {
+        match (Annotation::of(field), Shortcut::of(&lens), form) {
+            (Some(Annotation::Written(of)), ..) => {
                 self.each(array, move |text, _| written(text, of, form))
             }
-            (Some(Annotation::Json | Annotation::LooseJson), shortcut) => match (shortcut, form) {
-                (Shortcut::Text, Form::Own) => {
-                    match array.iter().flatten().next().map(str::as_bytes) {
-                        // A column of JSON has one kind of value as a rule.
-                        Some([b'"', ..]) => self.json_strings(array),
-                        Some([b't' | b'f', ..]) => {
-                            self.each(array, |json, _| json_boolean(json).map(Scalar::Boolean))
-                        }
-                        _ => self.each(
-                            array,
-                            #[inline(always)]
-                            |json, _| Some(Scalar::Exact(json_number(json)?.stripped())),
-                        ),
-                    }
-                }
-                (Shortcut::Text, _) => self.json_strings(array),
-                (_, Form::Text) => self.each(array, |_, _| None),
-                (Shortcut::Instant, _) => self
-                    .each(array, |json, _| instant(json.strip_prefix(b"\"")?.strip_suffix(b"\"")?)),
-                _ => self.each(array, move |json, _| Scalar::number(json_number(json)?, form)),
-            },
-            (_, Shortcut::Number) => match *form {
-                Form::Float(width) => self.each(
-                    array,
-                    #[inline(always)]
-                    move |text, evidence| {
-                        width
-                            .plainly_spelled_by(plain_number(text, mark, evidence)?)
-                            .map(Scalar::Float)
-                    },
-                ),
-                Form::Exact { .. } => self.each(
-                    array,
-                    #[inline(always)]
-                    move |text, evidence| plain_number(text, mark, evidence).map(exact),
-                ),
-                _ => self.each(
-                    array,
-                    #[inline(always)]
-                    move |text, evidence| {
-                        plain_number(text, mark, evidence)
-                            .map(exact)
-                            .or_else(|| instant(text))
-                            .or_else(|| plain_date(text, notation.day_first, evidence))
-                    },
-                ),
-            },
-            (_, Shortcut::Instant) => self.each(
+            (Some(Annotation::Json | Annotation::LooseJson), shortcut, _) => {
+                self.json(array, shortcut)
+            }
+            (_, Shortcut::Number, &Form::Float(width)) => self.each(
                 array,
                 #[inline(always)]
                 move |text, evidence| {
-                    instant(text).or_else(|| plain_date(text, notation.day_first, evidence))
+                    width.plainly_spelled_by(plain_number(text, mark, evidence)?).map(Scalar::Float)
                 },
             ),
-            (_, Shortcut::Text | Shortcut::None) => self.each(array, |_, _| None),
+            (_, Shortcut::Number, Form::Exact { .. }) => self.each(
+                array,
+                #[inline(always)]
+                move |text, evidence| {
+                    Some(Scalar::Exact(plain_number(text, mark, evidence)?.canonical(scale)))
+                },
+            ),
+            (_, Shortcut::Number, _) => self.each(
+                array,
+                #[inline(always)]
+                move |text, evidence| {
+                    if let date @ Some(_) = plain_instant(text, notation.day_first, evidence) {
+                        return date;
+                    } else if is_plainly_a_word(text) && lens.fold == Fold::default() {
+                        return Some(Scalar::Text(text));
+                    }
+                    Some(Scalar::Exact(plain_number(text, mark, evidence)?.stripped()))
+                },
+            ),
+            (_, Shortcut::Instant, _) => self.each(
+                array,
+                #[inline(always)]
+                move |text, evidence| plain_instant(text, notation.day_first, evidence),
+            ),
+            (_, Shortcut::Text | Shortcut::None, _) => self.each(array, |_, _| None),
+        }
+    }
+
+    fn json(&mut self, array: &StringViewArray, shortcut: Shortcut) {
+        // A column of JSON has one kind of value as a rule.
+        let first = array.iter().flatten().next().unwrap_or_default().as_bytes();
+        match (shortcut, self.cells.lens.form, first) {
+            (Shortcut::Text, Form::Text, _) | (Shortcut::Text, _, [b'"', ..]) => {
+                self.json_strings(array)
+            }
+            (_, Form::Text, _) => self.each(array, |_, _| None),
+            (_, Form::Own | Form::Boolean, [b't' | b'f', ..]) => {
+                self.each(array, |json, _| json_boolean(json).map(Scalar::Boolean))
+            }
+            (Shortcut::Instant, ..) => self.each(array, |json, _| {
+                let (seconds, nanos) = iso_instant(json.strip_prefix(b"\"")?.strip_suffix(b"\"")?)?;
+                Some(Scalar::Instant(seconds, nanos))
+            }),
+            (_, Form::Own, _) => self.each(
+                array,
+                #[inline(always)]
+                |json, _| Some(Scalar::Exact(json_number(json)?.stripped())),
+            ),
+            (_, form, _) => {
+                self.each(array, move |json, _| Scalar::number(json_number(json)?, form))
+            }
         }
     }
 

@@ -18,11 +18,16 @@ const LEAST_RUN: usize = 8;
 /// The rows that B may have between two keys, beyond those that A has.
 const SLACK_ROWS: u64 = 1024;
 
+/// The rows to read.
+#[derive(Clone, Copy)]
+pub(super) struct Keys<'a, 'c> {
+    /// `None` for pairs, whose tags are their rows in A.
+    pub of_a: Option<&'a Sorter<'c, Doubtful>>,
+    pub of_b: &'a Sorter<'c, Doubtful>,
+}
+
 /// One thread's work on the rows.
 pub(super) trait Visitor {
-    /// Whether each key has just one row on each side.
-    const TAKES_PAIRS: bool;
-
     /// Takes all of A's stream. Both have the same tags, ascending, but B's may go on after those.
     fn visit(&mut self, a: &mut Stream, b: &mut Stream) -> Result<()>;
 
@@ -33,12 +38,12 @@ pub(super) fn read<'c, V: Visitor>(
     context: Context<'c>,
     views: &[View; 2],
     ledger: &Ledger,
-    doubtful: &[Sorter<Doubtful>; 2],
+    keys: Keys,
     columns: [Vec<usize>; 2],
     new_visitor: impl Fn() -> V + Sync,
 ) -> Result<()> {
     let scattered: [Picks; 2] = Sorter::pair(context);
-    let buckets = Sorter::filled(doubtful);
+    let buckets = Sorter::filled(std::slice::from_ref(keys.of_b));
     // A part of B that two tasks share is opened by both, so there are no more tasks than parts.
     let tasks = views[B].parts().max(context.threads.get());
     context.spread(buckets.chunks(buckets.len().div_ceil(tasks).max(1)), |tasks| {
@@ -47,10 +52,10 @@ pub(super) fn read<'c, V: Visitor>(
         let mut room = context.storage.reservation();
         let has_room = room.try_grow(views[B].held_by_a_read(&columns[B]));
         for buckets in tasks {
-            each_stretch(context, doubtful, buckets, |mut picks| {
-                let keys = if has_room { keys_in_order(&picks, ledger) } else { Vec::new() };
+            each_stretch(context, keys, buckets, |mut picks| {
+                let tags = if has_room { keys_in_order(&picks, ledger) } else { Vec::new() };
                 for side in [A, B] {
-                    let mut in_order = keys.iter().peekable();
+                    let mut in_order = tags.iter().peekable();
                     let is_scattered = |pick: &mut Pick| {
                         while in_order.next_if(|&&tag| tag < pick.tag).is_some() {}
                         in_order.peek() != Some(&&pick.tag)
@@ -70,9 +75,10 @@ pub(super) fn read<'c, V: Visitor>(
         visitor.finish()
     })?;
 
-    // A pair's tag is its row in A, so A's rows of pairs need never move.
+    // A's rows of pairs are in the order of their tags already, and need never move.
     let [mut moved_of_a, moved_of_b] = scattered;
-    let staying = V::TAKES_PAIRS.then(|| std::mem::replace(&mut moved_of_a, Sorter::new(context)));
+    let staying =
+        keys.of_a.is_none().then(|| std::mem::replace(&mut moved_of_a, Sorter::new(context)));
     let gathered =
         Gathered::new(context, views, &[moved_of_a, moved_of_b], columns.clone(), |tag| {
             views[A].bucket_of(tag)
@@ -101,21 +107,27 @@ fn places(picks: &[Pick]) -> Vec<u32> {
 /// Gives `each` both sides' picks of whole keys, by tag, as many at a time as a lane has room for.
 fn each_stretch(
     context: Context,
-    doubtful: &[Sorter<Doubtful>; 2],
+    keys: Keys,
     buckets: &[usize],
     mut each: impl FnMut([Vec<Pick>; 2]) -> Result<()>,
 ) -> Result<()> {
     let most_picks = context.storage.sort_bytes / 4 / size_of::<Pick>();
     let mut picks = [Vec::new(), Vec::new()];
     for &bucket in buckets {
-        let mut sides: [Sorted<Doubtful>; 2] =
-            [doubtful[A].drain(bucket)?, doubtful[B].drain(bucket)?];
-        while let Some(&Doubtful { tag, .. }) = sides[A].peek() {
-            for side in [A, B] {
-                while let Some(Doubtful { row, .. }) = sides[side].pop_if(|it| it.tag == tag)? {
-                    picks[side].push(Pick { row, tag });
+        let mut of_a = keys.of_a.map(|it| it.drain(bucket)).transpose()?;
+        let mut of_b = keys.of_b.drain(bucket)?;
+        while let Some(&Doubtful { tag, .. }) = of_b.peek() {
+            let take = |rows: &mut Sorted<Doubtful>, picks: &mut Vec<Pick>| -> Result<()> {
+                while let Some(Doubtful { row, .. }) = rows.pop_if(|it| it.tag == tag)? {
+                    picks.push(Pick { row, tag });
                 }
+                Ok(())
+            };
+            match &mut of_a {
+                Some(of_a) => take(of_a, &mut picks[A])?,
+                None => picks[A].push(Pick { row: tag, tag }),
             }
+            take(&mut of_b, &mut picks[B])?;
             if picks[A].len().max(picks[B].len()) >= most_picks {
                 each(std::mem::take(&mut picks))?;
             }

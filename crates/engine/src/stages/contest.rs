@@ -3,7 +3,7 @@
 //! Both sides are brought in one [`Order`]. Rows that are equal but for spelling, case or spaces
 //! pair first; the rest pair in that order, and the surplus is only in its side.
 
-use super::abreast::{self, Visitor};
+use super::abreast::{self, Keys, Visitor};
 use super::fetch::{Piece, Stream};
 use super::judge::Court;
 use super::ledger::{Ledger, Pick};
@@ -30,7 +30,8 @@ pub(crate) fn settle(
     let courts = Court::for_each_thread(views, plan, ledger, &all)?;
     let columns = [A, B].map(|side| columns_of(plan.values(), side));
     let most_bytes = context.storage.sort_bytes / 8;
-    abreast::read(context, views, ledger, &ledger.contested, columns, || Contest {
+    let contested = Keys { of_a: Some(&ledger.contested[A]), of_b: &ledger.contested[B] };
+    abreast::read(context, views, ledger, contested, columns, || Contest {
         views,
         order,
         keys,
@@ -49,8 +50,6 @@ struct Contest<'a, 'c> {
 }
 
 impl Visitor for Contest<'_, '_> {
-    const TAKES_PAIRS: bool = false;
-
     fn visit(&mut self, a: &mut Stream, b: &mut Stream) -> Result<()> {
         loop {
             a.fill()?;
@@ -114,7 +113,7 @@ impl Contest<'_, '_> {
             let picks = &pieces[side].picks;
             move |this: &u32, next: &u32| picks[*this as usize].tag == picks[*next as usize].tag
         };
-        let mut matches = Matches::default();
+        let mut matches = Matches { partners: vec![None; of_a.len()], ..Matches::default() };
         for (a, b) in of_a.chunk_by_mut(share_a_key(A)).zip(of_b.chunk_by_mut(share_a_key(B))) {
             for (side, rows) in [(A, &mut *a), (B, &mut *b)] {
                 rows.sort_unstable_by_key(|&row| pieces[side].picks[row as usize].row);
@@ -129,9 +128,14 @@ impl Contest<'_, '_> {
                 self.court.ledger_writer.only_in(side, id(side, row).row)?;
             }
         }
+        let paired = (0..).zip(matches.partners).filter_map(|(a, b)| Some((a, b?)));
+        let rows: [Vec<u32>; 2] = paired.unzip::<_, _, Vec<_>, Vec<_>>().into();
         let lined_up = |side: SideId| -> Result<Piece> {
-            let (rows, schema) = (&matches.pairs[side], &self.views[side].schema);
-            let batch = pieces[side].batch.take(schema, rows.iter().copied())?;
+            let (rows, whole) = (&rows[side], &pieces[side].batch);
+            let batch = match rows.iter().copied().eq(0..whole.rows as u32) {
+                true => whole.clone(),
+                false => whole.take(&self.views[side].schema, rows.iter().copied())?,
+            };
             Ok(Piece { picks: rows.iter().map(|row| id(side, row)).collect(), batch })
         };
         self.court.judge([lined_up(A)?, lined_up(B)?])
@@ -141,8 +145,8 @@ impl Contest<'_, '_> {
 /// Rows by their places in their pieces.
 #[derive(Default)]
 struct Matches {
-    /// The two sides line up.
-    pairs: [Vec<u32>; 2],
+    /// For each row of A, that of B.
+    partners: Vec<Option<u32>>,
     surplus: [Vec<u32>; 2],
     /// Room for the key at hand: each row's lenient term and rank, and the rows with no equal.
     by_term: [Vec<(u128, usize)>; 2],
@@ -163,16 +167,18 @@ impl Matches {
         let [mut of_a, mut of_b] = self.by_term.each_ref().map(Vec::as_slice);
         while let (Some(&(a, rank_a)), Some(&(b, rank_b))) = (of_a.first(), of_b.first()) {
             if a == b {
-                self.pairs[A].extend(self.unequal[A][rank_a].take());
-                self.pairs[B].extend(self.unequal[B][rank_b].take());
+                self.partners[rows[A][rank_a] as usize] = Some(rows[B][rank_b]);
+                (self.unequal[A][rank_a], self.unequal[B][rank_b]) = (None, None);
             }
             (of_a, of_b) = (&of_a[usize::from(a <= b)..], &of_b[usize::from(b <= a)..]);
         }
-        let fewer = self.unequal.iter().map(|it| it.iter().flatten().count()).min().unwrap_or(0);
-        for side in [A, B] {
-            for (rank, &row) in self.unequal[side].iter().flatten().enumerate() {
-                if rank < fewer { &mut self.pairs[side] } else { &mut self.surplus[side] }
-                    .push(row);
+        let [mut of_a, mut of_b] = self.unequal.each_ref().map(|rows| rows.iter().flatten());
+        loop {
+            match (of_a.next(), of_b.next()) {
+                (Some(&a), Some(&b)) => self.partners[a as usize] = Some(b),
+                (Some(&a), None) => self.surplus[A].push(a),
+                (None, Some(&b)) => self.surplus[B].push(b),
+                (None, None) => break,
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Looks at the cells of the pairs that fingerprints alone could not settle.
 
-use super::abreast::{self, Visitor};
+use super::abreast::{self, Keys, Visitor};
 use super::fetch::{Piece, Stream};
 use super::ledger::{Ledger, LedgerWriter};
 use super::verdicts::{Judge, Verdict};
@@ -16,14 +16,21 @@ pub(crate) fn pairs(
     plan: &Plan,
     ledger: &Ledger,
 ) -> Result<()> {
-    if Sorter::filled(&ledger.unjudged).is_empty() {
+    if Sorter::filled(std::slice::from_ref(&ledger.unjudged)).is_empty() {
         return Ok(());
     }
     let suspects = ledger.suspects();
     let columns =
         [A, B].map(|side| columns_of(suspects.iter().map(|&at| &plan.values()[at]), side));
     let courts = Court::for_each_thread(views, plan, ledger, &suspects)?;
-    abreast::read(context, views, ledger, &ledger.unjudged, columns, courts)
+    abreast::read(
+        context,
+        views,
+        ledger,
+        Keys { of_a: None, of_b: &ledger.unjudged },
+        columns,
+        courts,
+    )
 }
 
 /// One thread's judge, and the ledger into which its verdicts go.
@@ -72,8 +79,6 @@ impl<'a, 'c> Court<'a, 'c> {
 }
 
 impl Visitor for Court<'_, '_> {
-    const TAKES_PAIRS: bool = true;
-
     fn visit(&mut self, a: &mut Stream, b: &mut Stream) -> Result<()> {
         loop {
             a.fill()?;

@@ -61,8 +61,8 @@ pub(crate) type Picks<'c> = Sorter<'c, Pick>;
 pub(crate) struct Ledger<'c> {
     /// For each kind, rows among which are those that are wanted. A changed row's tag is its partner.
     pub listed: [Picks<'c>; 3],
-    /// Pairs whose cells must be seen to be judged.
-    pub unjudged: [Sorter<'c, Doubtful>; 2],
+    /// Pairs whose cells must be seen to be judged, by their rows in B.
+    pub unjudged: Sorter<'c, Doubtful>,
     /// Rows whose key leaves a choice of partners.
     pub contested: [Sorter<'c, Doubtful>; 2],
     /// The same, for keys whose rows are too many to hold at once. The tag stands for the key.
@@ -113,7 +113,7 @@ impl<'c> Ledger<'c> {
         total.counts.null_keys = null_keys;
         Ledger {
             listed: Kind::ALL.map(|_| Sorter::new(context)),
-            unjudged: Sorter::pair(context),
+            unjudged: Sorter::new(context),
             contested: Sorter::pair(context),
             crowded: Sorter::pair(context),
             leftovers: Sorter::pair(context),
@@ -136,7 +136,7 @@ impl<'c> Ledger<'c> {
             firsts: Default::default(),
             sample: Sample::default(),
             listed: self.listed.each_ref().map(Sorter::writer),
-            unjudged: self.unjudged.each_ref().map(Sorter::writer),
+            unjudged: self.unjudged.writer(),
             contested: self.contested.each_ref().map(Sorter::writer),
             crowded: self.crowded.each_ref().map(Sorter::writer),
             leftovers: self.leftovers.each_ref().map(Sorter::writer),
@@ -160,7 +160,7 @@ impl<'c> Ledger<'c> {
 
     /// Whether any row is left that a later stage must look at.
     pub fn has_doubts(&self) -> bool {
-        let doubtful = [&self.unjudged, &self.contested].map(|it| Sorter::filled(it));
+        let doubtful = [std::slice::from_ref(&self.unjudged), &self.contested].map(Sorter::filled);
         doubtful.iter().chain([&Sorter::filled(&self.crowded)]).any(|buckets| !buckets.is_empty())
     }
 
@@ -183,7 +183,7 @@ pub(crate) struct LedgerWriter<'l, 'c> {
     firsts: [BinaryHeap<Pick>; 3],
     sample: Sample,
     listed: [Writer<'l, 'c, Pick>; 3],
-    unjudged: [Writer<'l, 'c, Doubtful>; 2],
+    unjudged: Writer<'l, 'c, Doubtful>,
     contested: [Writer<'l, 'c, Doubtful>; 2],
     crowded: [Writer<'l, 'c, Pick>; 2],
     leftovers: [Writer<'l, 'c, Pick>; 2],
@@ -234,17 +234,18 @@ impl LedgerWriter<'_, '_> {
     }
 
     /// `column` is the only one in which the pair's fingerprints differ, if that is known.
+    #[inline]
     pub fn unjudged(&mut self, rows: [RowId; 2], column: Option<usize>) -> Result<()> {
         match column {
             Some(column) => self.subtotal.suspects[column] = true,
             None => self.subtotal.suspects_all = true,
         }
-        let (tag, bucket) = (rows[A], self.views[A].bucket_of(rows[A]));
-        self.unjudged[A].push(bucket, &Doubtful { tag, row: rows[A] })?;
-        self.unjudged[B].push(bucket, &Doubtful { tag, row: rows[B] })
+        self.unjudged
+            .push(self.views[A].bucket_of(rows[A]), &Doubtful { tag: rows[A], row: rows[B] })
     }
 
     /// `tag` is the key's first row in A.
+    #[inline]
     pub fn contested(&mut self, side: SideId, row: RowId, tag: RowId) -> Result<()> {
         self.contested[side].push(self.views[A].bucket_of(tag), &Doubtful { tag, row })
     }
@@ -282,7 +283,7 @@ impl LedgerWriter<'_, '_> {
         }
         self.ledger.total.lock().add(&self.subtotal);
         self.ledger.sample.lock().merge(self.sample);
-        [self.unjudged, self.contested].into_iter().flatten().try_for_each(Writer::finish)?;
+        self.contested.into_iter().chain([self.unjudged]).try_for_each(Writer::finish)?;
         let by_side = [self.crowded, self.leftovers, self.unpaired].into_iter().flatten();
         self.listed.into_iter().chain(by_side).try_for_each(Writer::finish)
     }

@@ -3,6 +3,9 @@
 use std::cell::OnceCell;
 use std::mem::discriminant;
 
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, StringViewArray};
+
 use crate::batch::Batch;
 use crate::fingerprint::{Key, Term};
 use crate::kernels::{Cells, Measurer, reduced};
@@ -68,6 +71,8 @@ pub(super) struct Ranking<'a> {
 
 struct Column<'a> {
     cells: Cells<'a>,
+    /// The same array, if each cell's value is the very text that it holds.
+    texts: Option<&'a StringViewArray>,
     key: Key,
     terms: OnceCell<Vec<Term>>,
     measures: OnceCell<Vec<Measure>>,
@@ -78,8 +83,13 @@ impl<'a> Ranking<'a> {
     pub fn new(order: &'a Order, keys: &[Key], side: SideId, batch: &'a Batch) -> Ranking<'a> {
         let (mut levels, mut lenient_sums) = (Vec::new(), vec![Term::default(); batch.rows]);
         for (nth, (level, &key)) in order.levels.iter().zip(keys).enumerate() {
-            let column =
-                |cells| Column { cells, key, terms: OnceCell::new(), measures: OnceCell::new() };
+            let column = |cells: Cells<'a>| Column {
+                cells,
+                texts: cells.array.as_string_view_opt().filter(|_| cells.are_only_text()),
+                key,
+                terms: OnceCell::new(),
+                measures: OnceCell::new(),
+            };
             let column = level.cells(side, batch).map(column);
             let sums = lenient_sums.iter_mut();
             match &column {
@@ -124,17 +134,20 @@ impl Column<'_> {
     }
 
     fn sort(&self, rows: &mut [u32]) {
+        if let Some(texts) = self.texts {
+            // NULL comes first, and empty text may be NULL.
+            let is_a_value = |text: &&str| !(text.is_empty() && self.cells.lens.empty_is_null);
+            let text = |&row: &u32| {
+                texts.is_valid(row as usize).then(|| texts.value(row as usize)).filter(is_a_value)
+            };
+            return rows.sort_by_key(text);
+        }
         let measures = self.measures.get_or_init(|| reduced(self.cells, Measurer));
         let (measure, kind) =
             (|row: &u32| measures[*row as usize], discriminant(&measures[rows[0] as usize]));
         let value = |row: &u32| self.cells.value(*row as usize, &mut Evidence::default());
         if rows.iter().map(measure).all(|it| discriminant(&it) == kind && it.rank().is_some()) {
             rows.sort_by_key(|row| measure(row).rank());
-        } else if let [first, second] = rows {
-            // The commonest case needs no list of values.
-            if value(first) > value(second) {
-                std::mem::swap(first, second);
-            }
         } else {
             rows.sort_by_cached_key(value);
         }

@@ -11,7 +11,7 @@ use crate::fingerprint::{Hasher, Key, Term};
 use crate::kernels::{Cells, Measurer, reduce, reduced};
 use crate::plan::{Column, Hashing, Pair};
 use crate::value::{Evidence, Form, Lens, Margins};
-use crate::{A, B, Declared, Fold, Result, SideId, Type};
+use crate::{A, Annotation, B, Declared, Fold, Result, SideId, Type};
 
 /// For two cells that are not identical.
 #[derive(Clone, Copy)]
@@ -71,6 +71,9 @@ impl<'p> Judge<'p> {
         mut each: impl FnMut(usize, usize, Verdict),
     ) -> Result<()> {
         for (position, tests) in self.columns.iter_mut().enumerate() {
+            if are_copies(tests.hasher.pair, batches) {
+                continue;
+            }
             for side in [A, B] {
                 tests.hasher.hash(side, batches[side], &mut self.terms[side]);
             }
@@ -188,6 +191,15 @@ impl<'a> Suspects<'a> {
         }
         Ok(())
     }
+}
+
+/// Most columns have not changed at all, which their very bytes show sooner than their terms.
+fn are_copies(pair: &Pair, batches: [&Batch; 2]) -> bool {
+    let [Some(a), Some(b)] = &pair.columns else { return false };
+    let are_read_alike = (a.field.data_type(), Annotation::of(&a.field), a.notation)
+        == (b.field.data_type(), Annotation::of(&b.field), b.notation);
+    let (a, b) = (batches[A].column(a.index), batches[B].column(b.index));
+    are_read_alike && !a.data_type().is_nested() && a.to_data() == b.to_data()
 }
 
 /// JSON has no times but in strings, so there a time tolerance is the sign to read them.

@@ -214,19 +214,23 @@ fn fold_into<'o>(out: &'o mut Vec<u8>, text: &[u8], fold: Fold) -> &'o [u8] {
 
 /// Whether it starts with a letter, and is neither a boolean nor a date with a month's name.
 #[inline(always)]
-fn is_plainly_a_word(text: &[u8]) -> bool {
+pub(crate) fn is_plainly_a_word(text: &[u8]) -> bool {
     let start = start_of(text);
-    let may_be_a_value =
-        [start_of(b"true"), start_of(b"false")].contains(&start) | NAME_STARTS.contains(&start);
-    text.first().is_some_and(u8::is_ascii_alphabetic) && !may_be_a_value
+    text.first().is_some_and(u8::is_ascii_alphabetic)
+        && ![start_of(b"true"), start_of(b"false")].contains(&start)
+        && !starts_a_name(start)
 }
 
-/// The instant of a text like `03/04/2026`. `None` says nothing of the text.
+/// The instant of a text like `2026-04-03T10:00:00` or `03/04/2026`. `None` says nothing of the text.
 #[inline(always)]
-pub(crate) fn plain_date(
+pub(crate) fn plain_instant(
     text: &[u8],
     day_first: Option<bool>,
     evidence: &mut Evidence,
 ) -> Option<Scalar<'static>> {
-    Some(Scalar::Instant(date_with_the_year_last(text, day_first, evidence)? * SECONDS_PER_DAY, 0))
+    let (seconds, nanos) = match text {
+        [_, _, _, _, b'-', ..] => iso_instant(text)?,
+        _ => (date_with_the_year_last(text, day_first, evidence)? * SECONDS_PER_DAY, 0),
+    };
+    Some(Scalar::Instant(seconds, nanos))
 }

@@ -31,7 +31,7 @@ pub(crate) use digits::first_word;
 pub(crate) use fixed::Fixed;
 pub(crate) use float::Width;
 pub(crate) use form::Form;
-pub(crate) use glance::{Glance, Shortcut, plain_date};
+pub(crate) use glance::{Glance, Shortcut, is_plainly_a_word, plain_instant};
 pub(crate) use json_scalars::{escapes_in, json_boolean, json_number, json_string};
 pub use lens::Fold;
 pub(crate) use lens::Lens;

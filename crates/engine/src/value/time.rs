@@ -22,15 +22,20 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
-/// By these, most words are told from every month and weekday.
-pub(super) const NAME_STARTS: [u32; 19] = {
-    let (mut starts, mut at) = ([0; 19], 0);
-    while at < starts.len() {
-        starts[at] = start_of(if at < 12 { MONTHS[at] } else { WEEKDAYS[at - 12] }.as_bytes());
-        at += 1;
-    }
-    starts
-};
+/// Whether a month or a weekday has this [`start_of`], which most words have not.
+#[inline(always)]
+pub(super) fn starts_a_name(start: u32) -> bool {
+    /// With room to be compared all at once.
+    const STARTS: [u32; 24] = {
+        let (mut starts, mut at) = ([u32::MAX; _], 0);
+        while at < MONTHS.len() + WEEKDAYS.len() {
+            starts[at] = start_of(if at < 12 { MONTHS[at] } else { WEEKDAYS[at - 12] }.as_bytes());
+            at += 1;
+        }
+        starts
+    };
+    STARTS.iter().fold(false, |is_found, &it| is_found | (it == start))
+}
 
 /// A word's first three letters, in lower case.
 #[inline(always)]
@@ -136,13 +141,12 @@ pub(super) fn date_with_the_year_last(
     day_first: Option<bool>,
     evidence: &mut Evidence,
 ) -> Option<i64> {
-    let date @ &[_, _, mark @ (b'/' | b'.' | b'-'), ..]: &[u8; 10] = text.try_into().ok()? else {
-        return None;
+    let date: &[u8; 10] = text.try_into().ok()?;
+    let (start, end) = (*date.first_chunk()?, *date.last_chunk()?);
+    let ([first, ..], [_, second, _, _, century, _, year, _]) = match date[2] {
+        b'/' => (two_digit_numbers(start, b"00/00/00")?, two_digit_numbers(end, b"/00/0000")?),
+        _ => (two_digit_numbers(start, b"00.00.00")?, two_digit_numbers(end, b".00.0000")?),
     };
-    let [first, ..] =
-        two_digit_numbers(*date.first_chunk()?, &[b'0', b'0', mark, b'0', b'0', mark, b'0', b'0'])?;
-    let [_, second, _, _, century, _, year, _] =
-        two_digit_numbers(*date.last_chunk()?, &[mark, b'0', b'0', mark, b'0', b'0', b'0', b'0'])?;
     let year = i64::from(century) * 100 + i64::from(year);
     in_either_order([first.into(), second.into()], year, day_first, evidence)
 }
@@ -320,10 +324,8 @@ impl<'a> Cursor<'a> {
         let starts = |name: &&str| {
             name.as_bytes().get(..letters.len()).is_some_and(|it| it.eq_ignore_ascii_case(letters))
         };
-        let found = NAME_STARTS
-            .contains(&start_of(letters))
-            .then(|| names.iter().position(starts))
-            .flatten();
+        let found =
+            starts_a_name(start_of(letters)).then(|| names.iter().position(starts)).flatten();
         self.0 = if found.is_some() { self.0 } else { before };
         found.map(|at| at as i64 + 1)
     }

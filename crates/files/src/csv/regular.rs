@@ -78,7 +78,7 @@ struct Listed {
 /// Lists the delimiters and LFs outside quotes until `ends` is nearly full.
 #[multiversion::multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
 fn list_ends(text: &[u8], start: usize, syntax: Syntax, ends: &mut [u32]) -> Option<Listed> {
-    let (mut count, mut lines) = (0, 0);
+    let (mut count, mut lines, mut is_bare) = (0, 0, true);
     let mut before = Block { ends: u64::MAX, ..Block::default() };
     for base in (start..text.len()).step_by(64) {
         let Some(room) = ends[count..].first_chunk_mut::<ROOM>() else { break };
@@ -87,7 +87,13 @@ fn list_ends(text: &[u8], start: usize, syntax: Syntax, ends: &mut [u32]) -> Opt
             "x86_64+avx2" => super::masks::each_with_avx2(&text[base..], wanted),
             _ => wanted.map(|byte| super::masks::mask_of(&text[base..], [byte])),
         };
-        let block = Block::after(&before, masks)?;
+        // Many a file has no quote and no CR. In any other, this is false from the first on.
+        let [quotes, delimiters, line_feeds, returns] = masks;
+        is_bare &= quotes | returns == 0;
+        let block = match is_bare {
+            true => Block { ends: delimiters | line_feeds, line_feeds, ..Block::default() },
+            false => Block::after(&before, masks)?,
+        };
         // Writing whole groups, junk included, saves a mispredicted branch at the last bit.
         let mut left = block.ends;
         for group in room.as_chunks_mut::<GROUP>().0 {
