@@ -26,7 +26,7 @@ export async function formPage({ main, signal }) {
     h("h1", {}, "New diff"),
     side("a", "A: the earlier or expected side"),
     side("b", "B: the later or actual side"),
-    h("label", {}, "Key columns, with commas between. With none, whole rows are compared.", h("input", { name: "on" })),
+    h("label", {}, "Key columns, with commas between. “auto” finds them. With none, whole rows are compared.", h("input", { name: "on" })),
     h("label", {}, "Other options, as JSON", h("textarea", { name: "more", rows: 4, placeholder: example })),
     h("button", { type: "submit" }, "Compare"),
   );
@@ -39,7 +39,8 @@ function request(fields) {
     const [connection, place] = [fields[`${name}_connection`], fields[name].trim()];
     body[name] = { ...body[name], ...(connection ? { connection, table: place } : { path: place }) };
   }
-  if (fields.on.trim()) body.on = fields.on.split(",").map((name) => name.trim());
+  const key = fields.on.trim();
+  if (key) body.on = key === "auto" ? key : key.split(",").map((name) => name.trim());
   return JSON.stringify(body);
 }
 

@@ -2,6 +2,7 @@
 
 import { call, download, json, poll } from "./api.js";
 import { badge, h, progress, show, time } from "./dom.js";
+import { nextSteps } from "./fix.js";
 import { rowBrowser } from "./rows.js";
 
 export async function jobPage({ main, signal, name }) {
@@ -28,7 +29,7 @@ export async function jobPage({ main, signal, name }) {
     h("button", { onclick: () => download(`${route}/report?format=${format}`, `${job.id}.${extension}`) }, text);
   const track = job.track && h("a", { href: `#/tracks/${job.track}` }, `All runs of ${job.track}`);
   const tools = h("p", { class: "tools" }, saving("HTML report", "html", "html"), saving("Markdown report", "markdown", "md"), track);
-  show(main, findings, rows.element, tools, request(job));
+  show(main, findings, rows.element, nextSteps(route, job.result, signal), tools, request(job));
 }
 
 function ending(job) {

@@ -4,7 +4,7 @@ import { download, json, query } from "./api.js";
 import { cell, changed } from "./cells.js";
 import { count, h, select, show } from "./dom.js";
 
-const KINDS = { changed: "Changed", only_in_a: "Removed", only_in_b: "Added" };
+export const KINDS = { changed: "Changed", only_in_a: "Removed", only_in_b: "Added" };
 const FORMATS = { parquet: "Parquet", csv: "CSV", jsonl: "JSON Lines" };
 
 export function rowBrowser(route, result, signal) {
@@ -51,7 +51,7 @@ export function rowBrowser(route, result, signal) {
 }
 
 // The keys come first, and then what changed, which in a wide table would lie off the screen.
-function table(items) {
+export function table(items) {
   const [{ key, a, b }] = items;
   const all = Object.keys({ ...a, ...b });
   const hasChanged = new Set(items.flatMap((item) => item.changed_columns ?? []));
@@ -61,8 +61,12 @@ function table(items) {
     const [old, now] = [of(item.a, name), of(item.b, name)];
     return item.changed_columns?.includes(name) ? changed(old, now) : cell(old === undefined ? now : old);
   };
-  const row = (item) =>
-    h("tr", {}, h("td", { class: "number" }, item.row_a ?? item.row_b), names.map((name) => h("td", {}, content(item, name))));
-  const head = h("tr", {}, h("th", { class: "number" }, "row"), names.map((name) => h("th", {}, cell(name))));
+  const hasExcuses = items.some((item) => item.excused);
+  const row = (item) => {
+    const [number, excuse] = [h("td", { class: "number" }, item.row_a ?? item.row_b), h("td", { class: "excused" }, item.excused)];
+    return h("tr", {}, number, hasExcuses && excuse, names.map((name) => h("td", {}, content(item, name))));
+  };
+  const own = [h("th", { class: "number" }, "row"), hasExcuses && h("th", {}, "excused")];
+  const head = h("tr", {}, own, names.map((name) => h("th", {}, cell(name))));
   return h("div", { class: "scroll" }, h("table", { class: "rows" }, h("thead", {}, head), h("tbody", {}, items.map(row))));
 }

@@ -19,7 +19,7 @@ use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use crate::App;
 use crate::answer::Answer;
 use crate::observe::REQUEST_ID;
-use crate::routes::rows::{STORED_COUNT, TOTAL_COUNT};
+use crate::routes::exports::{STORED_COUNT, TOTAL_COUNT};
 
 /// A `[keys.NAME]` table.
 #[derive(Deserialize)]

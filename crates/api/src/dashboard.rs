@@ -27,6 +27,7 @@ pub(crate) fn routes() -> Router<App> {
         "api.js",
         "dom.js",
         "cells.js",
+        "fix.js",
         "jobs.js",
         "form.js",
         "job.js",

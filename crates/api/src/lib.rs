@@ -39,7 +39,7 @@ pub use access::{AccessRules, KeyConfig};
 
 use self::answer::{PROBLEM_JSON, Refusal};
 use self::observe::CallMetrics;
-use self::routes::{connections, ctes, diffs, reports, rows, service, tracks};
+use self::routes::{connections, ctes, diffs, exports, reports, rows, service, tracks};
 
 pub struct Settings {
     pub access: AccessRules,
@@ -90,7 +90,7 @@ type Who = Extension<Arc<Caller>>;
         (name = "service", description = "What the server can read, and whether it is well.")
     ),
     security((), ("key" = [])),
-    components(schemas(Problem, diffgate_jobs::ExportFormat, reports::ReportFormat, rows::RowKind))
+    components(schemas(Problem, diffgate_jobs::ExportFormat, exports::ExportKind, exports::Target, reports::ReportFormat))
 )]
 struct Document;
 
@@ -140,7 +140,8 @@ fn keyed_routes() -> OpenApiRouter<App> {
         .routes(routes!(ctes::submit_cte_diff))
         .routes(routes!(rows::get_result))
         .routes(routes!(rows::get_rows))
-        .routes(routes!(rows::export_rows))
+        .routes(routes!(rows::find_row))
+        .routes(routes!(exports::export_rows))
         .routes(routes!(reports::get_report))
         .routes(routes!(tracks::list_tracks))
         .routes(routes!(tracks::get_track, tracks::delete_track))

@@ -17,7 +17,7 @@ pub struct Flags {
     /// In place of B, a table on a configured connection
     #[arg(long, value_name = "CONNECTION:TABLE", value_parser = database_table)]
     diff_db: Option<(String, String)>,
-    /// Match rows by these key columns
+    /// Match rows by these key columns. `auto` finds them, unless a column has that name
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     on: Option<Vec<String>>,
     /// [default: join with --on, else set]
@@ -55,6 +55,10 @@ pub struct Flags {
 }
 
 impl Flags {
+    pub fn on_is_auto(&self) -> bool {
+        self.on.as_ref().is_some_and(|names| names == &["auto"])
+    }
+
     pub fn request(&self) -> Result<DiffRequest> {
         let mut request: Map<String, Value> = match &self.request {
             Some(text) => serde_json::from_str(text).context("--request must be a JSON object")?,
@@ -62,7 +66,7 @@ impl Flags {
         };
         self.place_sides(&mut request)?;
         let given = [
-            ("on", json!(self.on)),
+            ("on", if self.on_is_auto() { json!("auto") } else { json!(self.on) }),
             ("mode", json!(self.mode)),
             ("tolerance", json!(self.tolerance)),
             ("tolerance_pct", json!(self.tolerance_pct)),

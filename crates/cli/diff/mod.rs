@@ -18,7 +18,11 @@ use crate::print;
 
 pub fn run(flags: Flags, runtime: &Handle) -> Result<ExitCode> {
     flags.alone.run(runtime, |alone| {
-        let order = Order { request: flags.request()?, ..Order::default() };
+        let order = Order {
+            request: flags.request()?,
+            auto_may_be_a_column: flags.on_is_auto(),
+            ..Order::default()
+        };
         let (DiffOutput { result, layout, .. }, rows) = alone.compare(&order)?;
         match flags.alone.json {
             true => print_json(&FullResult::new(&result, &layout, &rows, u64::MAX))?,

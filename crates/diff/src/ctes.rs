@@ -229,8 +229,11 @@ impl<'r> Versions<'r> {
         {
             given.query = Some(self.query(side).to_owned());
         }
-        let order =
-            Order { request, track: None, is_rendered: self.rendered.iter().any(Option::is_some) };
+        let order = Order {
+            request,
+            is_rendered: self.rendered.iter().any(Option::is_some),
+            ..Order::default()
+        };
         self.differ.prepare(&order).map_err(|problem| relocated(problem, at))?;
         Ok(PlannedJob { order, shown })
     }

@@ -13,6 +13,7 @@
 mod ctes;
 mod jinja;
 mod omissions;
+mod partition_hint;
 mod privacy;
 mod problem;
 pub mod report;
@@ -63,6 +64,8 @@ pub struct Order {
     pub track: Option<String>,
     /// Whether its queries have come from dbt, which must not be given them again.
     pub is_rendered: bool,
+    /// Whether `on: "auto"` stands for a column of that name, if there is one.
+    pub auto_may_be_a_column: bool,
 }
 
 /// An order that has been checked.
@@ -76,6 +79,7 @@ pub struct Diff {
     /// Whether side B is to be a track's next run.
     keeps_b: bool,
     is_rendered: bool,
+    auto_may_be_a_column: bool,
 }
 
 impl Differ {

@@ -1,6 +1,6 @@
 //! What `redact` and `store_rows` keep out of a job, beyond the rows that the engine lists.
 
-use diffgate_engine::{REDACTED, Rules, loosely_equal};
+use diffgate_engine::{REDACTED, Rules, bare_name};
 use diffgate_support::Error;
 use serde_json::value::to_raw_value;
 
@@ -8,14 +8,21 @@ use crate::request::Side;
 use crate::{DiffRequest, DiffResult, Problem};
 
 impl DiffRequest {
-    /// The request as a job shows it: with no inline rows, and no value that a redacted column is filtered by.
+    /// The request as a job shows it: with no inline rows, no value that a redacted column is filtered
+    /// by, and no accepted key that may be redacted.
     pub fn without_cells(mut self) -> DiffRequest {
         let redacted = self.redact.clone().unwrap_or_default();
+        // Which columns are one pair, and which a run has redacted, shows only once a job runs.
+        let reads_a_run = self.source.is_some()
+            || [&self.a, &self.b].into_iter().flatten().any(|it| it.track.is_some());
+        if !redacted.is_empty() || reads_a_run || self.store_rows == Some(false) {
+            self.accept.iter_mut().flatten().for_each(|entry| entry.keys = None);
+        }
         for side in [&mut self.a, &mut self.b, &mut self.source].into_iter().flatten() {
             let names = with_old_names(&redacted, side);
             side.rows = None;
             for condition in side.filter.iter_mut().flatten().filter(|it| it.value.is_some()) {
-                if names.iter().any(|name| loosely_equal(name, &condition.column)) {
+                if names.iter().any(|name| bare_name(name) == bare_name(&condition.column)) {
                     condition.value = to_raw_value(REDACTED).ok();
                 }
             }
@@ -26,7 +33,8 @@ impl DiffRequest {
 
 fn with_old_names(names: &[String], side: &Side) -> Vec<String> {
     let renamed = side.rename.iter().flatten();
-    let renamed = renamed.filter(|(_, new)| names.iter().any(|name| loosely_equal(name, new)));
+    let renamed =
+        renamed.filter(|(_, new)| names.iter().any(|name| bare_name(name) == bare_name(new)));
     names.iter().chain(renamed.map(|(old, _)| old)).cloned().collect()
 }
 

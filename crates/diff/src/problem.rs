@@ -45,6 +45,7 @@ pub enum Code {
     RequestTimeout,
     ResultNotReady,
     RowsTruncated,
+    NotRepairable,
     TooLarge,
     QueueFull,
     InvalidRequest,
@@ -117,7 +118,7 @@ impl Code {
             NotFound | SourceNotFound | RunNotFound => 404,
             MethodNotAllowed => 405,
             RequestTimeout => 408,
-            ResultNotReady | RowsTruncated | SourceChanged | Cancelled => 409,
+            ResultNotReady | RowsTruncated | NotRepairable | SourceChanged | Cancelled => 409,
             TooLarge => 413,
             InvalidRequest | UnknownConnection | IdempotencyKeyReused | SourceUnreadable
             | ColumnNotFound | AmbiguousInput | PushdownUnsupported | TooManyRows => 422,

@@ -6,9 +6,11 @@ use diffgate_support::{ErrorKind, Resources, Result, parallel};
 use diffgate_warehouses::Reading;
 
 use crate::request::{Gate, Pushdown};
-use crate::result::{Inputs, Strategy, uneven_copies};
+use crate::result::{Inputs, Strategy};
 use crate::source::{OpenSide, PlannedSide, Surroundings, columns_not_kept, fetch, settle_nulls};
-use crate::{Diff, DiffResult, Differ, Layout, Problem, Snapshot, Tracks, omissions, privacy};
+use crate::{
+    Diff, DiffResult, Differ, Layout, Problem, Snapshot, Tracks, omissions, partition_hint, privacy,
+};
 
 /// All that a diff gives beside its rows.
 pub struct DiffOutput {
@@ -28,7 +30,7 @@ impl Differ {
         tracks: &dyn Tracks,
         sink: &mut dyn Sink,
     ) -> Result<DiffOutput, Problem> {
-        let Diff { sides, rules, null_equals_empty, pushdown, gate, keeps_b, is_rendered } = diff;
+        let Diff { sides, rules, null_equals_empty, pushdown, mut gate, keeps_b, .. } = diff;
         let surroundings = Surroundings { workspace: &Workspace::new(resources.clone()), tracks };
         let (engine, warnings) = (&self.engine, Vec::new());
         let mut job = Job {
@@ -41,9 +43,9 @@ impl Differ {
             totals: None,
         };
         let steps = |job: &mut Job| {
-            job.open(sides, null_equals_empty, is_rendered)?;
+            job.open(sides, null_equals_empty, diff.is_rendered)?;
             let report = job.with_sure_columns(keeps_b, |job| {
-                let outline = job.check(&gate)?;
+                let outline = job.check(&mut gate, diff.auto_may_be_a_column)?;
                 job.get_rows(&outline, keeps_b, pushdown)?;
                 job.compare(sink)
             })?;
@@ -129,7 +131,7 @@ impl Job<'_> {
     }
 
     /// Finds all that is wrong before any row is read, such as a misspelled name.
-    fn check(&mut self, gate: &Gate) -> Result<Outline> {
+    fn check(&mut self, gate: &mut Gate, auto_may_be_a_column: bool) -> Result<Outline> {
         let named = self.rules.redact.clone();
         for side in &self.sides {
             self.rules.redact.extend(side.redacted(&named)?);
@@ -138,7 +140,18 @@ impl Job<'_> {
             self.rules.ignore_columns.push(name);
             self.warnings.push(warning);
         }
-        let outline = outline(&self.for_the_engine(), &self.rules)?;
+        let mut outline = self.outline()?;
+        let names = || outline.schema.paired_names.iter().flatten();
+        if auto_may_be_a_column
+            && self.rules.finds_the_key()
+            && names().any(|it| loosely_equal(it, "auto"))
+        {
+            self.rules.mode = Mode::Join(vec!["auto".into()]);
+            outline = self.outline()?;
+        }
+        self.warnings.extend(partition_hint::warnings(self.both(), &self.rules));
+        gate.go_by_the_names_of_a(&outline.schema.paired_names);
+        self.rules.limited_columns = gate.limited_columns().cloned().collect();
         if let Some(pairs) = &outline.pairs {
             let compared = pairs.iter().filter(|pair| !pair.is_key);
             gate.column_limits(&Vec::from_iter(compared.map(|pair| &*pair.name)))?;
@@ -150,6 +163,18 @@ impl Job<'_> {
         }
         self.warnings.extend(omissions::before_reading(self.both(), &outline, &self.rules)?);
         Ok(outline)
+    }
+
+    /// A column that is not found may be one that a path has left out, and then the error says so.
+    fn outline(&self) -> Result<Outline> {
+        outline(&self.for_the_engine(), &self.rules).map_err(
+            |error| match partition_hint::warnings(self.both(), &self.rules).first() {
+                Some(Warning { detail, .. }) if error.kind == ErrorKind::ColumnNotFound => {
+                    error.kind.error(format_args!("{error}. {}", detail.trim_end_matches('.')))
+                }
+                _ => error,
+            },
+        )
     }
 
     /// Keeps side B as a snapshot, or else fetches the sides that are on warehouses.
@@ -197,17 +222,17 @@ impl Job<'_> {
 
     /// Makes the result of the report, and holds it to the gate.
     fn conclude(&mut self, report: &Report, gate: &Gate) -> Result<DiffOutput> {
-        let ([a, b], mode) = (self.both(), &self.rules.mode);
+        let [a, b] = self.both();
         let inputs = Inputs {
             a: (!self.is_a_baseline()).then(|| a.describe(&report.notations[A])),
             b: b.describe(&report.notations[B]),
         };
         let strategy = if self.totals.is_some() { Strategy::Pushdown } else { Strategy::Local };
-        let mut result = DiffResult::new(mode, report, inputs, strategy);
+        let mut result = DiffResult::new(&self.rules, report, inputs, strategy);
         if let Some(snapshot) = self.snapshot.as_ref().filter(|_| self.is_a_baseline()) {
             result.make_a_baseline(snapshot.rows);
         }
-        result.gate = gate.judge(&result, uneven_copies(mode, report.counts.as_ref()))?;
+        result.gate = gate.judge(&result, report, &self.rules)?;
         let layout = Layout::new(report, [a, b].map(|side| !side.source.has_an_order()));
         Ok(DiffOutput { result, layout, snapshot: self.snapshot.take() })
     }

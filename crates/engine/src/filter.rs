@@ -116,14 +116,13 @@ impl Predicate {
 
     fn holds(&self, value: &Value) -> bool {
         let order = || value.compare(&self.values[0]);
+        let is_listed = || self.values.binary_search_by(|it| it.cmp(value)).is_ok();
         match self.operator {
             operator if *value == Value::Null => operator == Operator::IsNull,
             Operator::IsNull => false,
             Operator::NotNull => true,
-            Operator::Equal | Operator::In => {
-                self.values.binary_search_by(|it| it.cmp(value)).is_ok()
-            }
-            Operator::NotEqual => *value != self.values[0],
+            Operator::Equal | Operator::In => is_listed(),
+            Operator::NotEqual | Operator::NotIn => !is_listed(),
             Operator::Less => order().is_some_and(Ordering::is_lt),
             Operator::LessOrEqual => order().is_some_and(Ordering::is_le),
             Operator::Greater => order().is_some_and(Ordering::is_gt),
@@ -185,8 +184,10 @@ fn form(field: &Field, condition: &Condition) -> Form {
         return Form::between(field, &Field::new("", DataType::Utf8, true));
     }
     let spelled = Form::Spelled { json: false };
-    let by_equality =
-        matches!(condition.operator, Operator::Equal | Operator::NotEqual | Operator::In);
+    let by_equality = matches!(
+        condition.operator,
+        Operator::Equal | Operator::NotEqual | Operator::In | Operator::NotIn
+    );
     let is_text = |json: &serde_json::Value| {
         json.as_str().is_some_and(|text| {
             match Lens::new(&spelled).value(Cell::Text(text.into()), &mut Evidence::default()) {

@@ -13,13 +13,16 @@
 //! This crate knows nothing of HTTP, SQL, clouds or jobs. Its only I/O is its spill files.
 
 mod batch;
+mod clusters;
 mod comparison;
 mod context;
 mod copy;
+mod excuses;
 mod explain;
 mod filter;
 mod fingerprint;
 mod kernels;
+mod keys;
 mod mismatch;
 mod names;
 mod outline;
@@ -28,6 +31,7 @@ mod plan;
 mod redact;
 mod report;
 mod rules;
+mod segments;
 mod shape;
 mod side_id;
 mod stages;
@@ -44,20 +48,28 @@ use std::num::NonZeroUsize;
 
 use diffgate_support::{Error, ErrorKind, Phase, Reservation, Resources, Result, Use, Watch};
 
+pub use clusters::Cluster;
 pub use copy::{Copied, Piece};
 pub use explain::{Cause, CauseKind, EXAMINED_ROWS, Explanation, Remedy};
 pub use filter::rows_that_pass;
+pub use keys::KeyReading;
 pub use mismatch::between_extensions;
-pub use names::{Names, find as find_column, loose as loose_name, loosely_equal, position_of};
+pub use names::{
+    Names, bare as bare_name, find as find_column, loose as loose_name, loosely_equal, position_of,
+};
 pub use outline::{ComparedPair, Outline, Test, Totals, outline};
 pub use redact::REDACTED;
 pub use report::*;
 pub use rules::*;
+pub use segments::Segment;
 pub use side_id::SideId;
 pub use side_id::SideId::{A, B};
 pub use table::{Batches, Footprint, MemoryTable, Table, batch_of};
-pub use types::{Annotation, MOST_LEVELS, Type, as_recovered, is_recovered, too_deep};
-pub use value::{Cell, DecimalMark, Fold, Notation};
+pub use types::{
+    Annotation, MOST_LEVELS, Type, as_recovered, declared_digits, is_recovered, too_deep,
+    with_declared_digits,
+};
+pub use value::{Cell, DecimalMark, Fold, Notation, plainly_spelled};
 
 use self::context::Context;
 use self::storage::{Sizes, Storage};

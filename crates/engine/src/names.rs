@@ -15,6 +15,11 @@ pub fn loose(name: &str) -> String {
     caseless::default_case_fold_str(name.trim())
 }
 
+/// The same for names that differ only in case, spaces, `_` and `-`, as `AlbumId` and `album_id` do.
+pub fn bare(name: &str) -> String {
+    loose(name).replace(|it: char| it.is_whitespace() || it == '_' || it == '-', "")
+}
+
 /// The position of the name `wanted`: exactly, or else loosely if only one is.
 ///
 /// `named` gives positions with their names, and may give a position more than once.

@@ -8,7 +8,9 @@ use crate::context::Context;
 use crate::filter::Predicate;
 use crate::pairing::Pairing;
 use crate::plan::Plan;
+use crate::redact::Redaction;
 use crate::shape::{shape, with_unique_names};
+use crate::stages::review::Brief;
 use crate::view::View;
 use crate::*;
 
@@ -43,6 +45,8 @@ pub struct Totals {
     /// This and the next are needed only of a set.
     pub shared_keys: u64,
     pub uneven_keys: u64,
+    /// Under A's names, if both sides have the same one.
+    pub primary_key: Option<Vec<String>>,
 }
 
 pub struct Outline {
@@ -62,9 +66,13 @@ pub fn outline(sides: &[Side; 2], rules: &Rules) -> Result<Outline> {
         let views = [view(A)?, view(B)?];
         let schemas = views.each_ref().map(|view| view.schema.clone());
         let pairing = Pairing::new(&schemas, rules.match_columns, &rules.ignore_columns)?;
-        rules.redact.iter().try_for_each(|name| pairing.find(name, "redact").map(drop))?;
+        let redaction = Redaction::new(&rules.redact, &pairing, &schemas)?;
         let schema = pairing.schema_diff();
-        let pairs = Plan::new(&pairing, &schema, &views, rules, warnings)?.map(|plan| {
+        let plan = Plan::new(&pairing, &schema, &views, rules, warnings)?;
+        if let Some(plan) = &plan {
+            Brief::new(&pairing, &views, plan, rules, &redaction)?;
+        }
+        let pairs = plan.map(|plan| {
             let pairs = plan.pairs.into_iter().map(|pair| ComparedPair {
                 columns: [A, B].map(|it| Some(views[it].sources[pair.columns[it].as_ref()?.index])),
                 is_loosened: pair.is_loosened(),

@@ -36,6 +36,7 @@ impl<'a> Pairing<'a> {
         let fields = schemas.each_ref().map(|schema| &**schema.fields());
         let partners = match by {
             MatchColumns::Name => partners_by_name(fields),
+            MatchColumns::Loose => partners_by(fields, &[str::to_owned, names::loose, names::bare]),
             MatchColumns::Position => (0..fields[A].len().max(fields[B].len()))
                 .map(|at| fields.map(|fields| (at < fields.len()).then_some(at)))
                 .collect(),
@@ -95,9 +96,13 @@ impl<'a> Pairing<'a> {
 ///
 /// Names pair exactly first, and then but for letter case and outer spaces.
 pub(crate) fn partners_by_name(fields: [&[FieldRef]; 2]) -> Vec<[Option<usize>; 2]> {
+    partners_by(fields, &[str::to_owned, names::loose])
+}
+
+/// Each of the `keys` pairs what those before it have left single.
+fn partners_by(fields: [&[FieldRef]; 2], keys: &[fn(&str) -> String]) -> Vec<[Option<usize>; 2]> {
     let (mut partners, mut taken) = (vec![None; fields[A].len()], vec![false; fields[B].len()]);
-    pair_by(fields, str::to_owned, &mut partners, &mut taken);
-    pair_by(fields, names::loose, &mut partners, &mut taken);
+    keys.iter().for_each(|&key| pair_by(fields, key, &mut partners, &mut taken));
     let of_a = partners.into_iter().enumerate().map(|(a, b)| [Some(a), b]);
     of_a.chain((0..taken.len()).filter(|&b| !taken[b]).map(|b| [None, Some(b)])).collect()
 }

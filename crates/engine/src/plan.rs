@@ -16,9 +16,12 @@ pub(crate) struct Plan {
     /// The keys, then the other compared columns in A's order. In a set, every column is a key.
     pub pairs: Vec<Pair>,
     key_count: usize,
+    /// For each of the pairing's columns, its position in `pairs`.
+    places: Vec<Option<usize>>,
 }
 
 /// A compared column. One side's is missing only under [`OnSchemaMismatch::Differ`].
+#[derive(Clone)]
 pub(crate) struct Pair {
     pub name: String,
     pub columns: [Option<Column>; 2],
@@ -34,6 +37,7 @@ pub(crate) struct Pair {
     empty_is_null: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Column {
     pub index: usize,
     pub field: Field,
@@ -84,7 +88,10 @@ impl Plan {
             !keys.contains(at) && !column.ignored && (differ || column.is_shared())
         });
         let in_a_set = matches!(rules.mode, Mode::Set | Mode::DistinctSet);
-        let pairs: Vec<Pair> = (keys.iter().copied().chain(others.map(|(at, _)| at)))
+        let compared = Vec::from_iter(keys.iter().copied().chain(others.map(|(at, _)| at)));
+        let mut places = vec![None; pairing.columns.len()];
+        compared.iter().enumerate().for_each(|(place, &at)| places[at] = Some(place));
+        let pairs: Vec<Pair> = (compared.into_iter())
             .map(|at| {
                 let leniency = leniencies.get(&at).copied().unwrap_or(&rules.leniency).clone();
                 let mut pair = Pair::new(pairing, &pairing.columns[at], views, leniency);
@@ -97,7 +104,7 @@ impl Plan {
             })
             .collect();
         let key_count = pairs.iter().filter(|pair| pair.is_key).count();
-        Ok(Some(Plan { mode: rules.mode.clone(), pairs, key_count }))
+        Ok(Some(Plan { mode: rules.mode.clone(), pairs, key_count, places }))
     }
 
     pub fn keys(&self) -> &[Pair] {
@@ -106,6 +113,22 @@ impl Plan {
 
     pub fn values(&self) -> &[Pair] {
         &self.pairs[self.key_count..]
+    }
+
+    /// The position among the `values` of the pairing's column `at`.
+    pub fn among_values(&self, at: usize) -> Option<usize> {
+        self.places[at]?.checked_sub(self.key_count)
+    }
+
+    /// The pairing's column `at`, whether or not it is compared.
+    pub fn pair_at(&self, at: usize, pairing: &Pairing, views: &[View; 2], rules: &Rules) -> Pair {
+        match self.places[at] {
+            Some(place) => self.pairs[place].clone(),
+            None => Pair {
+                empty_is_null: rules.null_equals_empty,
+                ..Pair::new(pairing, &pairing.columns[at], views, rules.leniency.clone())
+            },
+        }
     }
 
     /// The positions in `pairs` of those for which `wanted` holds.

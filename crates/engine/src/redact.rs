@@ -1,4 +1,4 @@
-//! Keeping the values of some columns out of the listed rows.
+//! Keeping the values of some columns out of the listed rows, and out of all that is found.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,22 +13,15 @@ use crate::*;
 /// Stands for every cell of a redacted column, NULL included.
 pub const REDACTED: &str = "[redacted]";
 
-/// A sink that passes rows on with those cells replaced.
-pub(crate) struct Redacting<'s> {
+pub(crate) struct Redaction {
     /// Each side's redacted columns, and its schema with text in their places.
     columns: [Vec<usize>; 2],
     pub schemas: [SchemaRef; 2],
-    sink: &'s mut dyn Sink,
 }
 
-impl<'s> Redacting<'s> {
+impl Redaction {
     /// A name hides every pair that has a column like it, so that a doubt never shows a value.
-    pub fn new(
-        names: &[String],
-        pairing: &Pairing,
-        schemas: &[SchemaRef; 2],
-        sink: &'s mut dyn Sink,
-    ) -> Result<Redacting<'s>> {
+    pub fn new(names: &[String], pairing: &Pairing, schemas: &[SchemaRef; 2]) -> Result<Redaction> {
         names.iter().try_for_each(|name| pairing.find(name, "redact").map(drop))?;
         let names = HashSet::<_>::from_iter(names.iter().map(|name| loose_name(name)));
         let is_named =
@@ -44,7 +37,7 @@ impl<'s> Redacting<'s> {
             }
             Arc::new(Schema::new(fields))
         });
-        Ok(Redacting { columns, schemas, sink })
+        Ok(Redaction { columns, schemas })
     }
 
     pub fn hides(&self, pair: &Pair) -> bool {
@@ -61,10 +54,9 @@ impl<'s> Redacting<'s> {
                 .collect()
         })
     }
-}
 
-impl Sink for Redacting<'_> {
-    fn push(&mut self, mut rows: Rows) -> Result<()> {
+    /// Replaces their cells.
+    pub fn apply(&self, mut rows: Rows) -> Result<Rows> {
         for side in [A, B].into_iter().filter(|&side| !self.columns[side].is_empty()) {
             let Some(NumberedRows { batch, numbers }) = &mut rows.sides[side] else { continue };
             let blanks: ArrayRef = Arc::new(StringArray::from(vec![REDACTED; numbers.len()]));
@@ -72,10 +64,6 @@ impl Sink for Redacting<'_> {
             self.columns[side].iter().for_each(|&at| arrays[at] = blanks.clone());
             *batch = batch_of(self.schemas[side].clone(), arrays, numbers.len())?;
         }
-        self.sink.push(rows)
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        self.sink.flush()
+        Ok(rows)
     }
 }

@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use crate::value::Notation;
-use crate::{Explanation, Result, SideId, Type};
+use crate::{Cluster, Explanation, KeyReading, Result, Segment, SideId, Type};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Report {
@@ -19,6 +19,17 @@ pub struct Report {
     pub explanations: Vec<Explanation>,
     /// The changed rows on which those rest.
     pub examined_rows: u64,
+    pub clusters: Vec<Cluster>,
+    /// All of them, the most differing first. `None` unless the rules ask for them.
+    pub segments: Option<Vec<Segment>>,
+    /// `None` unless the rules excuse rows.
+    pub excused: Option<Excused>,
+    /// For a set: columns that would serve as a key.
+    pub suggested_key: Option<Vec<String>>,
+    /// For each key column of a join.
+    pub key_readings: Vec<KeyReading>,
+    /// For each side, what its table calls the columns of its schema.
+    pub own_names: [Vec<String>; 2],
     pub warnings: Vec<Warning>,
     /// For each side, the untyped columns that were read under a day order or decimal mark.
     pub notations: [Vec<(String, Notation)>; 2],
@@ -71,6 +82,17 @@ pub struct ColumnCounts {
     pub respelled: u64,
 }
 
+/// The differing rows that the rules excuse. They are in the [`Counts`] too.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Excused {
+    pub accepted: u64,
+    /// A row that is also accepted counts only there.
+    pub in_flight: u64,
+    pub by_kind: [u64; 3],
+    /// For each of the counts' columns, the excused rows in which it changed.
+    pub by_column: Vec<u64>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Warning {
     pub code: &'static str,
@@ -100,12 +122,18 @@ impl Kind {
         }
     }
 
+    /// The side in whose order such rows are listed, and whose values stand for them.
+    pub fn side(self) -> SideId {
+        if self == Kind::OnlyInB { SideId::B } else { SideId::A }
+    }
+
     pub fn has(self, side: SideId) -> bool {
         self == Kind::Changed || self == Kind::only_in(side)
     }
 }
 
-/// Takes the listed rows: one kind after the other, each in A's order (`OnlyInB` in B's).
+/// Takes the listed rows, one kind after the other: those that are not excused in the order of the
+/// kind's side, and then those that are.
 pub trait Sink {
     fn push(&mut self, rows: Rows) -> Result<()>;
 
@@ -122,16 +150,26 @@ impl Sink for Vec<Rows> {
     }
 }
 
-/// Some rows of one kind. For changed rows, the two sides line up.
+/// Some rows of one kind, of which all are excused or none. For changed rows, the two sides line up.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rows {
     pub kind: Kind,
     pub sides: [Option<NumberedRows>; 2],
     /// For each changed row, its changed columns as positions in [`Counts::columns`].
     pub changed_columns: Vec<Vec<u32>>,
+    /// For each excused row, why it is.
+    pub excuses: Vec<String>,
+    /// In a join whose key is not redacted, each row's [`KeyReading::digest`].
+    pub key_digests: Vec<u64>,
 }
 
 impl Rows {
+    /// With no sides yet.
+    pub fn of(kind: Kind) -> Rows {
+        let (sides, changed_columns, excuses, key_digests) = Default::default();
+        Rows { kind, sides, changed_columns, excuses, key_digests }
+    }
+
     pub fn count(&self) -> usize {
         self.sides.iter().flatten().next().map_or(0, |side| side.numbers.len())
     }

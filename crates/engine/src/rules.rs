@@ -21,6 +21,12 @@ pub struct Rules {
     pub redact: Vec<String>,
     /// Whether no value at all may be shown, so that no row is listed and no change explained.
     pub counts_only: bool,
+    pub accept: Arc<[Acceptance]>,
+    pub in_flight: Option<InFlight>,
+    /// Rows are also counted for each combination of these columns' values.
+    pub segment_by: Vec<String>,
+    /// Columns whose changes the caller limits. Each segment counts them, and none is taken for a key.
+    pub limited_columns: Vec<String>,
     /// Rows to send to the sink, of each kind. `None` is all.
     pub limit: Option<u64>,
     pub max_input_rows: Option<u64>,
@@ -36,6 +42,10 @@ impl Rules {
             ignore_columns,
             types,
             redact,
+            accept,
+            in_flight,
+            segment_by,
+            limited_columns: _,
             leniency: _,
             null_equals_empty: _,
             match_columns: _,
@@ -45,9 +55,19 @@ impl Rules {
             max_input_rows: _,
         } = self;
         let keys = if let Mode::Join(keys) = mode { &keys[..] } else { &[] };
-        (keys.iter().chain(ignore_columns).chain(redact))
+        (keys.iter().chain(ignore_columns).chain(redact).chain(segment_by))
+            .chain(accept.iter().flat_map(|it| it.columns.iter().flatten()))
+            .chain(in_flight.iter().map(|it| &it.column))
             .chain(column_rules.iter().map(|(name, _)| name))
             .chain(types.iter().map(|(name, _)| name))
+    }
+
+    pub fn excuses_rows(&self) -> bool {
+        !self.accept.is_empty() || self.in_flight.is_some()
+    }
+
+    pub fn finds_the_key(&self) -> bool {
+        matches!(&self.mode, Mode::Join(keys) if keys.is_empty())
     }
 
     /// Whether some values must appear nowhere, not even in an error.
@@ -73,6 +93,7 @@ pub enum Mode {
     Set,
     DistinctSet,
     Ordered,
+    /// By these columns. With none, the engine finds them.
     Join(Vec<String>),
     Schema,
 }
@@ -81,6 +102,8 @@ pub enum Mode {
 pub enum MatchColumns {
     #[default]
     Name,
+    /// Also without regard to spaces, `_` and `-`.
+    Loose,
     Position,
 }
 
@@ -131,10 +154,34 @@ impl Tolerance {
     }
 }
 
+/// Known differences in the rows of some keys.
+#[derive(Debug, Clone)]
+pub struct Acceptance {
+    /// A JSON array of keys, each an array with one value for each key column. It is kept as text,
+    /// since a tree of values would take thirty times the room.
+    pub keys: String,
+    /// The columns that may change. `None` is all.
+    pub columns: Option<Vec<String>>,
+    /// For each side, whether the rows may be only there.
+    pub only_in: [bool; 2],
+    pub reason: Option<String>,
+    pub has_expired: bool,
+}
+
+/// Rows that are too young to have arrived on both sides.
+#[derive(Debug, Clone)]
+pub struct InFlight {
+    pub column: String,
+    /// Nanoseconds since 1970.
+    pub since: i128,
+}
+
 /// A table, and what to do to it before comparing: filter, then select or exclude, then rename.
 #[derive(Clone)]
 pub struct Side {
     pub table: Arc<dyn Table>,
+    /// Where `table` has only what its source has not cancelled: rows drawn at random from all.
+    pub sample: Option<Arc<dyn Table>>,
     pub filter: Vec<Condition>,
     pub select: Option<Vec<String>>,
     pub exclude: Vec<String>,
@@ -151,6 +198,7 @@ impl Side {
     pub fn whole(table: Arc<dyn Table>) -> Side {
         Side {
             table,
+            sample: None,
             filter: Vec::new(),
             select: None,
             exclude: Vec::new(),
@@ -162,11 +210,11 @@ impl Side {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Condition {
     pub column: String,
     pub operator: Operator,
-    /// One value for a comparison, any number for `In`, and none for the NULL tests.
+    /// One value for a comparison, any number for `In` and `NotIn`, and none for the NULL tests.
     pub values: Vec<serde_json::Value>,
 }
 
@@ -179,6 +227,7 @@ pub enum Operator {
     Greater,
     GreaterOrEqual,
     In,
+    NotIn,
     IsNull,
     NotNull,
 }

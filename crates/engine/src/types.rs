@@ -83,6 +83,18 @@ impl Type {
         })
     }
 
+    /// The reverse of `name`.
+    pub fn named(name: &str) -> Option<Type> {
+        use Type::*;
+        let flat = [Integer, Decimal, Float, Text, Boolean, Date, Time, Timestamp, Timestamptz];
+        let others = [Interval, Binary, Uuid, Json, List, Struct, Map, Untyped];
+        flat.into_iter().chain(others).find(|it| it.name() == name)
+    }
+
+    pub fn is_nested(self) -> bool {
+        matches!(self, Type::Json | Type::List | Type::Struct | Type::Map)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Type::Integer => "integer",
@@ -206,6 +218,20 @@ pub fn as_recovered(mut field: Field) -> Field {
 
 pub fn is_recovered(field: &Field) -> bool {
     field.metadata().contains_key(RECOVERED_KEY)
+}
+
+/// Written into snapshots, so it never changes.
+const DIGITS_KEY: &str = "diffgate.digits";
+
+/// Notes the precision and scale of a column whose numbers are [`Annotation::Written`].
+pub fn with_declared_digits(mut field: Field, precision: u8, scale: i8) -> Field {
+    field.metadata_mut().insert(DIGITS_KEY.to_owned(), format!("{precision},{scale}"));
+    field
+}
+
+pub fn declared_digits(field: &Field) -> Option<(u8, i8)> {
+    let (precision, scale) = field.metadata().get(DIGITS_KEY)?.split_once(',')?;
+    Some((precision.parse().ok()?, scale.parse().ok()?))
 }
 
 /// The digits after the point of a decimal type, and 0 for any other.

@@ -26,6 +26,8 @@ pub(crate) struct View<'c> {
     pub schema: SchemaRef,
     /// The table's column behind each of the schema's.
     pub sources: Vec<usize>,
+    /// What the table calls them.
+    pub own_names: Vec<String>,
     footprints: Vec<Footprint>,
     predicates: Vec<Predicate>,
     pub notation: Notation,
@@ -80,6 +82,7 @@ impl<'c> View<'c> {
         let Side { table, notation, column_notations, customary_decimal, .. } = side;
         Ok(View {
             footprints: sources.iter().map(|&source| table.footprint(source)).collect(),
+            own_names: sources.iter().map(|&source| fields[source].name().clone()).collect(),
             context,
             side: id,
             table,
@@ -191,7 +194,12 @@ impl<'c> View<'c> {
         columns: &[usize],
         mut each: impl FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        self.read(part, columns, &self.predicates, None).try_for_each(|batch| each(batch?))
+        self.batches(part, columns).try_for_each(|batch| each(batch?))
+    }
+
+    /// As `scan`, for a reader that may stop early.
+    pub fn batches<'a>(&'a self, part: usize, columns: &'a [usize]) -> Reading<'a> {
+        self.read(part, columns, &self.predicates, None)
     }
 
     /// As `scan` of all columns, however many they are.

@@ -56,7 +56,7 @@ const MAX_RECORD_BYTES: u64 = 32 << 20;
 const MAX_COLUMNS: usize = 50_000;
 
 /// Arrow's plain cast would turn a value that does not fit into NULL.
-fn cast_exactly(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+pub fn cast_exactly(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
     cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
 }
 

@@ -45,7 +45,7 @@ use uuid::Uuid;
 pub use access::{Access, Caller};
 pub use job::*;
 pub use queue::check_database;
-pub use rows::{Export, ExportFormat, Selection, StoredRows};
+pub use rows::{Content, Export, ExportFormat, Lookup, Selection, StoredRows};
 pub use settings::Settings;
 pub use store::check_results;
 pub use submit::{Cte, CteDiff, Submission, Submitted};

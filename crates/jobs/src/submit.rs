@@ -65,7 +65,7 @@ impl Jobs {
         let (jobs, caller) = (self.clone(), submission.caller.clone());
         let job = blocking(move || {
             let request = DiffRequest::parse(&submission.body)?;
-            let order = Order { request, track, is_rendered: false };
+            let order = Order { request, track, ..Order::default() };
             let route = order.track.as_ref().map(|track| format!("tracks/{track}"));
             let mut job = jobs.new_job(&submission.caller, order, None, "")?;
             job.idempotency = submission.idempotency(route, &job.body);
@@ -141,7 +141,7 @@ impl Jobs {
     ) -> Result<NewJob, Problem> {
         let reads = self.differ.prepare(&order)?.reads();
         reads.sources.iter().try_for_each(|name| caller.must_hold(name))?;
-        let Order { request, track, is_rendered } = order;
+        let Order { request, track, is_rendered, .. } = order;
         for (nth, hook) in request.notify.iter().flatten().enumerate() {
             self.webhooks
                 .check(hook)

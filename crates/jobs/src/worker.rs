@@ -163,7 +163,7 @@ async fn load(
     let body = persist(jobs, || jobs.queue.body(claimed.attempt)).await?;
     let (body, is_rendered) = body.ok_or_else(|| Code::Cancelled.problem("the job has ended"))?;
     let request = blocking(move || DiffRequest::parse(body.as_bytes())).await?;
-    Ok((Order { request, track: claimed.track.clone(), is_rendered }, room))
+    Ok((Order { request, track: claimed.track.clone(), is_rendered, ..Order::default() }, room))
 }
 
 /// Returns once the job is no longer the attempt's, or its worker has let go of it.

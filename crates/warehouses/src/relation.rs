@@ -13,6 +13,9 @@ use crate::spool::SpoolWriter;
 use crate::sql::{self, Subject};
 use crate::{Connection, Omission, conform};
 
+/// A few more than the engine keeps.
+const SAMPLE_ROWS: u64 = 2200;
+
 /// A side as the request gives it.
 pub struct Source {
     pub connection: Arc<Connection>,
@@ -82,27 +85,61 @@ impl Relation {
 
     /// Gives `side`, made of the outline, its rows, and says how many.
     pub fn read(&self, side: &Side, id: SideId, job: Reading) -> Result<(Side, u64)> {
-        let Narrowed { from, columns, left_to_the_engine } = self.narrow(side, job.rules)?;
+        let narrowed = self.narrow(side, job.rules)?;
+        let most = job.rules.max_input_rows.filter(|_| narrowed.left_to_the_engine.is_empty());
+        let spool = self.spool(&narrowed, &self.order()?, job, |rows| {
+            check_size(job.resources.watch.add_rows(id, rows), most)
+        })?;
+        let (rows, filter) = (spool.rows, narrowed.left_to_the_engine);
+        Ok((Side { table: spool.finish()?, filter, ..side.clone() }, rows))
+    }
+
+    /// About [`SAMPLE_ROWS`] of its so many `rows`, drawn at random. The inner error says why not.
+    pub(crate) fn sample(
+        &self,
+        narrowed: &Narrowed,
+        rows: u64,
+        job: Reading,
+    ) -> Result<Result<Arc<dyn Table>, &'static str>> {
+        let random = match self.source.connection.dialect.random {
+            _ if self.source.subject.is_a_query() => return Ok(Err("would run the query again")),
+            None => return Ok(Err("would be billed as a whole scan")),
+            Some(random) => random,
+        };
+        let share = SAMPLE_ROWS as f64 / rows as f64;
+        let joint = if narrowed.from == self.source.subject.sql() { "where" } else { "and" };
+        // The limit is for a table that has grown since it was counted.
+        let ending = format!(" {joint} {random} < {share:.15} limit {}", 2 * SAMPLE_ROWS);
+        self.spool(narrowed, &ending, job, |_| Ok(()))?.finish().map(Ok)
+    }
+
+    /// Runs the `select` of its columns with an `ending`, and tells `count` of the rows as they come.
+    fn spool(
+        &self,
+        Narrowed { from, columns, .. }: &Narrowed,
+        ending: &str,
+        job: Reading,
+        count: impl Fn(usize) -> Result<()>,
+    ) -> Result<SpoolWriter> {
         let reads = columns.iter().map(|&at| format!("{} as c{at}", self.read_of(at)));
         // Rows must be counted even where no column is wanted.
         let reads = if columns.is_empty() { vec!["1 as one".into()] } else { reads.collect() };
-        let select = format!("select {} from {from}{}", reads.join(", "), self.order()?);
+        let select = format!("select {} from {from}{ending}", reads.join(", "));
 
-        let most = job.rules.max_input_rows.filter(|_| left_to_the_engine.is_empty());
-        let mut spool = SpoolWriter::new(&job.resources.spill, self.schema.clone(), columns)?;
+        let mut spool =
+            SpoolWriter::new(&job.resources.spill, self.schema.clone(), columns.clone())?;
         let _room = job.room_to_fetch()?;
         let Source { connection, subject, .. } = &self.source;
         connection.with_session(&job.resources.watch, subject.is_a_query(), |session, call| {
             session.fetch(call, &select, &mut |mut arrays| {
                 job.resources.watch.check()?;
                 let rows = arrays.first().map_or(0, |array| array.len());
-                check_size(job.resources.watch.add_rows(id, rows), most)?;
+                count(rows)?;
                 arrays.truncate(spool.fields().len());
                 spool.push(conform::all(&arrays, spool.fields())?, rows)
             })
         })?;
-        let rows = spool.rows;
-        Ok((Side { table: spool.finish()?, filter: left_to_the_engine, ..side.clone() }, rows))
+        Ok(spool)
     }
 
     pub fn omissions(&self) -> Vec<Omission> {

@@ -84,15 +84,23 @@ class Api:
             )
         return page
 
+    def find(self, job: Job | str, key: tuple[object, ...]) -> Steps[dict[str, Any]]:
+        query = {"key": [spelled(value) for value in key]}
+        answer = yield from self.call("GET", f"{path_of(job)}/rows/find", params=query)
+        return expected(answer, "state")
+
     def arrow(self, job: Job | str, kind: Kind, partial: bool) -> Steps["pyarrow.Table"]:
+        if not partial:
+            # The file does not say whether rows were cut, and a page does.
+            yield from self.page(job, kind, partial, size=1)
+        return (yield from self.export(job, kind=kind))
+
+    def export(self, job: Job | str, **query: str) -> Steps["pyarrow.Table"]:
         try:
             import pyarrow.parquet
         except ImportError as error:
             raise ImportError("Reading into Arrow needs the extra diffgate[arrow].") from error
-        if not partial:
-            # The file does not say whether rows were cut, and a page does.
-            yield from self.page(job, kind, partial, size=1)
-        query = {"kind": kind, "format": "parquet"}
+        query["format"] = "parquet"
         answer = yield from self.call("GET", f"{path_of(job)}/export", params=query)
         return pyarrow.parquet.ParquetFile(pyarrow.BufferReader(answer.content)).read()
 
@@ -119,6 +127,15 @@ def checked_url(url: str) -> str:
     if parts.userinfo or "?" in url or "#" in url:
         raise ValueError("The server's URL may hold no credentials, query or fragment.")
     return url.rstrip("/")
+
+
+def spelled(value: object) -> str:
+    """One value of a key, as a result shows it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, bytes):
+        return value.hex()
+    return "" if value is None else str(value)
 
 
 def path_of(job: Job | str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import httpx
 
@@ -62,6 +62,14 @@ class Client:
     def arrow(self, job: Job | str, kind: Kind, *, partial: bool = False) -> "pyarrow.Table":
         """The rows of one kind, typed. Raises `RowsTruncated` as `rows` does."""
         return self._run(self._api.arrow(job, kind, partial))
+
+    def find(self, job: Job | str, *key: object) -> dict[str, Any]:
+        """What became of one key: its `state`, and its row as `item` if that differs."""
+        return self._run(self._api.find(job, key))
+
+    def repair(self, job: Job | str, target: Literal["a", "b"]) -> "pyarrow.Table":
+        """The rows that would make `target` equal to the other side, each with its `_op`."""
+        return self._run(self._api.export(job, kind="repair", target=target))
 
     def close(self) -> None:
         self._http.close()
@@ -140,6 +148,14 @@ class AsyncClient:
     async def arrow(self, job: Job | str, kind: Kind, *, partial: bool = False) -> "pyarrow.Table":
         """The rows of one kind, typed. Raises `RowsTruncated` as `rows` does."""
         return await self._run(self._api.arrow(job, kind, partial))
+
+    async def find(self, job: Job | str, *key: object) -> dict[str, Any]:
+        """What became of one key: its `state`, and its row as `item` if that differs."""
+        return await self._run(self._api.find(job, key))
+
+    async def repair(self, job: Job | str, target: Literal["a", "b"]) -> "pyarrow.Table":
+        """The rows that would make `target` equal to the other side, each with its `_op`."""
+        return await self._run(self._api.export(job, kind="repair", target=target))
 
     async def aclose(self) -> None:
         await self._http.aclose()

@@ -1,5 +1,6 @@
 """A job as the server last showed it, and what its verdict means."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,9 @@ COUNTS = (
     "unchanged_count",
 )
 MOST_LINES = 10
+MOST_SEGMENTS = 3
+# Each of these is the likely reason for a failed gate.
+TELLING_WARNINGS = ("accept_expired", "in_flight_unread", "partition_in_path")
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +49,11 @@ class Job:
     def counts(self) -> dict[str, int | None]:
         """The exact counts of rows, each None if it was not measured."""
         return {name: result(self).get(name) for name in COUNTS}
+
+    @property
+    def findings(self) -> list[str]:
+        """Sentences that say why and where the rows differ, and what to try next."""
+        return findings(result(self))
 
     def raise_for_verdict(self) -> None:
         """Raises `GateFailed` or `JobFailed`, unless the verdict is `pass` or `warn`."""
@@ -78,13 +87,25 @@ def explain(job: Job) -> str:
             result(job)["gate"]["violations"], key=lambda violation: violation["level"] != "fail"
         )
     ]
-    causes = [
+    heading = f"The gate's verdict is {job.verdict}: {job.summary}"
+    return "\n".join([heading, *listed(violations), *listed(job.findings), f"See {job.url}"])
+
+
+def findings(found: dict[str, Any]) -> list[str]:
+    lines = [it["detail"] for it in found.get("warnings", []) if it["code"] in TELLING_WARNINGS]
+    lines += [cluster["detail"] for cluster in found.get("clusters", [])]
+    if key := found.get("suggested_on"):
+        lines.append(f'To pair removed rows with added ones, give "on": {json.dumps(key)}.')
+    for segment in (found.get("segments") or [])[:MOST_SEGMENTS]:
+        counts = [segment[f"{kind}_count"] for kind in ("only_in_a", "only_in_b", "changed")]
+        if any(counts):
+            values = json.dumps(segment["values"], ensure_ascii=False)
+            lines.append("In {}: {} removed, {} added, {} changed.".format(values, *counts))
+    return lines + [
         f"{column['name']}: {in_words(cause, column['changed_count'])}"
-        for column in result(job)["columns"]
+        for column in found.get("columns", [])
         for cause in column.get("causes") or filter(None, [column.get("cause")])
     ]
-    heading = f"The gate's verdict is {job.verdict}: {job.summary}"
-    return "\n".join([heading, *listed(violations), *listed(causes), f"See {job.url}"])
 
 
 def in_words(cause: dict[str, Any], changes: int) -> str:

@@ -3,6 +3,7 @@
 pub(crate) mod connections;
 pub(crate) mod ctes;
 pub(crate) mod diffs;
+pub(crate) mod exports;
 pub(crate) mod reports;
 pub(crate) mod rows;
 pub(crate) mod service;

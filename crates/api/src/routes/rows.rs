@@ -1,14 +1,14 @@
-//! The stored rows of a job: with the result, in pages, or as a file.
+//! The stored rows of a job: with the result, in pages, or by their key.
 
 use axum::Extension;
 use axum::extract::{RawQuery, State};
-use axum::http::{HeaderName, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
+use diffgate_diff::request::RowKind;
 use diffgate_diff::result::{FullResult, RowItem};
 use diffgate_diff::{Code, Problem};
 use diffgate_engine::Kind;
-use diffgate_jobs::{Export, ExportFormat, Selection, StoredRows};
-use serde::{Deserialize, Serialize};
+use diffgate_jobs::{Lookup, Selection, StoredRows};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::answer::{Answer, streamed};
@@ -17,19 +17,7 @@ use crate::{App, Who};
 
 const ROWS_IN_A_RESULT: u64 = 1000;
 
-pub(crate) const TOTAL_COUNT: HeaderName = HeaderName::from_static("diffgate-total-count");
-pub(crate) const STORED_COUNT: HeaderName = HeaderName::from_static("diffgate-stored-count");
-
-/// Removed, added or changed rows.
-#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum RowKind {
-    OnlyInA,
-    OnlyInB,
-    Changed,
-}
-
-/// A page of stored rows, in A's order (`only_in_b`: in B's).
+/// A page of stored rows, in A's order (`only_in_b`: in B's). Excused rows come after the others.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct RowPage {
     kind: RowKind,
@@ -42,6 +30,26 @@ pub(crate) struct RowPage {
     stored_count: u64,
     /// Whether the job's `limit` left some out.
     truncated: bool,
+}
+
+/// What has become of one key.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct FoundRow {
+    state: KeyState,
+    /// Null unless the state is a kind of row. Of a repeated key, the first that is stored.
+    item: Option<RowItem>,
+}
+
+/// A kind of row; `unchanged_or_absent`; or `not_stored`, where the job did not store all differing
+/// rows, and so cannot tell.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum KeyState {
+    OnlyInA,
+    OnlyInB,
+    Changed,
+    UnchangedOrAbsent,
+    NotStored,
 }
 
 /// Get a result with its first rows
@@ -120,79 +128,43 @@ pub(crate) async fn get_rows(
     .await
 }
 
-/// Export rows
+/// Look up a key
 ///
-/// All stored rows of one kind, streamed, with no cell cut. Removed and added rows have their
-/// side's columns. Changed rows have `row_a`, `row_b` and `changed_columns`, then A's columns as
-/// `a_NAME` and B's as `b_NAME`.
-///
-/// A job stores only `limit` rows of each kind. If that cut these rows, the file's name says so, as
-/// in `changed-first-1000-of-61997.csv`.
+/// A value is read as the key's column was: `7` finds `7.0` in a column of numbers, but not in one
+/// of text. An empty one finds NULL. The key is never logged.
 #[utoipa::path(
-    get, path = "/diffs/{id}/export", tag = "rows",
+    get, path = "/diffs/{id}/rows/find", tag = "rows",
     params(
         ("id" = Uuid, Path, description = "The job's id."),
-        ("kind" = RowKind, Query, description = "Which rows."),
-        ("format" = Option<ExportFormat>, Query, description = "Default: `parquet`."),
-        ("column" = Option<String>, Query,
-            description = "With `kind=changed`: only rows in which this column changed. Both counts are then the column's."),
-        ("complete" = Option<bool>, Query, description = "True refuses a file that `limit` has cut."),
-        ("guard" = Option<bool>, Query,
-            description = "False gives CSV with no `'` before formulas, for loading back. The other formats have none."),
+        ("key" = Vec<String>, Query, description = "Once for each column of the result's `keys.columns`, in that order."),
     ),
     responses(
-        (status = 200, description = "The file.", content(
-            ("application/vnd.apache.parquet"), (String = "text/csv"), (String = "application/jsonl"),
-        ), headers(
-            ("Diffgate-Total-Count" = u64, description = "The exact count of such rows."),
-            ("Diffgate-Stored-Count" = u64, description = "Those of them that are in the file."),
-        )),
+        (status = 200, description = "What has become of the key.", body = FoundRow),
         (status = 404, description = "`not_found`: there is no such job."),
-        (status = 409, description = "`result_not_ready`: the job has not succeeded. `rows_truncated`: the file would not be `complete`."),
-        (status = 422, description = "`invalid_request` or `column_not_found`: a parameter is wrong."),
+        (status = 409, description = "`result_not_ready`: the job has not succeeded."),
+        (status = 422, description = "`invalid_request`: a parameter is wrong, the job has no key, or its key is redacted."),
     )
 )]
-pub(crate) async fn export_rows(
+pub(crate) async fn find_row(
     State(app): State<App>,
     Extension(caller): Who,
     JobId(id): JobId,
     RawQuery(query): RawQuery,
 ) -> Answer<Response> {
-    let query = Query::new(query, &["kind", "format", "column", "complete", "guard"])?;
-    let (wanted, complete, guard) =
-        (Wanted::of(&query)?, query.flag("complete")?, query.flag("guard")?);
-    let format = query.optional("format")?.unwrap_or(ExportFormat::Parquet);
-    let (extension, content_type) = match format {
-        ExportFormat::Parquet => ("parquet", "application/vnd.apache.parquet"),
-        ExportFormat::Csv => ("csv", "text/csv; charset=utf-8"),
-        ExportFormat::Jsonl => ("jsonl", "application/jsonl"),
-    };
+    let key: Vec<String> = Query::new(query, &["key"])?.all("key")?;
     let stored = app.jobs.stored_rows(&caller, id).await?;
-    let rows = wanted.among(&stored)?;
-    let (total, kept, kind) =
-        (stored.total_count(rows), stored.stored_count(rows), rows.kind.name());
-    let name = match kept < total {
-        true if complete == Some(true) => {
-            let detail = format!(
-                "the job stored {kept} of these {total} rows. Run it again with `\"limit\": 0`, \
-                 and without `store_rows`"
-            );
-            return Err(Code::RowsTruncated.problem(detail).into());
-        }
-        true => format!("{kind}-first-{kept}-of-{total}"),
-        false => format!("{id}-{kind}"),
-    };
-    let export = Export { rows, format, guard: guard.unwrap_or(true) };
-    let file = streamed(&app, stored.bytes_to_export(&export), content_type, move |out| {
-        Ok(stored.export(export, out)?)
+    stored.check_lookup(key.len())?;
+    json(&app, stored.bytes_to_find(), move |out| {
+        let (state, item) = match stored.find(&key)? {
+            Lookup::Found(Kind::OnlyInA, item) => (KeyState::OnlyInA, Some(*item)),
+            Lookup::Found(Kind::OnlyInB, item) => (KeyState::OnlyInB, Some(*item)),
+            Lookup::Found(Kind::Changed, item) => (KeyState::Changed, Some(*item)),
+            Lookup::UnchangedOrAbsent => (KeyState::UnchangedOrAbsent, None),
+            Lookup::NotStored => (KeyState::NotStored, None),
+        };
+        Ok(serde_json::to_writer(out, &FoundRow { state, item }))
     })
-    .await?;
-    let headers = [
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{extension}\"")),
-        (TOTAL_COUNT, total.to_string()),
-        (STORED_COUNT, kept.to_string()),
-    ];
-    Ok((headers, file).into_response())
+    .await
 }
 
 async fn json(
@@ -207,13 +179,13 @@ async fn json(
 }
 
 /// The rows that a query asks for.
-struct Wanted {
+pub(super) struct Wanted {
     kind: RowKind,
     column: Option<String>,
 }
 
 impl Wanted {
-    fn of(query: &Query) -> Result<Wanted, Problem> {
+    pub fn of(query: &Query) -> Result<Wanted, Problem> {
         let missing = || invalid("kind", "give `only_in_a`, `only_in_b` or `changed`");
         let (kind, column) =
             (query.optional("kind")?.ok_or_else(missing)?, query.optional("column")?);
@@ -223,18 +195,8 @@ impl Wanted {
         }
     }
 
-    fn among(&self, stored: &StoredRows) -> Result<Selection, Problem> {
+    pub fn among(&self, stored: &StoredRows) -> Result<Selection, Problem> {
         let column = self.column.as_ref().map(|name| stored.compared_column(name)).transpose()?;
         Ok(Selection { kind: self.kind.into(), column })
-    }
-}
-
-impl From<RowKind> for Kind {
-    fn from(kind: RowKind) -> Kind {
-        match kind {
-            RowKind::OnlyInA => Kind::OnlyInA,
-            RowKind::OnlyInB => Kind::OnlyInB,
-            RowKind::Changed => Kind::Changed,
-        }
     }
 }

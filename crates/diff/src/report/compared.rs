@@ -1,5 +1,7 @@
 //! What a verdict covers: all that narrowed or loosened the comparison, in words.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde_json::Value as Json;
 
@@ -42,6 +44,9 @@ fn key(Report { result, layout, request, .. }: &Report) -> String {
         _ if result.totals.outcome == Outcome::NotComparable => {
             "none, as no rows were compared".into()
         }
+        Mode::Join if request.on == Some(On::Auto) => {
+            listed(&layout.keys) + " (found automatically)"
+        }
         Mode::Join => listed(&layout.keys),
         Mode::Ordered => "the row's position".into(),
         Mode::Set if request.duplicates == Some(Duplicates::Distinct) => {
@@ -52,6 +57,7 @@ fn key(Report { result, layout, request, .. }: &Report) -> String {
     };
     match request.match_columns {
         Some(MatchColumns::Position) => rows + "; columns pair by position",
+        Some(MatchColumns::Loose) => rows + "; columns pair by loose names",
         Some(MatchColumns::Name) | None => rows,
     }
 }
@@ -153,7 +159,22 @@ fn gate(gate: &Gate) -> Option<String> {
     (!all.is_empty()).then(|| format!("{}; any other difference fails", listed(&all)))
 }
 
-fn excused(Report { result, .. }: &Report) -> Vec<String> {
+fn excused(Report { result, request, .. }: &Report) -> Vec<String> {
+    let in_flight = request.in_flight.iter().map(|InFlight { column, since, seconds }| {
+        let since = since.clone().unwrap_or(format!("{} s before the job", seconds.unwrap_or(0)));
+        let count = result.totals.in_flight_count.unwrap_or(0);
+        shortened(&format!("rows in flight: {count}, by {column} since {since}"), LONGEST_ITEM)
+            .into_owned()
+    });
+    let accepted = request.accept.iter().filter(|entries| !entries.is_empty()).map(|entries| {
+        let mut seen = HashSet::new();
+        let reasons =
+            entries.iter().filter_map(|it| it.reason.clone()).filter(|it| seen.insert(it.clone()));
+        let reasons =
+            Some(joined(reasons, ", ")).filter(|it| !it.is_empty()).map(|it| format!(" ({it})"));
+        let count = result.totals.accepted_count.unwrap_or(0);
+        format!("accepted rows: {count}{}", reasons.unwrap_or_default())
+    });
     let respelled = result.columns.iter().map(|column| column.respelled_count).sum();
     let counts = [
         (
@@ -163,7 +184,7 @@ fn excused(Report { result, .. }: &Report) -> Vec<String> {
         (respelled, "cells that spell one value in two ways"),
     ];
     let found = counts.into_iter().filter(|(count, _)| *count > 0);
-    found.map(|(count, what)| format!("{what}: {count}")).collect()
+    accepted.chain(in_flight).chain(found.map(|(count, what)| format!("{what}: {count}"))).collect()
 }
 
 fn listed(names: &[String]) -> String {

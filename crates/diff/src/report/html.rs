@@ -5,14 +5,15 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::{Map, Value};
 
 use super::text::{printable, shortened};
-use super::{Report, compared, word};
-use crate::result::{ColumnChanges, RowItem};
+use super::{Report, SEGMENT_HEADINGS, compared, counts_of, word};
+use crate::result::{ColumnChanges, RowItem, Segment};
 
 pub const STYLE: &str = include_str!("style.css");
 
 /// For each kind.
 const MOST_CELLS: usize = 10_000;
 const LONGEST_CELL: usize = 500;
+const MOST_SEGMENTS: usize = 100;
 
 /// `facts` are names with their values, and `policy` is the Content-Security-Policy of the file.
 pub fn html(report: &Report, facts: &[(String, String)], policy: &str) -> String {
@@ -56,6 +57,15 @@ fn findings(report: &Report, facts: &[(String, String)]) -> Markup {
             @for (side, place) in report.sides() { div { dt { (side) } dd { (printable(&place)) } } }
             @for (name, value) in facts { div { dt { (printable(name)) } dd { (printable(value)) } } }
         }
+        @if !result.clusters.is_empty() {
+            h2 { "Where" }
+            ul #clusters { @for cluster in &result.clusters { li { (printable(&cluster.detail)) } } }
+        }
+        @if let Some(words) = report.suggestion() { p #suggestion { (printable(&words)) } }
+        @if let Some((title, shown)) = report.segments(MOST_SEGMENTS) {
+            h2 { (title) }
+            @if !shown.is_empty() { div.scroll.short { (segments(&shown)) } }
+        }
         h2 { "Compared" }
         dl #compared { @for (label, words) in compared::lines(report) { dt { (label) } dd { (printable(&words)) } } }
         @for warning in &result.warnings { p.warning { (warning.detail) " " code { (warning.code) } } }
@@ -67,6 +77,21 @@ fn findings(report: &Report, facts: &[(String, String)]) -> Markup {
             h2 { "Changes by column" }
             div.scroll.short { table #columns { @for column in columns { (bar(column, most)) } } }
             @if let Some(note) = report.sample_note() { p #sample { small { (note) } } }
+        }
+    }
+}
+
+fn segments(shown: &[&Segment]) -> Markup {
+    html! {
+        table #segments {
+            thead { tr {
+                @for name in shown[0].values.keys() { th { (text(name)) } }
+                @for heading in SEGMENT_HEADINGS { th.number { (heading) } }
+            } }
+            tbody { @for segment in shown { tr {
+                @for value in segment.values.values() { td { (cell(Some(value))) } }
+                @for count in counts_of(segment) { td.number { (count) } }
+            } } }
         }
     }
 }
@@ -116,11 +141,13 @@ fn table(report: &Report, kind: Kind, rows: &[RowItem]) -> Markup {
         // In a wide table, what changed must not lie off the screen.
         names.sort_by_cached_key(|name| (!layout.keys.contains(name), !has_changed(name)));
     }
+    let has_excuses = rows.iter().any(|row| row.excused.is_some());
     html! {
         table.rows {
-            thead { tr { th.number { "row" } @for name in &names { th { (text(name)) } } } }
+            thead { tr { th.number { "row" } @if has_excuses { th { "excused" } } @for name in &names { th { (text(name)) } } } }
             tbody { @for row in rows { tr {
                 td.number { @if let Some(number) = row.row_a.or(row.row_b) { (number) } }
+                @if has_excuses { td.excused { @if let Some(why) = &row.excused { (text(why)) } } }
                 @for &name in &names {
                     @let (a, b) = (cell_of(&row.a, name), cell_of(&row.b, name));
                     td { @if row.changed_columns.as_ref().is_some_and(|it| it.contains(name)) { (changed(a, b)) } @else { (cell(a.or(b))) } }

@@ -2,7 +2,7 @@
 //!
 //! Callers' text goes only into code, where no markup, link or mention is live.
 
-use super::text::{grid, lines_of, printable, shortened};
+use super::text::{grid, grid_of_segments, lines_of, printable, shortened};
 use super::{Report, compared, word};
 
 /// GitHub takes 65,536 characters.
@@ -27,6 +27,14 @@ pub fn markdown(report: &Report) -> String {
             format!("{} ({}): {}", word(it.level), code(&it.rule), plain_or_code(&it.detail))
         }),
     ));
+    blocks.extend(list("Where", result.clusters.iter().map(|it| plain_or_whole_code(&it.detail))));
+    blocks.extend(report.suggestion().map(|words| code(&words)));
+    blocks.extend(report.segments(MOST_ROWS).map(|(title, segments)| {
+        format!(
+            "**{title}**{}",
+            grid_of_segments(&segments).map(|it| fenced(&it)).unwrap_or_default()
+        )
+    }));
     let compared = compared::lines(report).into_iter();
     blocks.extend(list(
         "Compared",

@@ -16,7 +16,7 @@ pub use markdown::markdown;
 pub use text::{printable, text};
 
 use crate::omissions::PARTLY_HIDDEN;
-use crate::result::{ColumnChanges, Input, RowItem, Verdict, Violation, Warning};
+use crate::result::{ColumnChanges, Input, RowItem, Segment, Verdict, Violation, Warning};
 use crate::{DiffRequest, DiffResult, Layout};
 
 const TITLES: [&str; 3] = ["Removed (only in A)", "Added (only in B)", "Changed"];
@@ -73,6 +73,24 @@ impl Report<'_> {
         ))
     }
 
+    /// A sentence for a set that a key would say more about.
+    fn suggestion(&self) -> Option<String> {
+        let key = serde_json::json!(self.result.suggested_on.as_ref()?);
+        Some(format!("To pair removed rows with added ones, match them by a key: \"on\": {key}"))
+    }
+
+    /// A title that counts the segments, and up to `most` of those that differ.
+    fn segments(&self, most: usize) -> Option<(String, Vec<&Segment>)> {
+        let differing = self.result.segments.as_ref()?.iter().filter(|it| it.differing_count() > 0);
+        let (shown, all) =
+            (Vec::from_iter(differing.clone().take(most)), self.result.segment_count?);
+        let title = match differing.count() {
+            count if count > most => format!("Segments: the {most} of {all} that differ most"),
+            count => format!("Segments that differ: {count} of {all}"),
+        };
+        Some((title, shown))
+    }
+
     /// The most changed first.
     fn changed_columns(&self) -> Vec<&ColumnChanges> {
         let mut columns =
@@ -99,6 +117,13 @@ impl Report<'_> {
         let inputs = &self.result.inputs;
         inputs.a.iter().map(|a| ("A", place(a))).chain([("B", place(&inputs.b))])
     }
+}
+
+const SEGMENT_HEADINGS: [&str; 5] = ["rows in A", "rows in B", "removed", "added", "changed"];
+
+/// What goes under the [`SEGMENT_HEADINGS`].
+fn counts_of(it: &Segment) -> [u64; 5] {
+    [it.row_count_a, it.row_count_b, it.only_in_a_count, it.only_in_b_count, it.changed_count]
 }
 
 fn place(input: &Input) -> String {

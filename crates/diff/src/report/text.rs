@@ -6,13 +6,15 @@ use diffgate_engine::{A, B, Kind, SideId};
 use serde_json::{Map, Value};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Report, compared, word};
+use super::{Report, SEGMENT_HEADINGS, compared, counts_of, word};
 use crate::Layout;
-use crate::result::{RowItem, Violation};
+use crate::result::{RowItem, Segment, Violation};
 
 const WIDEST_CELL: usize = 40;
 /// Of a long changed cell, the characters kept before the first one that differs.
 const CONTEXT: usize = 10;
+
+const MOST_SEGMENTS: usize = 10;
 
 type Line = Vec<String>;
 
@@ -53,6 +55,16 @@ pub fn text(report: &Report) -> String {
     if columns.iter().any(|it| it.causes_in_words().next().is_some()) {
         line(String::new());
     }
+    if let Some((title, segments)) = report.segments(MOST_SEGMENTS) {
+        line(title);
+        line(grid_of_segments(&segments).unwrap_or_default());
+    }
+    if !result.clusters.is_empty() {
+        line("Where".into());
+        result.clusters.iter().for_each(|it| line(format!("  {}", printable(&it.detail))));
+        line(String::new());
+    }
+    report.suggestion().into_iter().for_each(|words| line(printable(&words) + "\n"));
     line("Compared".into());
     for (label, words) in compared::lines(report) {
         line(format!("  {:15} {}", format!("{label}:"), printable(&words)));
@@ -70,11 +82,36 @@ pub fn text(report: &Report) -> String {
 
 /// The first is the header.
 pub(super) fn lines_of(layout: &Layout, kind: Kind, rows: &[RowItem]) -> Vec<Line> {
-    match kind {
-        Kind::OnlyInA => whole_rows(layout, A, rows),
-        Kind::OnlyInB => whole_rows(layout, B, rows),
+    let mut lines = match kind {
+        Kind::OnlyInA | Kind::OnlyInB => whole_rows(layout, kind.side(), rows),
         Kind::Changed => changed_cells(layout, rows),
+    };
+    if rows.iter().any(|row| row.excused.is_some()) {
+        let excuses = rows.iter().flat_map(|row| {
+            let lines = row.changed_columns.as_ref().map_or(1, Vec::len);
+            std::iter::repeat_n(printable(row.excused.as_deref().unwrap_or_default()), lines)
+        });
+        lines
+            .iter_mut()
+            .zip(["excused".into()].into_iter().chain(excuses))
+            .for_each(|(line, it)| line.push(it));
     }
+    lines
+}
+
+/// `None` if there are none.
+pub(super) fn grid_of_segments(segments: &[&Segment]) -> Option<String> {
+    let names = segments.first()?.values.keys().map(|name| quoted(name));
+    let header = names.chain(SEGMENT_HEADINGS.map(String::from)).collect();
+    let lines = segments.iter().map(|segment| {
+        segment
+            .values
+            .values()
+            .map(cell)
+            .chain(counts_of(segment).map(|it| it.to_string()))
+            .collect()
+    });
+    Some(grid(&Vec::from_iter([header].into_iter().chain(lines))))
 }
 
 fn whole_rows(layout: &Layout, side: SideId, items: &[RowItem]) -> Vec<Line> {

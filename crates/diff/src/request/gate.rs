@@ -27,6 +27,8 @@ pub struct Gate {
     pub partly_hidden: Option<Level>,
     /// Fails a side with fewer rows, a baseline too. Without it, two empty sides warn.
     pub min_rows: Option<u64>,
+    /// With `segment_by`: a limit that is a share also holds in each segment, of that one's rows.
+    pub per_segment: Option<bool>,
 }
 
 /// A removed, added or changed row that no limit in `fail` or `warn` covers fails the gate.

@@ -3,7 +3,9 @@
 //! Every field is optional, and `null` is the same as leaving it out.
 
 mod ctes;
+mod excuses;
 mod gate;
+mod key;
 mod parse;
 mod run;
 mod side;
@@ -16,7 +18,9 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 pub use ctes::CteRequest;
+pub use excuses::*;
 pub use gate::*;
+pub use key::On;
 pub use run::RunName;
 pub use side::*;
 
@@ -62,8 +66,8 @@ pub struct DiffRequest {
     pub keep: Option<u64>,
     /// Default: `join` with `on`, and else `set`.
     pub mode: Option<Mode>,
-    /// The key columns. `join` needs them, and the other modes refuse them.
-    pub on: Option<Vec<String>>,
+    /// `join` needs it, and the other modes refuse it.
+    pub on: Option<On>,
     /// Numbers at most this far apart are the same. Never applies to keys.
     #[schema(value_type = Option<f64>, minimum = 0)]
     pub tolerance: Option<Number>,
@@ -101,6 +105,12 @@ pub struct DiffRequest {
     pub unlimited: Option<bool>,
     /// Default: `auto`.
     pub pushdown: Option<Pushdown>,
+    /// Up to eight columns. The result's `segments` then has the counts for each of their values.
+    pub segment_by: Option<Vec<String>>,
+    /// Rows that the gate does not count, by their keys. They are still in every count.
+    pub accept: Option<Vec<Acceptance>>,
+    /// Likewise, by their times.
+    pub in_flight: Option<InFlight>,
     /// Without one, every difference fails.
     pub gate: Option<Gate>,
     /// Free text pairs, by which jobs can be listed.
@@ -181,11 +191,13 @@ pub enum Duplicates {
     Distinct,
 }
 
-/// Whether columns pair by name, or the i-th with the i-th under A's names.
+/// Whether columns pair by `name`; `loose`ly, also without regard to spaces, `_` and `-`; or by
+/// `position`. A pair goes by A's name.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum MatchColumns {
     Name,
+    Loose,
     Position,
 }
 

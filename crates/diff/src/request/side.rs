@@ -136,7 +136,7 @@ pub struct Condition {
     /// The column's name before `rename`.
     pub column: String,
     pub op: Operator,
-    /// One value for a comparison, an array for `in`, and none for the NULL tests.
+    /// One value for a comparison, an array for `in` and `not_in`, and none for the NULL tests.
     #[schema(value_type = Option<Value>)]
     pub value: Option<Box<RawValue>>,
 }
@@ -158,8 +158,35 @@ pub enum Operator {
     #[serde(rename = ">=")]
     GreaterOrEqual,
     In,
+    NotIn,
     IsNull,
     NotNull,
+}
+
+/// In the order in which both declare them.
+const OPERATORS: [(Operator, engine::Operator); 10] = [
+    (Operator::Equal, engine::Operator::Equal),
+    (Operator::NotEqual, engine::Operator::NotEqual),
+    (Operator::Less, engine::Operator::Less),
+    (Operator::LessOrEqual, engine::Operator::LessOrEqual),
+    (Operator::Greater, engine::Operator::Greater),
+    (Operator::GreaterOrEqual, engine::Operator::GreaterOrEqual),
+    (Operator::In, engine::Operator::In),
+    (Operator::NotIn, engine::Operator::NotIn),
+    (Operator::IsNull, engine::Operator::IsNull),
+    (Operator::NotNull, engine::Operator::NotNull),
+];
+
+impl From<Operator> for engine::Operator {
+    fn from(operator: Operator) -> engine::Operator {
+        OPERATORS[operator as usize].1
+    }
+}
+
+impl From<engine::Operator> for Operator {
+    fn from(operator: engine::Operator) -> Operator {
+        OPERATORS[operator as usize].0
+    }
 }
 
 impl From<DecimalMark> for engine::DecimalMark {

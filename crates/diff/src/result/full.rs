@@ -57,6 +57,10 @@ struct TablePayload<'a> {
     /// Cells are written as in `RowItem`.
     #[schema(value_type = Vec<Vec<Value>>)]
     rows: Lazy<'a, Vec<Json>>,
+    /// With `accept` or `in_flight`: for each row, why it is excused, as in `RowItem`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Option<String>>>)]
+    excused: Option<Lazy<'a, Option<String>>>,
     /// The rows returned.
     row_count: u64,
     /// The exact count.
@@ -97,7 +101,15 @@ impl<'a> FullResult<'a> {
                 any_cut.set(was_cut);
                 cells.unwrap_or_default()
             });
+            let excuse = Box::new(|rows: &Rows, row: usize| rows.excuses.get(row).cloned());
+            let has_excuses = layout.excused.is_some();
             TablePayload {
+                excused: has_excuses.then(|| Lazy {
+                    listing,
+                    kind,
+                    count: count(kind),
+                    item: excuse,
+                }),
                 schema: &layout.columns[side],
                 rows: Lazy { listing, kind, count: count(kind), item },
                 row_count: count(kind),

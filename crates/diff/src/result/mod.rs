@@ -3,23 +3,27 @@
 //! Results are stored in this shape, so a new field needs a default and no field may go.
 
 mod changes;
+mod clusters;
 mod full;
 mod gate;
 mod inputs;
 mod layout;
 mod rows;
+mod segments;
 mod summary;
 
-use diffgate_engine::{self as engine, A, B, Counts, Kind, Report, SchemaDiff, Type};
+use diffgate_engine::{self as engine, A, B, Counts, Kind, Report, Rules, SchemaDiff, Type};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use changes::*;
+pub use clusters::{Cluster, Criterion};
 pub use full::{FullResult, Listing};
 pub use gate::*;
 pub use inputs::*;
 pub use layout::Layout;
 pub use rows::RowItem;
+pub use segments::Segment;
 
 use crate::request::Mode;
 
@@ -37,6 +41,18 @@ pub struct DiffResult {
     /// 10,000 that are spread over all. Null in a result of the first release, which took the first.
     #[serde(default)]
     pub examined_count: Option<u64>,
+    /// The few places in which differences gather. Empty if they are scattered, or too few to tell.
+    #[serde(default)]
+    pub clusters: Vec<Cluster>,
+    /// With `segment_by`: the first 1,000, the most differing first.
+    #[serde(default)]
+    pub segments: Option<Vec<Segment>>,
+    /// How many there are, listed or not.
+    #[serde(default)]
+    pub segment_count: Option<u64>,
+    /// For a `set` with rows only in A and only in B: a key, with which those may pair as changed.
+    #[serde(default)]
+    pub suggested_on: Option<Vec<String>>,
     pub warnings: Vec<Warning>,
     pub gate: GateResult,
     pub inputs: Inputs,
@@ -64,6 +80,12 @@ pub struct Totals {
     pub within_tolerance_count: Option<u64>,
     /// `set` only: the distinct rows that are on both sides.
     pub shared_keys: Option<u64>,
+    /// With `accept` or `in_flight`: the differing rows that are accepted.
+    #[serde(default)]
+    pub accepted_count: Option<u64>,
+    /// Likewise, the others that are in flight.
+    #[serde(default)]
+    pub in_flight_count: Option<u64>,
 }
 
 /// The first of these that holds:
@@ -116,9 +138,12 @@ pub struct TypeMismatch {
     pub b: String,
 }
 
-/// Rows beyond the first of their key, and rows with a NULL in their key.
+/// The key, the rows beyond the first of their key, and the rows with a NULL in their key.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct KeyCounts {
+    /// Under A's names. Empty in a result of the first release.
+    #[serde(default)]
+    pub columns: Vec<String>,
     pub duplicates_a: u64,
     pub duplicates_b: u64,
     pub nulls_a: u64,
@@ -144,13 +169,14 @@ pub enum Strategy {
 impl DiffResult {
     /// Its gate fails until it has been judged.
     pub(crate) fn new(
-        mode: &engine::Mode,
+        rules: &Rules,
         report: &Report,
         inputs: Inputs,
         strategy: Strategy,
     ) -> DiffResult {
-        let (totals, counts) = (Totals::new(mode, report), report.counts.as_ref());
+        let (totals, counts) = (Totals::new(&rules.mode, report), report.counts.as_ref());
         let keys = counts.filter(|_| totals.mode == Mode::Join).map(|counts| KeyCounts {
+            columns: report.schema.keys.clone(),
             duplicates_a: counts.duplicate_keys[A],
             duplicates_b: counts.duplicate_keys[B],
             nulls_a: counts.null_keys[A],
@@ -159,7 +185,19 @@ impl DiffResult {
         let columns = counts.iter().flat_map(|counts| &counts.columns).zip(&report.explanations);
         let warning =
             |it: &engine::Warning| Warning { code: it.code.into(), detail: it.detail.clone() };
+        let listed = |all: &Vec<engine::Segment>| {
+            let first = all.iter().take(segments::MOST_LISTED);
+            first.map(|it| Segment::new(&rules.segment_by, it)).collect()
+        };
         DiffResult {
+            clusters: report
+                .clusters
+                .iter()
+                .map(|it| Cluster::new(it, totals.count(it.kind)))
+                .collect(),
+            segments: report.segments.as_ref().map(listed),
+            segment_count: report.segments.as_ref().map(|all| all.len() as u64),
+            suggested_on: report.suggested_key.clone(),
             schema: SchemaComparison::new(&report.schema),
             keys,
             columns: columns.map(ColumnChanges::new).collect(),
@@ -191,7 +229,7 @@ impl Totals {
         count.unwrap_or(0)
     }
 
-    fn new(rule: &engine::Mode, Report { counts, schema, .. }: &Report) -> Totals {
+    fn new(rule: &engine::Mode, Report { counts, schema, excused, .. }: &Report) -> Totals {
         let mode = match rule {
             engine::Mode::Set | engine::Mode::DistinctSet => Mode::Set,
             engine::Mode::Ordered => Mode::Ordered,
@@ -211,7 +249,7 @@ impl Totals {
         Totals {
             mode,
             outcome,
-            summary: summary::line(outcome, counts, schema),
+            summary: summary::line(outcome, counts, excused.as_ref(), schema),
             row_count_a: counts.map(|it| it.rows[A]),
             row_count_b: counts.map(|it| it.rows[B]),
             only_in_a_count: counts.map(|it| it.only_in[A]),
@@ -221,12 +259,14 @@ impl Totals {
             within_tolerance_count: counts
                 .map(|it| it.columns.iter().map(|column| column.within_tolerance).sum()),
             shared_keys: counts.filter(|_| mode == Mode::Set).map(|it| it.shared_keys),
+            accepted_count: excused.as_ref().map(|it| it.accepted),
+            in_flight_count: excused.as_ref().map(|it| it.in_flight),
         }
     }
 }
 
 /// Rows whose copies differ in number, where no other count shows them.
-pub(crate) fn uneven_copies(mode: &engine::Mode, counts: Option<&Counts>) -> u64 {
+fn uneven_copies(mode: &engine::Mode, counts: Option<&Counts>) -> u64 {
     counts.filter(|_| *mode == engine::Mode::DistinctSet).map_or(0, |counts| counts.uneven_keys)
 }
 

@@ -1,18 +1,30 @@
 //! A result in one line.
 
-use diffgate_engine::{A, B, Counts, SchemaDiff, SideId};
+use diffgate_engine::{A, B, Counts, Excused, SchemaDiff, SideId};
 
 use super::Outcome;
 
 const MOST_NAMES: usize = 10;
 const LONGEST_NAME: usize = 80;
 
-pub(super) fn line(outcome: Outcome, counts: Option<&Counts>, schema: &SchemaDiff) -> String {
+pub(super) fn line(
+    outcome: Outcome,
+    counts: Option<&Counts>,
+    excused: Option<&Excused>,
+    schema: &SchemaDiff,
+) -> String {
     let mut sentences = Vec::new();
     if let Some(Counts { only_in: [removed, added], changed, unchanged, .. }) = counts {
         sentences.push(format!(
             "+{added} added, -{removed} removed, ~{changed} changed, {unchanged} unchanged"
         ));
+    }
+    if let Some(&Excused { accepted, in_flight, .. }) = excused {
+        let parts = [(accepted, "accepted"), (in_flight, "in flight")].into_iter();
+        let parts = Vec::from_iter(
+            parts.filter(|(rows, _)| *rows > 0).map(|(rows, why)| format!("{rows} {why}")),
+        );
+        sentences.extend((!parts.is_empty()).then(|| format!("Excused: {}", parts.join(", "))));
     }
     match outcome {
         Outcome::SameSchema => return "Same schema".to_owned(),

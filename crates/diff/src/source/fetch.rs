@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use diffgate_engine::{ComparedPair, Totals, Warning};
+use diffgate_engine::{ComparedPair, Mode, Totals, Warning};
 use diffgate_support::{Error, ErrorKind, parallel};
 use diffgate_warehouses::{self as warehouses, Leftovers, Reading};
 
@@ -25,15 +25,18 @@ pub(crate) fn fetch(
     if let ([Some(a), Some(b)], Pushdown::Auto | Pushdown::Always) = (relations, pushdown) {
         match warehouses::Pushdown::plan([a, b], &outlines, pairs, job.rules)? {
             Ok(plan) => {
-                let Leftovers { sides: leftovers, rows, totals } = plan.run(job)?;
+                let Leftovers { sides: leftovers, rows, totals, why_unsampled } = plan.run(job)?;
+                let lacks_a_key = matches!(job.rules.mode, Mode::Set | Mode::DistinctSet)
+                    && !rows.contains(&0)
+                    && totals.primary_key.is_none();
+                warnings.extend(not_searched(why_unsampled, lacks_a_key));
                 for (open, fetched) in sides.iter_mut().zip(leftovers.into_iter().zip(rows)) {
                     (open.side, open.rows_fetched) = fetched;
                 }
                 return Ok(Some(totals));
             }
             Err(why) if pushdown == Pushdown::Always => {
-                let detail =
-                    format_args!("{why}. Leave the column out, or set `pushdown` to `auto`");
+                let detail = format_args!("{why}. Leave that out, or set `pushdown` to `auto`");
                 return Err(ErrorKind::PushdownUnsupported.error(detail));
             }
             Err(why) => warnings.push(Warning {
@@ -44,6 +47,18 @@ pub(crate) fn fetch(
     }
     read_both(sides, job)?;
     Ok(None)
+}
+
+/// What a pushdown has kept the engine from looking for.
+fn not_searched(why_unsampled: Option<&str>, lacks_a_key: bool) -> Option<Warning> {
+    let clusters = why_unsampled.map(|why| format!("clusters, as a sample of the rest {why}"));
+    let key = lacks_a_key.then(|| "`suggested_on`, as no primary key is declared".to_owned());
+    let lacking = Vec::from_iter(clusters.into_iter().chain(key)).join("; and no ");
+    let detail = format!(
+        "The warehouse sent only the rows that differ. So the result has no {lacking}. Set \
+         `pushdown` to `never` for more."
+    );
+    (!lacking.is_empty()).then_some(Warning { code: "not_searched", detail })
 }
 
 /// If one side fails, the other's query is stopped, and the error is the first one.

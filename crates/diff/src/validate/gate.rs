@@ -1,11 +1,11 @@
 //! A gate's rules that the mode cannot measure.
 
-use diffgate_engine::Mode;
+use diffgate_engine::{Mode, Rules};
 
 use super::Faults;
 use crate::request::Gate;
 
-pub(super) fn check(gate: &Gate, mode: &Mode, faults: &mut Faults) {
+pub(super) fn check(gate: &Gate, Rules { mode, segment_by, .. }: &Rules, faults: &mut Faults) {
     let counts_rows = (*mode != Mode::Schema, "`schema` mode compares no rows. Leave it out");
     let pairs_rows = (
         matches!(mode, Mode::Join(_) | Mode::Ordered),
@@ -38,4 +38,6 @@ pub(super) fn check(gate: &Gate, mode: &Mode, faults: &mut Faults) {
     }
     check("copies", gate.copies.is_some(), hides_copies);
     check("min_rows", gate.min_rows.is_some(), counts_rows);
+    let has_segments = (!segment_by.is_empty(), "there are no segments. Give `segment_by`");
+    check("per_segment", gate.per_segment == Some(true), has_segments);
 }

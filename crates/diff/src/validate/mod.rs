@@ -1,6 +1,7 @@
 //! All that a request alone shows to be wrong, told at once.
 
 pub(crate) mod connection;
+mod excuses;
 mod gate;
 mod read;
 mod rules;
@@ -8,6 +9,8 @@ mod side;
 pub(crate) mod track;
 
 use std::collections::BTreeMap;
+
+use chrono::Utc;
 
 use self::side::Forms;
 use crate::problem::pointer_step;
@@ -26,7 +29,9 @@ pub(crate) fn order(differ: &Differ, order: &Order) -> Result<Diff, Problem> {
     };
     let mut rules = rules::check(request, &mut faults);
     let gate = request.gate.clone().unwrap_or_default();
-    gate::check(&gate, &rules.mode, &mut faults);
+    gate::check(&gate, &rules, &mut faults);
+    // A worker prepares its job anew, so for it this is the job's start.
+    excuses::check(request, Utc::now(), &mut rules, &mut faults);
 
     rules.max_input_rows = differ.max_input_rows;
     if request.unlimited == Some(true)
@@ -61,6 +66,7 @@ pub(crate) fn order(differ: &Differ, order: &Order) -> Result<Diff, Problem> {
         gate,
         keeps_b: order.track.is_some(),
         is_rendered: order.is_rendered,
+        auto_may_be_a_column: order.auto_may_be_a_column,
     })
 }
 

@@ -27,6 +27,7 @@ pub(super) fn check(request: &DiffRequest, faults: &mut Faults) -> Rules {
             .collect(),
         match_columns: match request.match_columns {
             None | Some(MatchColumns::Name) => engine::MatchColumns::Name,
+            Some(MatchColumns::Loose) => engine::MatchColumns::Loose,
             Some(MatchColumns::Position) => engine::MatchColumns::Position,
         },
         on_schema_mismatch: match request.on_schema_mismatch {
@@ -37,10 +38,15 @@ pub(super) fn check(request: &DiffRequest, faults: &mut Faults) -> Rules {
         redact: request.redact.clone().unwrap_or_default(),
         counts_only: request.store_rows == Some(false),
         limit: Some(request.limit.unwrap_or(DEFAULT_LIMIT)).filter(|&limit| limit > 0),
+        segment_by: request.segment_by.clone().unwrap_or_default(),
         ..Rules::default()
     };
+    if request.segment_by.is_some() {
+        check_segments(&rules, faults);
+    }
     match &rules.mode {
         engine::Mode::Set | engine::Mode::DistinctSet => refuse_leniency(&rules, faults),
+        engine::Mode::Join(_) if request.on == Some(On::Auto) => {}
         engine::Mode::Join(keys) => check_keys(keys, &rules.ignore_columns, faults),
         engine::Mode::Ordered | engine::Mode::Schema => {}
     }
@@ -49,8 +55,8 @@ pub(super) fn check(request: &DiffRequest, faults: &mut Faults) -> Rules {
 
 fn mode(request: &DiffRequest, faults: &mut Faults) -> engine::Mode {
     let mode = request.mode.unwrap_or(if request.on.is_some() { Mode::Join } else { Mode::Set });
-    let keys = request.on.clone().unwrap_or_default();
-    if mode != Mode::Join && !keys.is_empty() {
+    let keys = if let Some(On::Columns(keys)) = &request.on { keys.clone() } else { Vec::new() };
+    if mode != Mode::Join && (!keys.is_empty() || request.on == Some(On::Auto)) {
         faults.add("/on", "only `join` takes keys. Leave out `on`, or `mode`");
     }
     let is_distinct = request.duplicates == Some(Duplicates::Distinct);
@@ -104,6 +110,31 @@ fn refuse_leniency(
             "`set` compares whole rows exactly. Match rows by key with `on`, or leave a column out \
              with each side's `exclude`",
         );
+    }
+}
+
+fn check_segments(
+    Rules { segment_by, redact, counts_only, mode, .. }: &Rules,
+    faults: &mut Faults,
+) {
+    const MOST_COLUMNS: usize = 8;
+    if !(1..=MOST_COLUMNS).contains(&segment_by.len()) {
+        return faults.add("/segment_by", format!("must name 1 to {MOST_COLUMNS} columns"));
+    } else if *mode == engine::Mode::Schema {
+        faults.add("/segment_by", "`schema` mode compares no rows. Leave it out");
+    } else if *counts_only {
+        faults.add(
+            "/segment_by",
+            "segments show values, which `store_rows` keeps out. Leave one out",
+        );
+    }
+    for (index, name) in segment_by.iter().enumerate() {
+        if redact.iter().any(|it| engine::loosely_equal(it, name)) {
+            faults
+                .add(format!("/segment_by/{index}"), format!("{name:?} is redacted. Leave it out"));
+        } else if segment_by[..index].contains(name) {
+            faults.add(format!("/segment_by/{index}"), format!("{name:?} is named twice"));
+        }
     }
 }
 

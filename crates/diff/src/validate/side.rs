@@ -145,8 +145,9 @@ fn condition(given: &Condition) -> Result<engine::Condition, String> {
         (Operator::IsNull | Operator::NotNull, _) => {
             return Err("a NULL test takes no value".into());
         }
-        (Operator::In, Json::Array(values)) => values,
+        (Operator::In | Operator::NotIn, Json::Array(values)) => values,
         (Operator::In, _) => return Err("`in` takes an array of values".into()),
+        (Operator::NotIn, _) => return Err("`not_in` takes an array of values".into()),
         (_, value) => vec![value],
     };
     if values.iter().any(Json::is_null) {
@@ -155,16 +156,5 @@ fn condition(given: &Condition) -> Result<engine::Condition, String> {
     if values.iter().any(|value| value.is_array() || value.is_object()) {
         return Err("a value must be a string, a number or a boolean. For several, use `in`".into());
     }
-    let operator = match given.op {
-        Operator::Equal => engine::Operator::Equal,
-        Operator::NotEqual => engine::Operator::NotEqual,
-        Operator::Less => engine::Operator::Less,
-        Operator::LessOrEqual => engine::Operator::LessOrEqual,
-        Operator::Greater => engine::Operator::Greater,
-        Operator::GreaterOrEqual => engine::Operator::GreaterOrEqual,
-        Operator::In => engine::Operator::In,
-        Operator::IsNull => engine::Operator::IsNull,
-        Operator::NotNull => engine::Operator::NotNull,
-    };
-    Ok(engine::Condition { column: given.column.clone(), operator, values })
+    Ok(engine::Condition { column: given.column.clone(), operator: given.op.into(), values })
 }

@@ -92,7 +92,8 @@ impl<'p> Explainer<'p> {
     }
 }
 
-fn displayed(cell: &Cell) -> Json {
+/// A long cell is cut, and ends with `…`.
+pub(crate) fn displayed(cell: &Cell) -> Json {
     let text = cell.to_text();
     match text.len() > LONGEST_CELL {
         true => format!("{}…", &text[..text.floor_char_boundary(LONGEST_CELL)]).into(),
@@ -100,7 +101,7 @@ fn displayed(cell: &Cell) -> Json {
     }
 }
 
-fn number(exact: &BigDecimal) -> Number {
+pub(crate) fn number(exact: &BigDecimal) -> Number {
     let exact = exact.normalized();
     let is_readable = exact.fractional_digit_count().abs() <= 30;
     let text = if is_readable { exact.to_plain_string() } else { exact.to_scientific_notation() };

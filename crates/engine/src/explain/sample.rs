@@ -1,4 +1,4 @@
-//! Choosing the changed rows to examine: evenly among all of them, and the same on every run.
+//! Choosing the differing rows to examine: evenly among all of them, and the same on every run.
 
 use std::collections::BinaryHeap;
 
@@ -11,6 +11,8 @@ pub const EXAMINED_ROWS: u64 = 10_000;
 pub(crate) const FIRST_LOOK: u64 = 1000;
 
 /// Each pair of rows draws a lot, which is a hash of its number in A. The lowest lots are kept.
+///
+/// A row that has no partner stands for both.
 #[derive(Default)]
 pub(crate) struct Sample(BinaryHeap<(u64, [RowId; 2])>);
 
@@ -22,6 +24,13 @@ impl Sample {
 
     pub fn merge(&mut self, other: Sample) {
         other.0.into_iter().for_each(|drawn| self.keep(drawn));
+    }
+
+    /// A smaller sample.
+    pub fn lowest(&self, count: usize) -> Vec<[RowId; 2]> {
+        let mut drawn = Vec::from_iter(self.0.iter().copied());
+        drawn.sort_unstable();
+        drawn.into_iter().take(count).map(|(_, rows)| rows).collect()
     }
 
     /// The pairs in the order in which to examine them: A's if they are few, and else shuffled, so

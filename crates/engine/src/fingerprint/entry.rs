@@ -56,8 +56,7 @@ impl Entry {
     #[inline]
     pub fn new(key: Term, sums: Sums, row: RowId) -> Entry {
         Entry {
-            // One-to-one, and spreads even consecutive keys evenly over the top bits.
-            key_high: (key.high ^ key.high >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15),
+            key_high: key.spread(),
             key_low: (key.low >> 32) as u32,
             cells_low: (sums.terms.low >> 32) as u32 & !3 | sums.terms.low as u32 & 3,
             cells_high: sums.terms.high,

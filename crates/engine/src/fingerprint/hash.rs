@@ -30,6 +30,12 @@ impl Term {
         Term { high: self.high.wrapping_add(other.high), low: self.low.wrapping_add(other.low) }
     }
 
+    /// One-to-one with `high`, and spreads even consecutive keys evenly over the top bits.
+    #[inline]
+    pub fn spread(self) -> u64 {
+        (self.high ^ self.high >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
+
     /// `high` is the half that no state is added to when it is absorbed.
     #[inline(always)]
     pub fn bits(self) -> u128 {

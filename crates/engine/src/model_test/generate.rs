@@ -7,6 +7,7 @@ use arrow_array::*;
 use arrow_schema::{Field, FieldRef, Schema};
 use fastrand::Rng;
 
+use super::review::Review;
 use crate::*;
 
 /// The order of the variants' contents is the contract's order of values.
@@ -57,6 +58,7 @@ pub struct Case {
     pub limit: Option<u64>,
     /// Whether A is filtered to the rows whose last column is not NULL.
     pub filtered: bool,
+    pub review: Review,
 }
 
 impl Case {
@@ -100,7 +102,7 @@ impl Case {
         }
 
         let lenient = !matches!(mode, Mode::Set | Mode::DistinctSet) && random.bool();
-        Case {
+        let case = Case {
             columns,
             rows: [a, b],
             mode,
@@ -110,7 +112,9 @@ impl Case {
             null_equals_empty: random.bool(),
             limit: random.bool().then(|| random.u64(0..4)),
             filtered: random.usize(..5) == 0,
-        }
+            review: Review::default(),
+        };
+        Case { review: Review::random(&case, random), ..case }
     }
 
     pub fn with_one_key(rows: i64) -> Case {
@@ -134,6 +138,7 @@ impl Case {
             null_equals_empty: false,
             limit: None,
             filtered: false,
+            review: Review::default(),
         }
     }
 
@@ -168,7 +173,7 @@ impl Case {
             },
             null_equals_empty: self.null_equals_empty,
             limit: self.limit,
-            ..Rules::default()
+            ..self.review.rules(self)
         }
     }
 

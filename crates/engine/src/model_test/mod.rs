@@ -4,8 +4,10 @@
 
 mod encode;
 mod generate;
+mod keys;
 mod model;
 mod reads;
+mod review;
 mod surveys;
 
 use std::num::NonZeroUsize;
@@ -51,13 +53,16 @@ fn tables_in_the_same_order_cancel_as_they_are_read() {
 }
 
 fn check_seeds(seeds: std::ops::Range<u64>, most_rows: usize) {
-    let (mut spilled, mut changed) = (0, 0);
+    let (mut spilled, mut changed, mut excused, mut segments) = (0, 0, 0, 0);
     for seed in seeds {
         let case = Case::random(seed, most_rows);
         spilled += check(&case, &format!("seed {seed}"));
-        changed += model::compare(&case).counts.changed;
+        let expected = model::compare(&case);
+        changed += expected.counts.changed;
+        excused += expected.excused.map_or(0, |it| it.accepted.min(it.in_flight + 1));
+        segments += expected.segments.len();
     }
-    assert!(spilled > 0 && changed > 0, "the cases are too tame");
+    assert!(spilled > 0 && changed > 0 && excused > 0 && segments > 0, "the cases are too tame");
 }
 
 /// Returns the bytes spilled under the tiny budget.

@@ -3,35 +3,57 @@
 use std::collections::BTreeMap;
 
 use super::generate::{Case, Plain};
+use super::review::Seen;
 use crate::*;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Outcome {
     pub counts: Counts,
-    only_in: [Vec<u64>; 2],
-    changed: Vec<(u64, u64, Vec<u32>)>,
+    pub excused: Option<Excused>,
+    /// With no values.
+    pub segments: Vec<Segment>,
+    /// For each kind.
+    listed: [Vec<Listed>; 3],
+}
+
+/// They sort as they are listed.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Listed {
+    is_excused: bool,
+    numbers: [Option<u64>; 2],
+    changed_columns: Vec<u32>,
+    excuse: Option<String>,
 }
 
 impl Outcome {
-    pub fn of(report: Report, listed: &[Rows]) -> Outcome {
-        let mut outcome = Outcome { counts: report.counts.unwrap(), ..Outcome::default() };
-        for rows in listed {
-            match &rows.sides {
-                [Some(a), Some(b)] => outcome
-                    .changed
-                    .extend((0..rows.count()).map(|at| {
-                        (a.numbers[at], b.numbers[at], rows.changed_columns[at].clone())
-                    })),
-                [a, b] => outcome.only_in[rows.kind as usize]
-                    .extend(&a.as_ref().or(b.as_ref()).unwrap().numbers),
-            }
+    pub fn of(report: Report, sunk: &[Rows]) -> Outcome {
+        let mut listed: [Vec<Listed>; 3] = Default::default();
+        for rows in sunk {
+            listed[rows.kind as usize].extend((0..rows.count()).map(|at| Listed {
+                is_excused: !rows.excuses.is_empty(),
+                numbers: rows.sides.each_ref().map(|side| Some(side.as_ref()?.numbers[at])),
+                changed_columns: rows.changed_columns.get(at).cloned().unwrap_or_default(),
+                excuse: rows.excuses.get(at).cloned(),
+            }));
         }
-        outcome
+        let segments = report.segments.into_iter().flatten();
+        let segments = segments.map(|it| Segment { values: Vec::new(), ..it }).collect();
+        Outcome { counts: report.counts.unwrap(), excused: report.excused, segments, listed }
     }
+}
+
+/// What has become of a row, or of two.
+struct Fate {
+    /// `None` if nothing differs.
+    kind: Option<Kind>,
+    rows: [Option<Row>; 2],
+    changed_columns: Vec<u32>,
 }
 
 struct Row {
     number: u64,
+    /// All its cells, with case and spaces folded.
+    whole: Vec<Plain>,
     /// The cells that are no keys: as values, with case and spaces folded, and as written.
     strict: Vec<Plain>,
     folded: Vec<Plain>,
@@ -71,23 +93,57 @@ pub fn compare(case: &Case) -> Outcome {
             if case.mode == Mode::Ordered {
                 key.push(Plain::Cents(number as i64));
             }
-            groups.entry(key).or_default()[side].push(Row { number, strict, folded, written });
+            groups.entry(key).or_default()[side].push(Row {
+                number,
+                whole: through(case.fold),
+                strict,
+                folded,
+                written,
+            });
         }
     }
-    for group in groups.into_values() {
-        match_group(case, group, &mut outcome);
-    }
-
-    let limit = case.limit.map_or(usize::MAX, |limit| limit as usize);
-    outcome.counts.changed = outcome.changed.len() as u64;
-    outcome.changed.sort();
-    outcome.changed.truncate(limit);
-    for (count, rows) in outcome.counts.only_in.iter_mut().zip(&mut outcome.only_in) {
-        *count = rows.len() as u64;
-        rows.sort();
-        rows.truncate(limit);
-    }
+    let groups = groups.into_values();
+    let fates =
+        Vec::from_iter(groups.flat_map(|group| match_group(case, group, &mut outcome.counts)));
+    review(case, &fates, key_count, &mut outcome);
     outcome
+}
+
+/// Counts, excuses and lists the rows that differ.
+fn review(case: &Case, fates: &[Fate], key_count: usize, outcome: &mut Outcome) {
+    let by_column = vec![0; outcome.counts.columns.len()];
+    let (mut excused, mut all) = (Excused { by_column, ..Excused::default() }, Vec::new());
+    for &Fate { kind, ref rows, ref changed_columns } in fates {
+        let row = Seen {
+            kind,
+            rows: rows.each_ref().map(|row| row.as_ref().map(|it| (it.number, &it.whole[..]))),
+            changed: changed_columns.iter().map(|&at| key_count + at as usize).collect(),
+        };
+        let excuse = case.review.excuse(&row, |cell| seen(case, cell, case.fold));
+        if let Some(kind) = kind {
+            outcome.listed[kind as usize].push(Listed {
+                is_excused: excuse.is_some(),
+                numbers: row.rows.map(|it| Some(it?.0)),
+                changed_columns: changed_columns.clone(),
+                excuse: excuse.map(String::from),
+            });
+        }
+        if let Some((kind, excuse)) = kind.zip(excuse) {
+            *if excuse == "accepted" { &mut excused.accepted } else { &mut excused.in_flight } += 1;
+            excused.by_kind[kind as usize] += 1;
+            changed_columns.iter().for_each(|&at| excused.by_column[at as usize] += 1);
+        }
+        all.push((row, excuse.is_some()));
+    }
+    outcome.excused = case.review.excuses_rows().then_some(excused);
+    outcome.segments = case.review.segments(&all);
+
+    let [removed, added, changed] = outcome.listed.each_ref().map(|rows| rows.len() as u64);
+    (outcome.counts.only_in, outcome.counts.changed) = ([removed, added], changed);
+    for rows in &mut outcome.listed {
+        rows.sort();
+        rows.truncate(case.limit.map_or(usize::MAX, |limit| limit as usize));
+    }
 }
 
 fn seen(case: &Case, cell: &Plain, fold: Fold) -> Plain {
@@ -97,21 +153,27 @@ fn seen(case: &Case, cell: &Plain, fold: Fold) -> Plain {
     if text.is_empty() && case.null_equals_empty { Plain::Null } else { Plain::Text(text) }
 }
 
-fn match_group(case: &Case, mut group: [Vec<Row>; 2], outcome: &mut Outcome) {
+fn match_group(case: &Case, mut group: [Vec<Row>; 2], counts: &mut Counts) -> Vec<Fate> {
+    let alone = |side: SideId, kind, row| {
+        let mut rows = [None, None];
+        rows[side] = Some(row);
+        Fate { kind, rows, changed_columns: Vec::new() }
+    };
+    let mut fates = Vec::new();
     let sizes = group.each_ref().map(|rows| rows.len() as u64);
-    outcome.counts.shared_keys += u64::from(!sizes.contains(&0));
-    outcome.counts.uneven_keys += u64::from(!sizes.contains(&0) && sizes[A] != sizes[B]);
+    counts.shared_keys += u64::from(!sizes.contains(&0));
+    counts.uneven_keys += u64::from(!sizes.contains(&0) && sizes[A] != sizes[B]);
     for side in [A, B] {
-        outcome.counts.duplicate_keys[side] += sizes[side].saturating_sub(1);
-        if case.mode == Mode::DistinctSet {
-            group[side].truncate(1);
+        counts.duplicate_keys[side] += sizes[side].saturating_sub(1);
+        if case.mode == Mode::DistinctSet && sizes[side] > 0 {
+            fates.extend(group[side].drain(1..).map(|copy| alone(side, None, copy)));
         }
     }
 
     let mut pairs =
         take_pairs(&mut group, |a, b| (&a.strict, &a.written) == (&b.strict, &b.written));
-    let mut by_name: Vec<usize> = (0..outcome.counts.columns.len()).collect();
-    by_name.sort_by_key(|&at| &outcome.counts.columns[at].name);
+    let mut by_name: Vec<usize> = (0..counts.columns.len()).collect();
+    by_name.sort_by_key(|&at| &counts.columns[at].name);
     for rows in &mut group {
         let in_order =
             |cells: &[Plain]| by_name.iter().map(|&at| cells[at].clone()).collect::<Vec<_>>();
@@ -120,10 +182,11 @@ fn match_group(case: &Case, mut group: [Vec<Row>; 2], outcome: &mut Outcome) {
     pairs.extend(take_pairs(&mut group, |a, b| a.folded == b.folded));
     pairs.extend(take_pairs(&mut group, |_, _| true));
 
-    pairs.iter().for_each(|(a, b)| judge(case, a, b, outcome));
-    for (listed, rows) in outcome.only_in.iter_mut().zip(group) {
-        listed.extend(rows.iter().map(|row| row.number));
+    fates.extend(pairs.into_iter().map(|(a, b)| judge(case, a, b, counts)));
+    for (side, rows) in [A, B].into_iter().zip(group) {
+        fates.extend(rows.into_iter().map(|row| alone(side, Some(Kind::only_in(side)), row)));
     }
+    fates
 }
 
 /// Each of A's rows in turn takes the first of B's that suits it.
@@ -141,9 +204,9 @@ fn take_pairs(
     pairs
 }
 
-fn judge(case: &Case, a: &Row, b: &Row, outcome: &mut Outcome) {
+fn judge(case: &Case, a: Row, b: Row, counts: &mut Counts) -> Fate {
     let mut changed = Vec::new();
-    for (at, column) in outcome.counts.columns.iter_mut().enumerate() {
+    for (at, column) in counts.columns.iter_mut().enumerate() {
         let near = match (&a.folded[at], &b.folded[at]) {
             (Plain::Cents(a), Plain::Cents(b)) => (a - b).abs() <= case.cents_tolerance,
             (Plain::Seconds(a), Plain::Seconds(b)) => (a - b).abs() <= case.seconds_tolerance,
@@ -160,8 +223,7 @@ fn judge(case: &Case, a: &Row, b: &Row, outcome: &mut Outcome) {
             changed.push(at as u32);
         }
     }
-    match changed.is_empty() {
-        true => outcome.counts.unchanged += 1,
-        false => outcome.changed.push((a.number, b.number, changed)),
-    }
+    counts.unchanged += u64::from(changed.is_empty());
+    let kind = (!changed.is_empty()).then_some(Kind::Changed);
+    Fate { kind, rows: [Some(a), Some(b)], changed_columns: changed }
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::fetch::{Stream, by_part};
+use super::fetch::{Piece, Stream, by_part};
 use super::gather::Gathered;
 use super::ledger::{Doubtful, Ledger, Pick, Picks};
 use crate::context::Context;
@@ -98,6 +98,21 @@ pub(super) fn read<'c, V: Visitor>(
         visitor.finish()
     })?;
     Ok(())
+}
+
+/// For a visitor of pairs: gives `each` pieces that line up.
+pub(super) fn each_piece_of_pairs(
+    a: &mut Stream,
+    b: &mut Stream,
+    mut each: impl FnMut([Piece; 2]) -> Result<()>,
+) -> Result<()> {
+    loop {
+        a.fill()?;
+        b.fill()?;
+        let rows = a.at_hand().len().min(b.at_hand().len());
+        let (Some(a), Some(b)) = (a.take(rows), b.take(rows)) else { return Ok(()) };
+        each([a, b])?;
+    }
 }
 
 fn places(picks: &[Pick]) -> Vec<u32> {

@@ -2,19 +2,35 @@
 
 use super::ledger::{Pick, Picks};
 use crate::batch::Batch;
-use crate::storage::Sorter;
+use crate::context::Context;
+use crate::storage::{Sorter, Writer};
 use crate::view::{View, part_of};
 use crate::{A, B, Result, SideId};
 
 /// One bucket of one side's picks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct BucketId {
+pub(crate) struct BucketId {
     pub side: SideId,
     pub bucket: usize,
 }
 
+/// Some picks, each with its side. No row may be among them twice.
+pub(crate) fn picks_of<'c>(
+    context: Context<'c>,
+    views: &[View; 2],
+    wanted: impl IntoIterator<Item = (SideId, Pick)>,
+) -> Result<[Picks<'c>; 2]> {
+    let picks = Sorter::pair(context);
+    let mut writers = picks.each_ref().map(Sorter::writer);
+    for (side, pick) in wanted {
+        writers[side].push(views[side].bucket_of(pick.row), &pick)?;
+    }
+    writers.into_iter().try_for_each(Writer::finish)?;
+    Ok(picks)
+}
+
 /// Every bucket that holds picks.
-pub(super) fn filled_buckets(picks: &[Picks; 2]) -> Vec<BucketId> {
+pub(crate) fn filled_buckets(picks: &[Picks; 2]) -> Vec<BucketId> {
     let of = |side: SideId| {
         let filled = Sorter::filled(std::slice::from_ref(&picks[side]));
         filled.into_iter().map(move |bucket| BucketId { side, bucket })
@@ -23,7 +39,7 @@ pub(super) fn filled_buckets(picks: &[Picks; 2]) -> Vec<BucketId> {
 }
 
 /// Gives `each` the rows of one bucket of picks, in order, a batch at a time.
-pub(super) fn fetch(
+pub(crate) fn fetch(
     view: &View,
     picks: &Picks,
     bucket: usize,

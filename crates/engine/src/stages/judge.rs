@@ -80,13 +80,7 @@ impl<'a, 'c> Court<'a, 'c> {
 
 impl Visitor for Court<'_, '_> {
     fn visit(&mut self, a: &mut Stream, b: &mut Stream) -> Result<()> {
-        loop {
-            a.fill()?;
-            b.fill()?;
-            let rows = a.at_hand().len().min(b.at_hand().len());
-            let (Some(a), Some(b)) = (a.take(rows), b.take(rows)) else { return Ok(()) };
-            self.judge([a, b])?;
-        }
+        abreast::each_piece_of_pairs(a, b, |pieces| self.judge(pieces))
     }
 
     fn finish(mut self) -> Result<()> {

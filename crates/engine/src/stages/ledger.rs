@@ -58,9 +58,20 @@ impl Record for Doubtful {
 /// Picks lie in their view's buckets.
 pub(crate) type Picks<'c> = Sorter<'c, Pick>;
 
+/// Rows that are listed together.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct List {
+    pub kind: Kind,
+    pub is_excused: bool,
+}
+
 pub(crate) struct Ledger<'c> {
-    /// For each kind, rows among which are those that are wanted. A changed row's tag is its partner.
-    pub listed: [Picks<'c>; 3],
+    /// In the order in which the sink gets them.
+    pub lists: Vec<List>,
+    /// For each of those, rows among which are the wanted ones. A changed row's tag is its partner.
+    pub listed: Vec<Picks<'c>>,
+    /// If the rules want every differing row seen, it waits here, and the review lists it.
+    pub unreviewed: Option<Unreviewed<'c>>,
     /// Pairs whose cells must be seen to be judged, by their rows in B.
     pub unjudged: Sorter<'c, Doubtful>,
     /// Rows whose key leaves a choice of partners.
@@ -75,10 +86,16 @@ pub(crate) struct Ledger<'c> {
     pub limit: Option<u64>,
     counts_only: bool,
     pub numbering: Numbering,
-    /// The changed rows to explain.
-    pub sample: Mutex<Sample>,
+    /// For each kind, the rows to examine.
+    pub samples: Mutex<[Sample; 3]>,
     blank: Subtotal,
     total: Mutex<Subtotal>,
+}
+
+pub(crate) struct Unreviewed<'c> {
+    pub only_in: [Picks<'c>; 2],
+    /// As `unjudged`.
+    pub changed: Sorter<'c, Doubtful>,
 }
 
 #[derive(Clone)]
@@ -111,8 +128,19 @@ impl<'c> Ledger<'c> {
         };
         let mut total = blank.clone();
         total.counts.null_keys = null_keys;
+        let lists = Kind::ALL.into_iter().flat_map(|kind| {
+            let excused = rules.excuses_rows().then_some(List { kind, is_excused: true });
+            [List { kind, is_excused: false }].into_iter().chain(excused)
+        });
+        let lists = Vec::from_iter(lists);
+        let is_reviewed = rules.excuses_rows() || !rules.segment_by.is_empty();
         Ledger {
-            listed: Kind::ALL.map(|_| Sorter::new(context)),
+            listed: lists.iter().map(|_| Sorter::new(context)).collect(),
+            lists,
+            unreviewed: is_reviewed.then(|| Unreviewed {
+                only_in: Sorter::pair(context),
+                changed: Sorter::new(context),
+            }),
             unjudged: Sorter::new(context),
             contested: Sorter::pair(context),
             crowded: Sorter::pair(context),
@@ -122,7 +150,7 @@ impl<'c> Ledger<'c> {
             limit: rules.limit,
             counts_only: rules.counts_only,
             numbering,
-            sample: Mutex::default(),
+            samples: Mutex::default(),
             blank,
             total: Mutex::new(total),
         }
@@ -133,9 +161,11 @@ impl<'c> Ledger<'c> {
             ledger: self,
             views,
             subtotal: self.blank.clone(),
-            firsts: Default::default(),
-            sample: Sample::default(),
-            listed: self.listed.each_ref().map(Sorter::writer),
+            firsts: vec![BinaryHeap::new(); self.lists.len()],
+            samples: Default::default(),
+            listed: self.listed.iter().map(Sorter::writer).collect(),
+            unreviewed: (self.unreviewed.as_ref())
+                .map(|it| (it.only_in.each_ref().map(Sorter::writer), it.changed.writer())),
             unjudged: self.unjudged.writer(),
             contested: self.contested.each_ref().map(Sorter::writer),
             crowded: self.crowded.each_ref().map(Sorter::writer),
@@ -145,7 +175,11 @@ impl<'c> Ledger<'c> {
     }
 
     pub fn has_few_leftovers(&self) -> bool {
-        self.total.lock().leftovers <= FEW_LEFTOVERS
+        self.leftover_count() <= FEW_LEFTOVERS
+    }
+
+    pub fn leftover_count(&self) -> u64 {
+        self.total.lock().leftovers
     }
 
     /// The leftovers that a survey reads. What the others show is seen when they are judged.
@@ -180,9 +214,10 @@ pub(crate) struct LedgerWriter<'l, 'c> {
     ledger: &'l Ledger<'c>,
     views: &'l [View<'l>; 2],
     pub subtotal: Subtotal,
-    firsts: [BinaryHeap<Pick>; 3],
-    sample: Sample,
-    listed: [Writer<'l, 'c, Pick>; 3],
+    firsts: Vec<BinaryHeap<Pick>>,
+    samples: [Sample; 3],
+    listed: Vec<Writer<'l, 'c, Pick>>,
+    unreviewed: Option<([Writer<'l, 'c, Pick>; 2], Writer<'l, 'c, Doubtful>)>,
     unjudged: Writer<'l, 'c, Doubtful>,
     contested: [Writer<'l, 'c, Doubtful>; 2],
     crowded: [Writer<'l, 'c, Pick>; 2],
@@ -221,16 +256,29 @@ impl LedgerWriter<'_, '_> {
 
     pub fn only_in(&mut self, side: SideId, row: RowId) -> Result<()> {
         self.subtotal.counts.only_in[side] += 1;
-        self.list(Kind::only_in(side), Pick { row, tag: 0 })
+        self.differs(Kind::only_in(side), [row; 2])
     }
 
     #[inline]
-    pub fn changed(&mut self, [a, b]: [RowId; 2]) -> Result<()> {
+    pub fn changed(&mut self, rows: [RowId; 2]) -> Result<()> {
         self.subtotal.counts.changed += 1;
+        self.differs(Kind::Changed, rows)
+    }
+
+    #[inline(always)]
+    fn differs(&mut self, kind: Kind, rows @ [row, partner]: [RowId; 2]) -> Result<()> {
+        let (side, pick) = (kind.side(), Pick { row, tag: partner });
         if !self.ledger.counts_only {
-            self.sample.offer(self.ledger.numbering.number(A, a), [a, b]);
+            self.samples[kind as usize].offer(self.ledger.numbering.number(side, row), rows);
         }
-        self.list(Kind::Changed, Pick { row: a, tag: b })
+        let Some((only_in, changed)) = &mut self.unreviewed else {
+            return self.list(List { kind, is_excused: false }, pick);
+        };
+        let bucket = self.views[side].bucket_of(row);
+        match kind {
+            Kind::Changed => changed.push(bucket, &Doubtful { tag: row, row: partner }),
+            Kind::OnlyInA | Kind::OnlyInB => only_in[side].push(bucket, &pick),
+        }
     }
 
     /// `column` is the only one in which the pair's fingerprints differ, if that is known.
@@ -257,11 +305,12 @@ impl LedgerWriter<'_, '_> {
     }
 
     #[inline]
-    fn list(&mut self, kind: Kind, pick: Pick) -> Result<()> {
-        let firsts = &mut self.firsts[kind as usize];
+    pub fn list(&mut self, List { kind, is_excused }: List, pick: Pick) -> Result<()> {
+        let list = kind as usize * (self.firsts.len() / Kind::ALL.len()) + usize::from(is_excused);
+        let firsts = &mut self.firsts[list];
         match self.ledger.limit.filter(|&limit| limit <= SMALL_LIMIT) {
             _ if self.ledger.counts_only => {}
-            None => return self.write(kind, pick),
+            None => return self.write(list, pick),
             Some(limit) if (firsts.len() as u64) < limit => firsts.push(pick),
             Some(_) => {
                 if let Some(mut last) = firsts.peek_mut().filter(|last| pick < **last) {
@@ -272,26 +321,29 @@ impl LedgerWriter<'_, '_> {
         Ok(())
     }
 
-    fn write(&mut self, kind: Kind, pick: Pick) -> Result<()> {
-        let bucket = self.views[ordering_side(kind)].bucket_of(pick.row);
-        self.listed[kind as usize].push(bucket, &pick)
+    fn write(&mut self, list: usize, pick: Pick) -> Result<()> {
+        let bucket = self.views[self.ledger.lists[list].kind.side()].bucket_of(pick.row);
+        self.listed[list].push(bucket, &pick)
     }
 
     pub fn finish(mut self) -> Result<()> {
-        for (kind, firsts) in Kind::ALL.into_iter().zip(std::mem::take(&mut self.firsts)) {
-            firsts.into_iter().try_for_each(|pick| self.write(kind, pick))?;
+        for (list, firsts) in std::mem::take(&mut self.firsts).into_iter().enumerate() {
+            firsts.into_iter().try_for_each(|pick| self.write(list, pick))?;
         }
         self.ledger.total.lock().add(&self.subtotal);
-        self.ledger.sample.lock().merge(self.sample);
+        self.ledger
+            .samples
+            .lock()
+            .iter_mut()
+            .zip(self.samples)
+            .for_each(|(all, own)| all.merge(own));
+        if let Some((only_in, changed)) = self.unreviewed {
+            only_in.into_iter().try_for_each(Writer::finish).and(changed.finish())?;
+        }
         self.contested.into_iter().chain([self.unjudged]).try_for_each(Writer::finish)?;
         let by_side = [self.crowded, self.leftovers, self.unpaired].into_iter().flatten();
         self.listed.into_iter().chain(by_side).try_for_each(Writer::finish)
     }
-}
-
-/// The side in whose order a kind is listed.
-pub(crate) fn ordering_side(kind: Kind) -> SideId {
-    if kind == Kind::OnlyInB { B } else { A }
 }
 
 impl Subtotal {

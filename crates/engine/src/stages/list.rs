@@ -3,24 +3,25 @@
 //! A few changed rows are explained on the way. Of many, a sample is read for that alone, in the
 //! columns that changed.
 
-use super::fetch::{BucketId, Piece, filled_buckets};
+use super::fetch::{BucketId, Piece, filled_buckets, picks_of};
 use super::gather::Gathered;
 use super::keep;
-use super::ledger::{Ledger, Pick, Picks, ordering_side};
+use super::ledger::{Ledger, List, Pick, Picks};
 use super::verdicts::{Judge, Verdict};
 use crate::batch::Batch;
 use crate::context::Context;
+use crate::excuses::Excuses;
 use crate::explain::{EXAMINED_ROWS, Explainer, FIRST_LOOK};
+use crate::keys;
 use crate::plan::{Plan, columns_of};
-use crate::redact::Redacting;
+use crate::redact::Redaction;
 use crate::storage::{BUCKETS, Sorter, Writer};
-use crate::view::{RowId, View};
-use crate::{A, B, Explanation, Kind, NumberedRows, Result, Rows, Sink, batch_of};
+use crate::view::View;
+use crate::{A, B, Explanation, Kind, Mode, NumberedRows, Result, Rows, Sink, batch_of};
 
-/// A tag is the kind, above the id of the row that gives the order. So one read of each side
-/// serves all three kinds.
-const KIND_SHIFT: u32 = 62;
-const BUCKETS_PER_KIND: usize = BUCKETS / Kind::ALL.len();
+/// A tag is the list, above the id of the row that gives the order. So one read of each side
+/// serves all lists.
+const LIST_SHIFT: u32 = 61;
 
 #[derive(Default)]
 pub(crate) struct Explained {
@@ -30,47 +31,66 @@ pub(crate) struct Explained {
     pub rows: u64,
 }
 
+/// How the listed rows are shown.
+#[derive(Clone, Copy)]
+pub(crate) struct Showing<'a> {
+    pub redaction: &'a Redaction,
+    pub excuses: Option<&'a Excuses<'a>>,
+}
+
+/// The rows of `wanted_later` can still be read afterwards, and no other differing row.
 pub(crate) fn first_rows<'c>(
     context: Context<'c>,
     views: &mut [View<'c>; 2],
     plan: &Plan,
     ledger: &Ledger,
-    sink: &mut Redacting,
+    wanted_later: &[Picks; 2],
+    Showing { redaction, excuses }: Showing,
+    sink: &mut dyn Sink,
 ) -> Result<Explained> {
-    let mut explainers = Explainers::new(plan, ledger, sink);
-    let sample = std::mem::take(&mut *ledger.sample.lock()).into_rows();
+    let mut explainers = Explainers::new(plan, ledger, redaction);
+    let sample = std::mem::take(&mut ledger.samples.lock()[Kind::Changed as usize]).into_rows();
     let is_explained_on_the_way =
         sample.len() as u64 <= ledger.limit.unwrap_or(u64::MAX).min(FIRST_LOOK);
     let is_read_apart = !is_explained_on_the_way && explainers.columns.iter().any(Option::is_some);
-    let sampled = pick_sample(context, views, if is_read_apart { &sample } else { &[] })?;
+    // A tag is the pair's place in the sample.
+    let sampled = (0..).zip(sample.iter().filter(|_| is_read_apart));
+    let sampled =
+        sampled.flat_map(|(tag, rows)| [A, B].map(|it| (it, Pick { row: rows[it], tag })));
+    let sampled = picks_of(context, views, sampled)?;
     let picks = pick_first(context, views, ledger)?;
-    keep_what_both_read(context, views, [&picks, &sampled])?;
+    keep_what_is_read_twice(context, views, &picks, [&sampled, wanted_later])?;
 
-    let views = &*views;
+    let (views, buckets_per_list) = (&*views, BUCKETS / ledger.lists.len());
     let bucket_of = |tag: u64| {
-        let (kind, row) = (Kind::ALL[(tag >> KIND_SHIFT) as usize], tag & ((1 << KIND_SHIFT) - 1));
-        let within_kind = views[ordering_side(kind)].bucket_of(row) * BUCKETS_PER_KIND / BUCKETS;
-        kind as usize * BUCKETS_PER_KIND + within_kind
+        let (list, row) = ((tag >> LIST_SHIFT) as usize, tag & ((1 << LIST_SHIFT) - 1));
+        let side = ledger.lists[list].kind.side();
+        list * buckets_per_list + views[side].bucket_of(row) * buckets_per_list / BUCKETS
     };
     let columns = views.each_ref().map(View::all_columns);
     let gathered = Gathered::new(context, views, &picks, columns, bucket_of)?;
     let mut judge = Judge::new(plan.values())?;
+    let shows_keys =
+        matches!(plan.mode, Mode::Join(_)) && !plan.keys().iter().any(|key| redaction.hides(key));
 
     for bucket in gathered.buckets() {
         gathered.drain(bucket, |chunk| {
             context.watch.check()?;
-            let kind = Kind::ALL[bucket / BUCKETS_PER_KIND];
-            let mut rows = Rows { kind, sides: [None, None], changed_columns: Vec::new() };
-            if let [Some(Piece { batch: a, .. }), Some(Piece { batch: b, .. })] = &chunk {
-                rows.changed_columns.resize(a.rows, Vec::new());
-                judge.differences([a, b], |row, column, verdict| {
-                    if let Verdict::Changed { .. } = verdict {
-                        rows.changed_columns[row].push(column as u32);
-                    }
-                })?;
+            let List { kind, is_excused } = ledger.lists[bucket / buckets_per_list];
+            let (mut rows, batches) =
+                (Rows::of(kind), chunk.each_ref().map(|it| Some(&it.as_ref()?.batch)));
+            if let [Some(a), Some(b)] = batches {
+                rows.changed_columns = judge.changed_columns([a, b], |nth| nth)?;
                 if is_explained_on_the_way {
                     explainers.examine([a, b], &rows.changed_columns);
                 }
+            }
+            if let Some(excuses) = excuses.filter(|_| is_excused) {
+                let found = excuses.of(kind, batches, &rows.changed_columns).into_iter().flatten();
+                rows.excuses = found.map(|excuse| excuses.in_words(excuse)).collect();
+            }
+            if let Some(batch) = batches[kind.side()].filter(|_| shows_keys) {
+                rows.key_digests = keys::digests(plan.keys(), kind.side(), batch);
             }
             for (side, found) in [A, B].into_iter().zip(chunk) {
                 let Some(Piece { picks, batch }) = found else { continue };
@@ -80,7 +100,7 @@ pub(crate) fn first_rows<'c>(
                     batch: batch_of(views[side].schema.clone(), columns, batch.rows)?,
                 });
             }
-            sink.push(rows)
+            sink.push(redaction.apply(rows)?)
         })?;
     }
     drop(gathered);
@@ -99,16 +119,17 @@ fn pick_first<'c>(
 ) -> Result<[Picks<'c>; 2]> {
     let picks = Sorter::pair(context);
     let mut writers = picks.each_ref().map(Sorter::writer);
-    for (kind, listed) in Kind::ALL.into_iter().zip(&ledger.listed) {
-        let mut wanted = ledger.limit.unwrap_or(u64::MAX);
-        for bucket in 0..BUCKETS {
+    let mut wanted = [ledger.limit.unwrap_or(u64::MAX); Kind::ALL.len()];
+    for ((list, &List { kind, .. }), listed) in (0_u64..).zip(&ledger.lists).zip(&ledger.listed) {
+        let wanted = &mut wanted[kind as usize];
+        for bucket in Sorter::filled(std::slice::from_ref(listed)) {
             context.watch.check()?;
             let mut listed = listed.drain(bucket)?;
-            while let Some(Pick { row, tag: partner }) = listed.pop_if(|_| wanted > 0)? {
-                wanted -= 1;
-                let tag = (kind as u64) << KIND_SHIFT | row;
+            while let Some(Pick { row, tag: partner }) = listed.pop_if(|_| *wanted > 0)? {
+                *wanted -= 1;
+                let tag = list << LIST_SHIFT | row;
                 for side in [A, B].into_iter().filter(|&side| kind.has(side)) {
-                    let row = if side == ordering_side(kind) { row } else { partner };
+                    let row = if side == kind.side() { row } else { partner };
                     writers[side].push(views[side].bucket_of(row), &Pick { row, tag })?;
                 }
             }
@@ -118,51 +139,33 @@ fn pick_first<'c>(
     Ok(picks)
 }
 
-/// The rows to explain. A tag is the pair's place in the sample.
-fn pick_sample<'c>(
-    context: Context<'c>,
-    views: &[View; 2],
-    sample: &[[RowId; 2]],
-) -> Result<[Picks<'c>; 2]> {
-    let picks = Sorter::pair(context);
-    for side in [A, B] {
-        let mut writer = picks[side].writer();
-        for (tag, row) in (0..).zip(sample.iter().map(|rows| rows[side])) {
-            writer.push(views[side].bucket_of(row), &Pick { row, tag })?;
-        }
-        writer.finish()?;
-    }
-    Ok(picks)
-}
-
 /// A read unpacks whole pages for a few rows. So unless rows are large, one read of all columns
-/// costs less than a second one of those that changed.
-fn keep_what_both_read<'c>(
+/// costs less than a further one of some, for the `samples`.
+fn keep_what_is_read_twice<'c>(
     context: Context<'c>,
     views: &mut [View<'c>; 2],
-    picks: [&[Picks; 2]; 2],
+    listed: &[Picks; 2],
+    samples: [&[Picks; 2]; 2],
 ) -> Result<()> {
     let most_row_bytes = context.storage.budget() / 8 / EXAMINED_ROWS as usize;
     let is_narrow = views.each_ref().map(|it| it.row_bytes(&it.all_columns()) <= most_row_bytes);
-    let [listed, sampled] = picks.map(filled_buckets);
+    let sampled = samples.map(filled_buckets).concat();
     let is_shared = |it: &BucketId| is_narrow[it.side] && sampled.contains(it);
-    let shared = Vec::from_iter(listed.into_iter().filter(is_shared));
+    let shared = Vec::from_iter(filled_buckets(listed).into_iter().filter(is_shared));
 
-    let both = Sorter::pair(context);
-    let mut writers = both.each_ref().map(Sorter::writer);
+    let all = Sorter::pair(context);
+    let mut writers = all.each_ref().map(Sorter::writer);
     for &BucketId { side, bucket } in &shared {
-        let [mut listed, mut sampled] =
-            [picks[0][side].sorted(bucket)?, picks[1][side].sorted(bucket)?];
-        while let Some(row) = listed.peek().into_iter().chain(sampled.peek()).map(|it| it.row).min()
-        {
-            // A row that is both listed and sampled is read once.
-            listed.pop_if(|it| it.row == row)?;
-            sampled.pop_if(|it| it.row == row)?;
+        let readers = [listed].into_iter().chain(samples).map(|picks| picks[side].sorted(bucket));
+        let mut readers = readers.collect::<Result<Vec<_>>>()?;
+        while let Some(row) = readers.iter().filter_map(|it| Some(it.peek()?.row)).min() {
+            // A row that several of them want is read once.
+            readers.iter_mut().try_for_each(|it| it.pop_if(|it| it.row == row).map(drop))?;
             writers[side].push(bucket, &Pick { row, tag: 0 })?;
         }
     }
     writers.into_iter().try_for_each(Writer::finish)?;
-    keep::picked(context, views, &both, &shared)
+    keep::picked(context, views, &all, &shared)
 }
 
 struct Explainers<'p> {
@@ -171,11 +174,12 @@ struct Explainers<'p> {
 }
 
 impl<'p> Explainers<'p> {
-    fn new(plan: &'p Plan, ledger: &Ledger, sink: &Redacting) -> Explainers<'p> {
+    fn new(plan: &'p Plan, ledger: &Ledger, redaction: &Redaction) -> Explainers<'p> {
         let changes = Vec::from_iter(ledger.counts().columns.iter().map(|it| it.changed));
         let changed_columns = changes.iter().filter(|&&changes| changes > 0).count();
         let columns = plan.values().iter().zip(changes).map(|(pair, changes)| {
-            (changes > 0 && !sink.hides(pair)).then(|| Explainer::new(pair, changed_columns))?
+            (changes > 0 && !redaction.hides(pair))
+                .then(|| Explainer::new(pair, changed_columns))?
         });
         Explainers { columns: columns.collect() }
     }

@@ -11,6 +11,7 @@ use super::keep::Keeper;
 use super::lockstep::{Lockstep, Stretch};
 use super::schedule::{Numbering, Parts, Schedule, all_parts};
 use super::trees::largest_tree_bytes;
+use crate::clusters::Specimens;
 use crate::context::Context;
 use crate::fingerprint::{Entry, Hasher, KeyPrint, Prints, Sums};
 use crate::plan::{Plan, columns_of};
@@ -33,12 +34,14 @@ pub(crate) fn fingerprint<'c>(
     views: &[View; 2],
     plan: &Plan,
     max_rows: Option<u64>,
+    specimens: &[Specimens; 2],
 ) -> Result<Option<Scanned<'c>>> {
     let scan = Scan {
         context,
         views,
         plan,
         max_rows,
+        specimens,
         positions: (plan.mode == Mode::Ordered).then(|| count(context, views)).transpose()?,
         lockstep: Lockstep::new(context.storage, views),
         entries: Entries { sides: Sorter::pair(context), cancelled: Sorter::new(context) },
@@ -72,6 +75,7 @@ struct Scan<'a, 'c> {
     views: &'a [View<'a>; 2],
     plan: &'a Plan,
     max_rows: Option<u64>,
+    specimens: &'a [Specimens; 2],
     positions: Option<Numbering>,
     lockstep: Lockstep,
     entries: Entries<'c>,
@@ -137,6 +141,7 @@ impl<'a, 'c> Reader<'a, 'c> {
                 let alone = room.map_err(|error| error.at(side))?;
                 self.prints.add(start, side, &batch, &mut self.hashers[group.clone()]);
                 drop(alone);
+                scan.specimens[side].offer(first, &batch);
                 if group.end < pairs.len() {
                     return Ok(());
                 }

@@ -84,6 +84,11 @@ impl Numbering {
         Numbering(rows_in_parts)
     }
 
+    /// How many of a side's parts start before its row `number`.
+    pub fn parts_before(&self, side: SideId, number: u64) -> usize {
+        self.0[side].partition_point(|&first| first < number)
+    }
+
     pub fn number(&self, side: SideId, row: RowId) -> u64 {
         self.0[side][part_of(row)] + u64::from(row as u32)
     }

@@ -5,9 +5,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::fetch::{BucketId, fetch, filled_buckets};
-use super::ledger::{Ledger, Picks};
-use super::schedule::all_parts;
+use super::ledger::Ledger;
+use super::scope::Scope;
 use crate::batch::Batch;
 use crate::context::Context;
 use crate::fingerprint::Hasher;
@@ -15,7 +14,7 @@ use crate::kernels::{self, Cells};
 use crate::plan::{Column, Hashing, Pair, Plan, columns_of};
 use crate::storage::{BUCKETS, Record, Sorter, plain_record};
 use crate::value::{Evidence, Form, Lens};
-use crate::view::{PartId, View};
+use crate::view::View;
 use crate::{A, B, DecimalMark, ErrorKind, Notation, Result, SideId, Type, Warning};
 
 #[derive(PartialEq)]
@@ -354,62 +353,4 @@ fn spellings(
         Ok(())
     })?;
     Ok(clashes.into_inner())
-}
-
-/// The rows that a survey reads.
-#[derive(Clone, Copy)]
-enum Scope<'a, 'c> {
-    Unfiltered,
-    Filtered,
-    Picked(&'a [Picks<'c>; 2]),
-}
-
-/// What one thread reads of a scope at a time.
-enum Task<'a, 'c> {
-    Unfiltered(PartId),
-    Filtered(PartId),
-    Picked(&'a [Picks<'c>; 2], BucketId),
-}
-
-impl<'a, 'c> Scope<'a, 'c> {
-    fn tasks(self, views: &[View; 2], columns: &[Vec<usize>; 2]) -> Vec<Task<'a, 'c>> {
-        if columns.iter().all(Vec::is_empty) {
-            return Vec::new();
-        }
-        let parts = || all_parts(views).into_iter();
-        let mut tasks: Vec<_> = match self {
-            Scope::Unfiltered => parts().map(Task::Unfiltered).collect(),
-            Scope::Filtered => parts().map(Task::Filtered).collect(),
-            Scope::Picked(picks) => {
-                filled_buckets(picks).into_iter().map(|id| Task::Picked(picks, id)).collect()
-            }
-        };
-        tasks.retain(|task| !columns[task.side()].is_empty());
-        tasks
-    }
-}
-
-impl Task<'_, '_> {
-    fn side(&self) -> SideId {
-        match self {
-            Task::Unfiltered(id) | Task::Filtered(id) => id.side,
-            Task::Picked(_, id) => id.side,
-        }
-    }
-
-    fn read(
-        &self,
-        views: &[View; 2],
-        columns: &[usize],
-        each: &mut dyn FnMut(Batch) -> Result<()>,
-    ) -> Result<()> {
-        let view = &views[self.side()];
-        match *self {
-            Task::Unfiltered(id) => view.scan_unfiltered(id.part, columns, each),
-            Task::Filtered(id) => view.scan(id.part, columns, each),
-            Task::Picked(picks, id) => {
-                fetch(view, &picks[id.side], id.bucket, columns, |_, batch| each(batch))
-            }
-        }
-    }
 }

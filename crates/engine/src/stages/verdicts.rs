@@ -99,6 +99,21 @@ impl<'p> Judge<'p> {
         Ok(())
     }
 
+    /// For each row, the pairs that have changed, as `position` has it from those among the judge's.
+    pub fn changed_columns(
+        &mut self,
+        batches: [&Batch; 2],
+        position: impl Fn(usize) -> usize,
+    ) -> Result<Vec<Vec<u32>>> {
+        let mut changed = vec![Vec::new(); batches[A].rows];
+        self.differences(batches, |row, nth, verdict| {
+            if let Verdict::Changed { .. } = verdict {
+                changed[row].push(position(nth) as u32);
+            }
+        })?;
+        Ok(changed)
+    }
+
     /// For each of its pairs.
     pub fn evidence(&self) -> impl Iterator<Item = Evidence> {
         self.columns.iter().map(|tests| tests.evidence)

@@ -62,7 +62,8 @@ impl Storage {
         let beyond_a_lane = demand.for_a_read.saturating_sub(sizes.read_bytes());
         // Most of what the columns take is held once, and not by each thread.
         let lane_bytes = sizes.lane_bytes + beyond_a_lane + demand.for_columns / 4;
-        let own_lane = resources.reserve(Use::Lanes, lane_bytes + demand.for_columns / 4 * 3)?;
+        let once = demand.for_columns / 4 * 3 + demand.for_samples;
+        let own_lane = resources.reserve(Use::Lanes, lane_bytes + once)?;
         Ok(Storage {
             sizes: sizes.clone(),
             resources: resources.clone(),
@@ -99,6 +100,11 @@ impl Storage {
         spare_threads.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(1)).ok()?;
         let memory = self.resources.memory.try_reserve(Use::Lanes, self.lane_bytes.load(Relaxed));
         Some(Lane { spare_threads, memory }).filter(|lane| lane.memory.is_some())
+    }
+
+    /// Waits for `bytes` that cannot spill, which the comparison then holds until it ends.
+    pub fn hold(&self, bytes: usize) -> Result<()> {
+        self.own_lane.lock().grow(bytes, self.watch())
     }
 
     /// Makes room for a cell that takes `bytes` to compare, from now on and in each later lane.

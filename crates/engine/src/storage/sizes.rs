@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicUsize;
 
 use super::BUCKETS;
 use crate::Side;
+use crate::clusters::Specimens;
 use crate::fingerprint::Prints;
 
 const SMALLEST_LANE: usize = 24 << 20;
@@ -31,6 +32,7 @@ pub(crate) struct Demand {
     /// What one thread's read holds at least.
     pub(super) for_a_read: usize,
     pub(super) for_columns: usize,
+    pub(super) for_samples: usize,
 }
 
 pub(crate) fn affordable_threads(memory: usize, comparisons: usize) -> NonZeroUsize {
@@ -73,6 +75,7 @@ impl Sizes {
             let prints = is_read_in_groups.then(rows).flatten().unwrap_or(0) * Prints::ROW_BYTES;
             demand.for_a_read = demand.for_a_read.max(table.held_by_a_read() + heaviest + prints);
             demand.for_columns += table.schema().fields().len() * COLUMN_BYTES;
+            demand.for_samples += Specimens::bytes(columns.len());
         }
         demand
     }

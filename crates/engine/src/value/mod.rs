@@ -39,5 +39,8 @@ pub(crate) use measure::{Margins, Measure};
 pub(crate) use notation::Evidence;
 pub use notation::{DecimalMark, Notation};
 pub(crate) use number::{json_as_fixed, parse_json_number, plain_number};
+pub use render::plainly_spelled;
 pub(crate) use scalar::Scalar;
-pub(crate) use time::{NANOS_PER_SECOND, SECONDS_PER_DAY, endless, iso_instant, nanos_per};
+pub(crate) use time::{
+    NANOS_PER_DAY, NANOS_PER_SECOND, SECONDS_PER_DAY, endless, iso_instant, nanos_per,
+};

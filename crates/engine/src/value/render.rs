@@ -6,14 +6,36 @@ use std::fmt::Write;
 use bigdecimal::ToPrimitive;
 use serde_json::Value as Json;
 
+use super::canonical::Value;
 use super::cell::Cell;
+use super::form::Form;
 use super::json::has_plain_names;
+use super::lens::Lens;
+use super::notation::{Evidence, Notation};
 use super::time::{ENDLESS, Interval, NANOS_PER_DAY, NANOS_PER_SECOND, civil_date};
 
 /// Up to here, every integer survives a JSON parser that reads numbers as doubles.
 const MAX_SAFE_INTEGER: u64 = 1 << 53;
 
+/// The number or the time that `text` stands for under `notation`, in a spelling that needs none.
+pub fn plainly_spelled(text: &str, notation: Notation) -> Option<String> {
+    let lens = Lens { notation, ..Lens::new(&Form::Spelled { json: false }) };
+    match lens.value(Cell::Text(text.into()), &mut Evidence::default()) {
+        Value::Number(number) => Some(number.to_plain_string()),
+        Value::Instant(nanos) => Some(Cell::of_an_instant(nanos).to_text().into_owned()),
+        _ => None,
+    }
+}
+
 impl Cell<'_> {
+    /// A date if it is a midnight.
+    pub(crate) fn of_an_instant(nanos: i128) -> Cell<'static> {
+        match nanos % NANOS_PER_DAY == 0 && nanos.abs() < ENDLESS {
+            true => Cell::Date((nanos / NANOS_PER_DAY) as i64),
+            false => Cell::Timestamp { nanos, zoned: true },
+        }
+    }
+
     /// Numbers that a double holds are numbers, nested cells keep their shape, the rest is text.
     pub fn to_json(&self) -> Json {
         let text = || Json::String(self.to_text().into_owned());

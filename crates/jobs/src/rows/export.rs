@@ -1,17 +1,17 @@
-//! All stored rows of one kind as a file, with no cell cut.
+//! All stored rows of one kind, or a [repair](super::repair), as a file with no cell cut.
 //!
 //! Removed and added rows have their side's own columns. Changed rows have `row_a`, `row_b` and
-//! `changed_columns`, then A's columns as `a_NAME` and B's as `b_NAME`.
+//! `changed_columns`, then A's columns as `a_NAME` and B's as `b_NAME`. If the job excuses
+//! rows, `excused` comes last.
 
 use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::builder::{ListBuilder, StringBuilder};
-use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch};
+use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
-use diffgate_diff::Layout;
 use diffgate_engine::{A, Annotation, B, Kind, NumberedRows, Rows, SideId, batch_of};
-use diffgate_files::ParquetWriter;
+use diffgate_files::{ParquetWriter, damaged};
 use diffgate_support::Result;
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -28,8 +28,15 @@ pub enum ExportFormat {
     Jsonl,
 }
 
+#[derive(Clone, Copy)]
+pub enum Content {
+    Rows(Selection),
+    /// What would make this side equal to the other.
+    Repair(SideId),
+}
+
 pub struct Export {
-    pub rows: Selection,
+    pub content: Content,
     pub format: ExportFormat,
     /// Whether CSV puts a `'` before text that a spreadsheet would run.
     pub guard: bool,
@@ -43,7 +50,10 @@ const FOOTER_BYTES_PER_CHUNK: usize = 640;
 impl StoredRows {
     /// About what [`StoredRows::export`] takes.
     pub fn bytes_to_export(&self, export: &Export) -> usize {
-        let all: usize = self.segments(export.rows.kind).iter().map(Segment::bytes).sum();
+        let is_wanted =
+            |kind: &Kind| !matches!(export.content, Content::Rows(rows) if rows.kind != *kind);
+        let segments = Kind::ALL.into_iter().filter(is_wanted).flat_map(|kind| self.segments(kind));
+        let all: usize = segments.map(Segment::bytes).sum();
         match export.format {
             ExportFormat::Parquet => {
                 let chunks = all.div_ceil(ROW_GROUP_BYTES) * self.columns_of_both_sides();
@@ -55,13 +65,18 @@ impl StoredRows {
     }
 
     pub fn export(&self, export: Export, out: &mut (dyn Write + Send)) -> Result<()> {
-        let Export { rows, format, guard } = export;
-        let mut chunks = self.range(rows, 0, u64::MAX);
-        let first = chunks.next().unwrap_or_else(|| no_rows(rows.kind, self.layout()))?;
-        let first = table(self.layout(), &first)?;
+        let Export { content, format, guard } = export;
+        let mut batches: Box<dyn Iterator<Item = Result<RecordBatch>>> = match content {
+            Content::Rows(rows) => {
+                let none = (self.stored_count(rows) == 0).then(|| Ok(self.no_rows(rows.kind)));
+                let chunks = none.into_iter().chain(self.range(rows, 0, u64::MAX));
+                Box::new(chunks.map(|rows| self.table(&rows?, format)))
+            }
+            Content::Repair(target) => Box::new(self.repair(target, format)?),
+        };
+        let first = batches.next().ok_or_else(damaged)??;
         let schema = first.schema();
-        let mut batches =
-            [Ok(first)].into_iter().chain(chunks.map(|rows| table(self.layout(), &rows?)));
+        let mut batches = [Ok(first)].into_iter().chain(batches);
         match format {
             ExportFormat::Jsonl => batches.try_for_each(|batch| lines::write_jsonl(&batch?, out)),
             ExportFormat::Csv => {
@@ -85,56 +100,94 @@ impl StoredRows {
             }
         }
     }
-}
 
-fn no_rows(kind: Kind, layout: &Layout) -> Result<Rows> {
-    let sides = [A, B].map(|side| {
-        let fields = (layout.columns[side].iter().zip(&layout.arrow_types[side]))
-            .map(|(it, of)| Field::new(&it.name, of.parse().unwrap_or(DataType::Null), true));
-        let batch = RecordBatch::new_empty(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
-        kind.has(side).then_some(NumberedRows { numbers: Vec::new(), batch })
-    });
-    Ok(Rows { kind, sides, changed_columns: Vec::new() })
-}
+    pub(super) fn no_rows(&self, kind: Kind) -> Rows {
+        let layout = self.layout();
+        let sides = [A, B].map(|side| {
+            let fields = (layout.columns[side].iter().zip(&layout.arrow_types[side]))
+                .map(|(it, of)| Field::new(&it.name, of.parse().unwrap_or(DataType::Null), true));
+            let batch = RecordBatch::new_empty(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
+            kind.has(side).then_some(NumberedRows { numbers: Vec::new(), batch })
+        });
+        Rows { sides, ..Rows::of(kind) }
+    }
 
-fn table(layout: &Layout, rows: &Rows) -> Result<RecordBatch> {
-    let mut columns: Vec<(Field, ArrayRef)> = Vec::new();
-    let mut prefixes = ["", ""];
-    if rows.kind == Kind::Changed {
-        let numbers = |side: SideId| -> ArrayRef {
-            let number = |row| Some(layout.row_numbers(rows, row)[side]? as i64);
-            Arc::new(Int64Array::from_iter((0..rows.count()).map(number)))
+    /// The column `at` of a side's `batch`, as other tools read it.
+    pub(super) fn column(
+        &self,
+        side: SideId,
+        batch: &RecordBatch,
+        at: usize,
+        format: ExportFormat,
+    ) -> Result<Column> {
+        let (field, array) = (batch.schema_ref().field(at).clone(), batch.column(at));
+        if let ExportFormat::Parquet = format
+            && let Some(decimals) = self.manifest.as_a_decimal(side, at, array)?
+        {
+            return Ok(own_column("", decimals, true));
+        }
+        // They know nothing of our own annotations.
+        let field = match Annotation::of(&field) {
+            Some(Annotation::LooseText | Annotation::Written(_)) => {
+                Field::new("", field.data_type().clone(), true)
+            }
+            Some(Annotation::LooseJson) => Annotation::Json.put_on(field),
+            _ => field,
         };
-        let mut changed = ListBuilder::new(StringBuilder::new());
-        for positions in &rows.changed_columns {
-            changed.append_value(layout.changed_names(positions).into_iter().map(Some));
-        }
-        let own = [
-            ("row_a", numbers(A), layout.unordered[A]),
-            ("row_b", numbers(B), layout.unordered[B]),
-            ("changed_columns", Arc::new(changed.finish()), false),
-        ];
-        columns.extend(own.map(|(name, array, is_null)| {
-            (Field::new(name, array.data_type().clone(), is_null), array)
-        }));
-        prefixes = ["a_", "b_"];
+        Ok((field, array.clone()))
     }
-    for side in [A, B] {
-        let Some(NumberedRows { batch, .. }) = &rows.sides[side] else { continue };
-        for (at, column) in layout.columns[side].iter().enumerate() {
-            let name = format!("{}{}", prefixes[side], column.name);
-            let field = batch.schema_ref().field(at).clone().with_name(name);
-            // Other tools know nothing of our own annotations.
-            let field = match Annotation::of(&field) {
-                Some(Annotation::LooseText | Annotation::Written(_)) => {
-                    Annotation::remove_from(field)
-                }
-                Some(Annotation::LooseJson) => Annotation::Json.put_on(field),
-                _ => field,
+
+    fn table(&self, rows: &Rows, format: ExportFormat) -> Result<RecordBatch> {
+        let (layout, mut columns, mut prefixes) = (self.layout(), Vec::new(), ["", ""]);
+        if rows.kind == Kind::Changed {
+            let numbers = |side: SideId| -> ArrayRef {
+                let number = |row| Some(layout.row_numbers(rows, row)[side]? as i64);
+                Arc::new(Int64Array::from_iter((0..rows.count()).map(number)))
             };
-            columns.push((field, batch.column(at).clone()));
+            let mut changed = ListBuilder::new(StringBuilder::new());
+            for positions in &rows.changed_columns {
+                changed.append_value(layout.changed_names(positions).into_iter().map(Some));
+            }
+            columns.extend([
+                own_column("row_a", numbers(A), layout.unordered[A]),
+                own_column("row_b", numbers(B), layout.unordered[B]),
+                own_column("changed_columns", Arc::new(changed.finish()), false),
+            ]);
+            prefixes = ["a_", "b_"];
         }
+        for side in [A, B] {
+            let Some(NumberedRows { batch, .. }) = &rows.sides[side] else { continue };
+            for (at, column) in layout.columns[side].iter().enumerate() {
+                let (field, array) = self.column(side, batch, at, format)?;
+                columns
+                    .push((field.with_name(format!("{}{}", prefixes[side], column.name)), array));
+            }
+        }
+        if layout.excused.is_some() {
+            let excuses =
+                StringArray::from_iter((0..rows.count()).map(|row| rows.excuses.get(row)));
+            columns.push(own_column(&free_name("excused", &columns), Arc::new(excuses), true));
+        }
+        batch_of_columns(columns, rows.count())
     }
+}
+
+pub(super) type Column = (Field, ArrayRef);
+
+pub(super) fn own_column(name: &str, array: ArrayRef, is_nullable: bool) -> Column {
+    (Field::new(name, array.data_type().clone(), is_nullable), array)
+}
+
+/// With as many `_` before it as it takes to differ from the names of `columns`.
+pub(super) fn free_name(name: &str, columns: &[Column]) -> String {
+    let mut name = name.to_owned();
+    while columns.iter().any(|(field, _)| *field.name() == name) {
+        name.insert(0, '_');
+    }
+    name
+}
+
+pub(super) fn batch_of_columns(columns: Vec<Column>, rows: usize) -> Result<RecordBatch> {
     let (fields, arrays): (Vec<_>, _) = columns.into_iter().unzip();
-    batch_of(Arc::new(Schema::new(fields)), arrays, rows.count())
+    batch_of(Arc::new(Schema::new(fields)), arrays, rows)
 }

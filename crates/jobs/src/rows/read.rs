@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use arrow_select::concat::concat_batches;
 use diffgate_diff::result::{Listing, RowItem};
-use diffgate_diff::{Code, DiffResult, Layout, Problem};
+use diffgate_diff::{Code, DiffRequest, DiffResult, Layout, Problem};
 use diffgate_engine::{Kind, Rows, Table, position_of};
 use diffgate_support::Result;
 use serde_json::value::RawValue;
@@ -27,8 +27,8 @@ const MOST_GROUPS: usize = 8;
 
 /// The rows of a job that has succeeded, with the job.
 pub struct StoredRows {
-    folder: Folder,
-    manifest: Manifest,
+    pub(super) folder: Folder,
+    pub(super) manifest: Manifest,
     pub job: JobState,
     pub request: Box<RawValue>,
     pub result: DiffResult,
@@ -65,6 +65,15 @@ impl StoredRows {
 
     pub fn layout(&self) -> &Layout {
         &self.manifest.layout
+    }
+
+    /// Whether any of `columns` is redacted. The first format does not say which are.
+    pub(super) fn hides_any<'n>(&self, mut columns: impl Iterator<Item = &'n String>) -> bool {
+        match &self.layout().redacted {
+            Some(redacted) => columns.any(|name| redacted.contains(name)),
+            None => DiffRequest::parse(self.request.get().as_bytes())
+                .map_or(true, |request| request.redact.is_some_and(|names| !names.is_empty())),
+        }
     }
 
     /// The position of a column among the compared ones.

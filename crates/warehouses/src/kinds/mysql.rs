@@ -32,6 +32,7 @@ const DIALECT: Dialect = Dialect {
     timestamp_literals: ["timestamp '{}'"; 2],
     as_bigint: "cast({} as signed)",
     nulls_last: "{} is null, {}",
+    random: Some("rand()"),
     reuse: Reuse::UnlessQueried,
     ..STANDARD
 };

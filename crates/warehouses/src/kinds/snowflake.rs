@@ -33,6 +33,7 @@ pub(super) const KIND: Kind = Kind {
         bytes: BYTES,
         bytes_literal: "to_binary('{}', 'HEX')",
         timestamp_literals: ["cast('{}' as timestamp_ntz)", "cast('{}+00:00' as timestamp_tz)"],
+        random: Some("uniform(0, 999999999, random()) / 1e9"),
         ..STANDARD
     },
     configure,

@@ -15,7 +15,7 @@ use arrow_array::{ArrayRef, BooleanArray};
 use arrow_schema::{DataType, Field, FieldRef};
 use arrow_select::filter::filter;
 use diffgate_engine::*;
-use diffgate_support::Result;
+use diffgate_support::{Result, parallel};
 
 use self::statement::{SIGNS, Statement, TOTALS};
 use crate::conform;
@@ -24,6 +24,9 @@ use crate::spool::SpoolWriter;
 
 /// PostgreSQL takes 1,664 columns in a `select`.
 const MOST_SLOTS: usize = 1500;
+
+/// Fewer leftovers on a side seldom show a cluster, and are not worth a further scan.
+const LEAST_TO_SAMPLE_FOR: u64 = 5;
 
 pub struct Pushdown<'a> {
     relations: [&'a Relation; 2],
@@ -44,6 +47,8 @@ pub struct Leftovers {
     pub sides: [Side; 2],
     pub rows: [u64; 2],
     pub totals: Totals,
+    /// Why a side that has leftovers lacks its sample.
+    pub why_unsampled: Option<&'static str>,
 }
 
 impl<'a> Pushdown<'a> {
@@ -56,6 +61,11 @@ impl<'a> Pushdown<'a> {
         pairs: &'a [ComparedPair],
         rules: &Rules,
     ) -> Result<Result<Pushdown<'a>, String>> {
+        if rules.finds_the_key() {
+            return Ok(Err("`on` is `auto`, and a key is found by reading every row".into()));
+        } else if !rules.segment_by.is_empty() {
+            return Ok(Err("`segment_by` counts the equal rows too".into()));
+        }
         let narrowed =
             [relations[A].narrow(&sides[A], rules)?, relations[B].narrow(&sides[B], rules)?];
         if let Some(condition) = narrowed.iter().flat_map(|it| &it.left_to_the_engine).next() {
@@ -86,10 +96,10 @@ impl<'a> Pushdown<'a> {
         let mut fields = vec![count.clone()];
         fields.extend(self.fields.iter().cloned().chain(std::iter::repeat_n(count, TOTALS)));
 
-        let _room = job.room_to_fetch()?;
+        let room = job.room_to_fetch()?;
         let has_a_query = self.relations.iter().any(|it| it.source.subject.is_a_query());
         let connection = &self.relations[A].source.connection;
-        let is_unique =
+        let unique =
             connection.with_session(&job.resources.watch, has_a_query, |session, call| {
                 let mut key_of = |side: SideId| -> Result<_> {
                     let Some(table) = self.relations[side].source.subject.table_name() else {
@@ -106,21 +116,39 @@ impl<'a> Pushdown<'a> {
                     job.resources.watch.check()?;
                     self.sort_out(&conform::all(&arrays, &fields)?, &mut spools, &mut totals, job)
                 })?;
-                Ok(unique.is_some())
+                Ok(unique)
             })?;
+
+        drop(room);
 
         let mut totals = totals.ok_or_else(|| crate::session::unavailable("it gave no totals"))?;
         let rows = spools.each_ref().map(|spool| spool.rows);
-        if is_unique {
+        if let Some(unique) = unique {
             totals.shared_keys = totals.rows[A].saturating_sub(rows[A]);
+            let key = self.pairs.iter().zip(&self.identities).filter(|(_, it)| unique.contains(it));
+            totals.primary_key = Some(key.map(|(pair, _)| pair.name.clone()).collect());
         }
+        for side in [A, B] {
+            check_size(totals.rows[side], job.rules.max_input_rows).map_err(|it| it.at(side))?;
+        }
+        let samples = parallel::map(&job.resources.watch, vec![A, B], 2, |side| {
+            let is_wanted = rows[side] >= LEAST_TO_SAMPLE_FOR && !job.rules.counts_only;
+            let sample =
+                || self.relations[side].sample(&self.narrowed[side], totals.rows[side], job);
+            is_wanted.then(sample).transpose()
+        })?;
         let [a, b] = spools;
         let side = |side: SideId, spool: SpoolWriter| -> Result<Side> {
-            let most = job.rules.max_input_rows;
-            check_size(totals.rows[side], most).map_err(|error| error.at(side))?;
-            Ok(Side { table: spool.finish()?, filter: Vec::new(), ..self.sides[side].clone() })
+            let sample = samples[side as usize].clone().and_then(Result::ok);
+            Ok(Side {
+                table: spool.finish()?,
+                sample,
+                filter: Vec::new(),
+                ..self.sides[side].clone()
+            })
         };
-        Ok(Leftovers { sides: [side(A, a)?, side(B, b)?], rows, totals })
+        let why_unsampled = samples.iter().flatten().find_map(|it| it.as_ref().err()).copied();
+        Ok(Leftovers { sides: [side(A, a)?, side(B, b)?], rows, totals, why_unsampled })
     }
 
     /// Two columns share a slot only if a union would convert neither.

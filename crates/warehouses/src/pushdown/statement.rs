@@ -34,6 +34,7 @@ pub(super) fn totals(counts: [u64; TOTALS]) -> Totals {
         null_keys: [nulls_a, nulls_b],
         shared_keys,
         uneven_keys,
+        primary_key: None,
     }
 }
 

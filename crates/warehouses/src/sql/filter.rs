@@ -32,8 +32,9 @@ pub(crate) fn condition(
     let is_by_order = match test.operator {
         Operator::IsNull => return Some(format!("not ({is_there})")),
         Operator::NotNull => return Some(is_there),
+        Operator::NotIn if test.operands.is_empty() => return Some(is_there),
         _ if test.operands.len() > MOST_OPERANDS => return None,
-        Operator::Equal | Operator::NotEqual | Operator::In => false,
+        Operator::Equal | Operator::NotEqual | Operator::In | Operator::NotIn => false,
         _ => true,
     };
     let compare = |subject: &str, spell: &dyn Fn(&Cell) -> Option<String>| {
@@ -42,6 +43,7 @@ pub(crate) fn condition(
         Some(match sign(test.operator) {
             Some(sign) => format!("{subject} {sign} {literals}"),
             None if literals.is_empty() => "1 = 0".to_owned(),
+            None if test.operator == Operator::NotIn => format!("{subject} not in ({literals})"),
             None => format!("{subject} in ({literals})"),
         })
     };
@@ -75,7 +77,7 @@ fn sign(operator: Operator) -> Option<&'static str> {
         Operator::LessOrEqual => "<=",
         Operator::Greater => ">",
         Operator::GreaterOrEqual => ">=",
-        Operator::In | Operator::IsNull | Operator::NotNull => return None,
+        Operator::In | Operator::NotIn | Operator::IsNull | Operator::NotNull => return None,
     })
 }
 

@@ -32,6 +32,8 @@ pub(crate) struct Dialect {
     pub timestamp_literals: [&'static str; 2],
     pub as_bigint: &'static str,
     pub nulls_last: &'static str,
+    /// A number from 0 to 1, drawn anew for each row. `None` where a further scan is billed in full.
+    pub random: Option<&'static str>,
     pub reuse: Reuse,
 }
 
@@ -57,6 +59,7 @@ pub(crate) const STANDARD: Dialect = Dialect {
     timestamp_literals: ["timestamp '{}'", "timestamptz '{}+00'"],
     as_bigint: "cast({} as bigint)",
     nulls_last: "{} nulls last",
+    random: Some("random()"),
     reuse: Reuse::Always,
 };
 

@@ -33,6 +33,7 @@ pub(super) const KIND: Kind = Kind {
         double_literal: "cast('{}' as float64)",
         timestamp_literals: ["datetime '{}'", "timestamp '{}+00'"],
         as_bigint: "{}",
+        random: None,
         ..STANDARD
     },
     configure: |settings, _| configure(settings),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StructArray};
 use arrow_schema::{DataType, Field, TimeUnit};
-use diffgate_engine::Type;
+use diffgate_engine::{Type, with_declared_digits};
 use diffgate_support::Result;
 use serde::Deserialize;
 
@@ -95,7 +95,8 @@ impl Heading {
             "BOOLEAN" | "BOOL" => of(DataType::Boolean),
             "INTEGER" | "INT64" => of(DataType::Int64),
             "FLOAT" | "FLOAT64" => of(DataType::Float64),
-            "NUMERIC" | "BIGNUMERIC" => written(Type::Decimal),
+            "NUMERIC" => with_declared_digits(written(Type::Decimal), 38, 9),
+            "BIGNUMERIC" => written(Type::Decimal),
             "STRING" => of(DataType::Utf8),
             "BYTES" => of(DataType::Binary),
             "JSON" => json(),

@@ -34,6 +34,7 @@ pub(super) const KIND: Kind = Kind {
         bytes: types::BYTES,
         bytes_literal: "unhex('{}')",
         timestamp_literals: ["timestamp_ntz '{}'", "timestamp '{}+00:00'"],
+        random: Some("rand()"),
         ..STANDARD
     },
     configure: |settings, _| configure(settings),

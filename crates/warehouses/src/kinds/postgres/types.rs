@@ -1,7 +1,7 @@
 //! PostgreSQL's types. Each is cast to one of the few whose binary form `copy` reads.
 
 use arrow_schema::{DataType, Field, TimeUnit};
-use diffgate_engine::Type;
+use diffgate_engine::{Type, with_declared_digits};
 
 use crate::column::*;
 use crate::sql::fill;
@@ -75,7 +75,15 @@ impl PgType {
     /// What its cells become, and the type that it travels as.
     fn scalar(&self) -> Option<(Field, &str)> {
         // The low eleven bits are the scale, which may be negative.
-        let has_no_fraction = self.modifier >= 4 && (self.modifier - 4) << 21 <= 0;
+        let declared =
+            (self.modifier >= 4).then(|| self.modifier - 4).map(|it| (it >> 16, it << 21 >> 21));
+        let number = |of: Type| match declared {
+            // Parquet's longest decimals have 76 digits.
+            Some((precision @ ..=76, scale)) if (0..=precision).contains(&scale) => {
+                with_declared_digits(written(of), precision as u8, scale as i8)
+            }
+            _ => written(of),
+        };
         let itself = self.base.as_str();
         Some(match itself {
             "bool" => (of(DataType::Boolean), itself),
@@ -83,8 +91,10 @@ impl PgType {
             "float4" => (of(DataType::Float32), itself),
             "float8" => (of(DataType::Float64), itself),
             // Any of them may be NaN.
-            "numeric" if has_no_fraction => (written(Type::Integer), itself),
-            "numeric" | "money" => (written(Type::Decimal), "numeric"),
+            "numeric" if declared.is_some_and(|(_, scale)| scale <= 0) => {
+                (number(Type::Integer), itself)
+            }
+            "numeric" | "money" => (number(Type::Decimal), "numeric"),
             // The cast drops the padding of CHAR.
             "text" | "varchar" | "bpchar" | "char" | "name" | "citext" | "enum" => {
                 (of(DataType::Utf8), "text")
