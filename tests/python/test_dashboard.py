@@ -73,6 +73,25 @@ def visit(page, server, request):
     return job
 
 
+def test_a_failed_gate_shows_the_way_to_its_fix(page, server):
+    sides = {"path_a": "orders.parquet", "b": {"path": "reloaded.parquet", "exclude": ["channel"]}}
+    accept = [{"keys": [[9]], "kinds": ["only_in_a"], "reason": HOSTILE}]
+    visit(page, server, sides | {"on": ["id"], "accept": accept, "segment_by": ["status"]})
+    expect(page.locator("#clusters")).to_contain_text("All 13 removed rows have customer")
+    expect(page.locator("#segments tbody tr")).to_have_count(3)
+    page.get_by_role("button", name="Removed 13").click()
+    expect(page.locator("#rows .excused").last).to_have_text(f"accepted: {HOSTILE}")
+    for key, state in [("14", "Changed"), ("9", "Removed"), ("2", "unchanged")]:
+        page.get_by_label("id", exact=True).fill(key)
+        page.get_by_role("button", name="Find").click()
+        expect(page.locator("#found p")).to_contain_text(state)
+    picture(page, "fix")
+    with page.expect_download() as saving:
+        page.get_by_role("button", name="Repair of B").click()
+    inserts = f"select count(*) from read_parquet('{saving.value.path()}') where _op = 'insert'"
+    assert duckdb.sql(inserts).fetchall() == [(12,)]
+
+
 def test_a_diff_from_the_form_to_its_rows(page):
     page.goto("/")
     expect(page.get_by_text("No jobs yet.")).to_be_visible()

@@ -10,7 +10,7 @@ from service import Service
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="jq is not installed")
-@pytest.mark.parametrize("page", ["../README.md", "gates.md", "tracks.md"])
+@pytest.mark.parametrize("page", ["../README.md", "gates.md", "fixing.md", "tracks.md"])
 def test_examples(page, tmp_path):
     with Service(Path(os.environ["TEST_BINARY"]), tmp_path, tmp_path / "home") as service:
         check_examples(page, tmp_path, service.address)

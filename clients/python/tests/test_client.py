@@ -260,3 +260,22 @@ def test_a_token_shows_nowhere(connect, server):
             connect(url, token=token).submit(ORDERS)
         shown += [repr(raised.value), *traceback.format_exception(raised.value)]
     assert TOKEN not in "".join(shown)
+
+
+def test_a_failed_gate_leads_to_its_fix(server, connect):
+    def side(edit):
+        rows = [[n, "gov" if n % 5 == 0 else "smb", edit(n)] for n in range(200)]
+        return {"columns": ["id", "segment", "total"], "rows": rows}
+
+    client = connect(server)
+    request = {"a": side(lambda n: 0), "b": side(lambda n: n * (n % 5 == 0))}
+    job = client.wait(client.submit(request | {"on": "auto", "segment_by": ["segment"]}))
+    with pytest.raises(diffgate.GateFailed) as failure:
+        job.raise_for_verdict()
+    assert str(failure.value).splitlines()[2:4] == [
+        "  All 39 changed rows have segment = gov, which is 20% of the table.",
+        '  In {"segment": "gov"}: 0 removed, 0 added, 39 changed.',
+    ]
+    assert [client.find(job, key)["state"] for key in (5, 6)] == ["changed", "unchanged_or_absent"]
+    assert client.repair(job, "b")["_op"].to_pylist() == ["update"] * 39
+    assert 'give "on": ["id"]' in client.wait(client.submit(request)).findings[-1]

@@ -33,7 +33,8 @@ def check(request, status, body):
     sent |= {("header", k): v for k, v in request.headers.items() if k not in HTTP_HEADERS}
     assert {place for place in known if known[place].get("required")} <= set(sent) <= set(known)
     for place, value in sent.items():
-        validate(int(value) if place[1] == "page_size" else value, known[place]["schema"])
+        typed = {"page_size": int, "key": lambda it: [it]}.get(place[1], str)
+        validate(typed(value), known[place]["schema"])
     if request.body:
         schema = operation["requestBody"]["content"][request.headers["content-type"]]["schema"]
         validate(json.loads(request.body), schema)
@@ -57,6 +58,8 @@ def test_every_call_is_described(server):
         job = client.wait(client.submit(ORDERS))
         client.cancel(client.get(job))
         client.report(job)
+        client.find(job, 2)
+        client.repair(job, "b")
         list(client.rows(job, "changed", column="status"))
         for kind in get_args(Kind):
             client.arrow(job, kind)
@@ -73,6 +76,7 @@ def test_every_call_is_described(server):
         "GET /diffs/{id}",
         "POST /diffs/{id}/cancel",
         "GET /diffs/{id}/rows",
+        "GET /diffs/{id}/rows/find",
         "GET /diffs/{id}/export",
         "GET /diffs/{id}/report",
     }

@@ -1,6 +1,6 @@
 //! One comparison, from two sides to a report.
 
-use crate::clusters::{self, Specimens};
+use crate::clusters::{Inquiry, Specimens};
 use crate::context::Context;
 use crate::excuses::Excuses;
 use crate::keys::{self, KeyColumn, Search};
@@ -9,7 +9,7 @@ use crate::plan::{Pair, Plan};
 use crate::redact::Redaction;
 use crate::segments::Segments;
 use crate::stages::ledger::Ledger;
-use crate::stages::list::Showing;
+use crate::stages::list::{Showing, Wanted};
 use crate::stages::review::{self, Brief};
 use crate::stages::survey::{self, Finding};
 use crate::stages::{cancel, contest, crowd, judge, keep, list, scan};
@@ -221,12 +221,12 @@ impl<'c> Comparison<'_, 'c> {
             }
         }
         let (views, report) = (&mut self.views, &mut self.report);
-        let (clustered, showing) =
-            (clusters::pick(context, views, &ledger, &specimens)?, Showing { redaction, excuses });
-        let explained =
-            list::first_rows(context, views, &plan, &ledger, &clustered, showing, sink)?;
+        let inquiry = Inquiry::new(context, views, &plan, &ledger, &counts, &specimens)?;
+        let later = Wanted { picks: &inquiry.picks, columns: inquiry.columns() };
+        let showing = Showing { redaction, excuses };
+        let explained = list::first_rows(context, views, &plan, &ledger, later, showing, sink)?;
         (report.explanations, report.examined_rows) = (explained.columns, explained.rows);
-        report.clusters = clusters::find(quietly, views, &plan, &counts, &specimens, &clustered)?;
+        report.clusters = inquiry.finish(quietly, views)?;
         (report.counts, report.notations) = (Some(counts), survey::notations(&plan));
         report.warnings.append(&mut warnings);
         Ok(())

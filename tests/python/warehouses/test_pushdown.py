@@ -62,7 +62,10 @@ def answer(result):
         # Among changes that are as common, the order in which the rows arrive decides.
         column["top_changes"] = [it["count"] for it in column["top_changes"]]
     result["changed"] = sorted(map(json.dumps, result.get("changed") or []))
-    return {name: value for name, value in result.items() if name not in ["inputs", "strategy"]}
+    result["warnings"] = [it for it in result["warnings"] if it["code"] != "not_searched"]
+    # The last two need the equal rows, of which a warehouse sends at most a sample.
+    apart = ["inputs", "strategy", "clusters", "suggested_on"]
+    return {name: value for name, value in result.items() if name not in apart}
 
 
 def check_rounds(warehouse, gate, name, keyed):

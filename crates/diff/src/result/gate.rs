@@ -46,8 +46,8 @@ pub struct Violation {
     /// A count of rows that are not excused; for a `schema` rule of columns, and for `partly_hidden`
     /// of warnings.
     pub actual: u64,
-    /// Under `per_segment`, the values of the segment in which it is broken. Null for the table.
-    #[serde(default)]
+    /// Under `per_segment`, the values of the segment in which it is broken. Otherwise left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub segment: Option<Map<String, Json>>,
     /// The same in one sentence.

@@ -18,7 +18,7 @@ const LONGEST_CELL: usize = 65_536;
 #[schema(examples(json!({
     "row_a": 1, "row_b": 1, "key": {"id": 2},
     "a": {"id": 2, "status": "pending"}, "b": {"id": 2, "status": "shipped"},
-    "changed_columns": ["status"], "excused": null, "cell_truncated": false
+    "changed_columns": ["status"], "cell_truncated": false
 })))]
 pub struct RowItem {
     /// The row's place among A's data rows, from 0, after the filter. Null on a connection, unless
@@ -35,7 +35,8 @@ pub struct RowItem {
     #[schema(value_type = Option<Object>)]
     pub b: Option<Map<String, Json>>,
     pub changed_columns: Option<Vec<String>>,
-    /// Why the gate does not count it: `in_flight`, or `accepted` and then any reason after a colon.
+    /// Only if the gate does not count it: `in_flight`, or `accepted` and any reason after a colon.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub excused: Option<String>,
     /// Whether a cell over 65,536 bytes was cut. It is compared and exported whole.
     pub cell_truncated: bool,

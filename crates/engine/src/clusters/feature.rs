@@ -70,7 +70,7 @@ impl<'s> Feature<'s> {
         }
     }
 
-    /// Whether it is free text, or an id with no order. So many rows are then not worth reading.
+    /// Whether it is free text, or an id with no order.
     pub fn never_repeats(&self) -> bool {
         let mut counts = vec![0; self.cells.len()];
         self.coded.codes.iter().flatten().for_each(|&code| counts[code as usize] += 1);
@@ -79,8 +79,8 @@ impl<'s> Feature<'s> {
             && !self.cells.contains(&Cell::Null)
     }
 
-    /// The test, widened to whole days or hours where that takes in few more rows, and its filter.
-    pub fn filter(&self, column: &str, test: Test) -> (Test, Vec<Condition>) {
+    /// Gives the test back, widened to whole days or hours where that takes in few more rows.
+    pub fn write_filter(&self, column: &str, test: Test, filter: &mut Vec<Condition>) -> Test {
         let condition = |operator, value: Option<Json>| Condition {
             column: column.to_owned(),
             operator,
@@ -91,7 +91,8 @@ impl<'s> Feature<'s> {
             Test::Is(code) => {
                 let value = Some(self.cells[code as usize].to_json()).filter(|it| !it.is_null());
                 let operator = if value.is_some() { Operator::Equal } else { Operator::IsNull };
-                return (test, vec![condition(operator, value)]);
+                filter.push(condition(operator, value));
+                return test;
             }
         };
         let json = |value: &Value| match value {
@@ -123,8 +124,8 @@ impl<'s> Feature<'s> {
         let from =
             (has_a_start || !has_an_end).then(|| condition(Operator::GreaterOrEqual, Some(from)));
         let up_to = has_an_end.then(|| condition(operator, Some(up_to)));
-        let test = Test::Range(ranks.start as u32, ranks.end as u32 - 1);
-        (test, from.into_iter().chain(up_to).collect())
+        filter.extend(from.into_iter().chain(up_to));
+        Test::Range(ranks.start as u32, ranks.end as u32 - 1)
     }
 }
 

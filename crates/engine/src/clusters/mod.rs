@@ -21,10 +21,10 @@ use crate::plan::{Column, Plan};
 use crate::stages::fetch::{BucketId, fetch, filled_buckets, picks_of};
 use crate::stages::ledger::{Ledger, Pick, Picks};
 use crate::view::View;
-use crate::{A, B, Condition, Counts, Kind, Result, SideId};
+use crate::{A, B, Condition, Counts, Kind, Result, Type};
 
 /// Fewer rows of a kind could gather by chance, wherever they are.
-const LEAST_ROWS: u64 = 3;
+const LEAST_ROWS: usize = 3;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cluster {
@@ -39,23 +39,13 @@ pub struct Cluster {
     pub is_base_sampled: bool,
 }
 
-/// The differing rows to examine. A tag is a kind.
-pub(crate) fn pick<'c>(
-    context: Context<'c>,
-    views: &[View; 2],
-    ledger: &Ledger,
-    specimens: &[Specimens; 2],
-) -> Result<[Picks<'c>; 2]> {
-    let samples = ledger.samples.lock();
-    let picks = Kind::ALL.into_iter().flat_map(|kind| {
-        let (side, tag) = (kind.side(), kind as u64);
-        let mut rows = samples[kind as usize].lowest(specimens[side].most_rows / 2);
-        if (rows.len() as u64) < LEAST_ROWS || specimens[side].columns.is_empty() {
-            rows.clear();
-        }
-        rows.into_iter().map(move |[row, _]| (side, Pick { row, tag }))
-    });
-    picks_of(context, views, picks)
+/// A search for clusters, from when it is known which rows and columns it must read.
+pub(crate) struct Inquiry<'a, 'c> {
+    counts: &'a Counts,
+    empty_is_null: bool,
+    /// The differing rows to examine. A tag is a kind.
+    pub picks: [Picks<'c>; 2],
+    sides: [Vec<Sampled<'a>>; 2],
 }
 
 /// One column of one side, with its cells.
@@ -66,114 +56,133 @@ struct Sampled<'a> {
     differing: [Vec<Spot>; 3],
 }
 
-pub(crate) fn find(
-    context: Context,
-    views: &[View; 2],
-    plan: &Plan,
-    counts: &Counts,
-    specimens: &[Specimens; 2],
-    picks: &[Picks; 2],
-) -> Result<Vec<Cluster>> {
-    let buckets = filled_buckets(picks);
-    let sides = [A, B].map(|side| {
-        let is_wanted = buckets.iter().any(|bucket| bucket.side == side);
-        let cells = if is_wanted { specimens[side].take() } else { Vec::new() };
-        // The plan knows more of a column's notation than it did before the scan.
-        let planned = plan.pairs.iter().filter_map(|pair| pair.columns[side].as_ref());
-        let columns = specimens[side].columns.iter();
-        let columns =
-            columns.filter_map(|column| planned.clone().find(|it| it.index == column.index));
-        let sampled = (columns.zip(cells)).map(|(column, of_the_table)| Sampled {
-            column,
-            of_the_table,
-            differing: Default::default(),
+impl<'a, 'c> Inquiry<'a, 'c> {
+    pub fn new(
+        context: Context<'c>,
+        views: &[View; 2],
+        plan: &'a Plan,
+        ledger: &Ledger,
+        counts: &'a Counts,
+        specimens: &[Specimens; 2],
+    ) -> Result<Inquiry<'a, 'c>> {
+        let samples = ledger.samples.lock();
+        let mut rows =
+            Kind::ALL.map(|it| samples[it as usize].lowest(specimens[it.side()].most_rows / 2));
+        rows.iter_mut().filter(|rows| rows.len() < LEAST_ROWS).for_each(Vec::clear);
+        let empty_is_null = plan.pairs.first().is_some_and(|pair| pair.lens(A).empty_is_null);
+        let sides = [A, B].map(|side| {
+            let is_wanted =
+                Kind::ALL.iter().any(|&it| it.side() == side && !rows[it as usize].is_empty());
+            let cells = if is_wanted { specimens[side].take() } else { Vec::new() };
+            // The plan knows more of a column's notation than it did before the scan.
+            let planned = plan.pairs.iter().filter_map(|pair| pair.columns[side].as_ref());
+            let columns = (specimens[side].columns.iter())
+                .filter_map(|column| planned.clone().find(|it| it.index == column.index));
+            let sampled = (columns.zip(cells)).map(|(column, of_the_table)| Sampled {
+                column,
+                of_the_table,
+                differing: Default::default(),
+            });
+            Vec::from_iter(
+                sampled.filter(|it| it.is_worth_reading(counts.rows[side], empty_is_null)),
+            )
         });
-        Vec::from_iter(sampled.filter(|it| it.is_worth_reading(plan, counts.rows[side])))
-    });
-    let columns = sides.each_ref().map(|it| Vec::from_iter(it.iter().map(|it| it.column.index)));
-    let sides = sides.map(Mutex::new);
-    context.spread(buckets, |buckets| {
-        for BucketId { side, bucket } in buckets.filter(|it| !columns[it.side].is_empty()) {
-            fetch(&views[side], &picks[side], bucket, &columns[side], |picks, batch| {
-                for Sampled { column, differing, .. } in sides[side].lock().iter_mut() {
-                    for (row, pick) in picks.iter().enumerate() {
-                        differing[pick.tag as usize].push(Spot::at(&batch, column, row));
-                    }
-                }
-                Ok(())
-            })?;
-        }
-        Ok(())
-    })?;
+        let kinds =
+            Kind::ALL.into_iter().zip(rows).filter(|(kind, _)| !sides[kind.side()].is_empty());
+        let picks = kinds.flat_map(|(kind, rows)| {
+            rows.into_iter().map(move |[row, _]| (kind.side(), Pick { row, tag: kind as u64 }))
+        });
+        Ok(Inquiry { counts, empty_is_null, picks: picks_of(context, views, picks)?, sides })
+    }
 
-    let sides = sides.map(Mutex::into_inner);
-    let by_thread = context.spread([Kind::Changed, Kind::OnlyInA, Kind::OnlyInB], |kinds| {
-        let of =
-            |kind: Kind| of_a_kind(kind, &sides[kind.side()], &views[kind.side()], plan, counts);
-        Ok(Vec::from_iter(kinds.flat_map(of)))
-    })?;
-    let mut clusters = by_thread.concat();
-    clusters.sort_by_key(|it| (it.kind != Kind::Changed, it.kind.side()));
-    Ok(clusters)
+    pub fn columns(&self) -> [Vec<usize>; 2] {
+        self.sides.each_ref().map(|side| side.iter().map(|it| it.column.index).collect())
+    }
+
+    /// Those of changed rows come first.
+    pub fn finish(mut self, context: Context, views: &[View; 2]) -> Result<Vec<Cluster>> {
+        let (columns, sides) = (self.columns(), self.sides.each_mut().map(Mutex::new));
+        context.spread(filled_buckets(&self.picks), |buckets| {
+            for BucketId { side, bucket } in buckets {
+                fetch(&views[side], &self.picks[side], bucket, &columns[side], |picks, batch| {
+                    for Sampled { column, differing, .. } in sides[side].lock().iter_mut() {
+                        for (row, pick) in picks.iter().enumerate() {
+                            differing[pick.tag as usize].push(Spot::at(&batch, column, row));
+                        }
+                    }
+                    Ok(())
+                })?;
+            }
+            Ok(())
+        })?;
+        let is_examined = |&kind: &Kind| self.examined(kind) > 0;
+        let by_thread =
+            context.spread(Vec::from_iter(Kind::ALL.into_iter().filter(is_examined)), |kinds| {
+                Ok(Vec::from_iter(kinds.flat_map(|kind| self.of_a_kind(kind, &views[kind.side()]))))
+            })?;
+        let mut clusters = by_thread.concat();
+        clusters.sort_by_key(|it| (it.kind != Kind::Changed, it.kind.side()));
+        Ok(clusters)
+    }
+
+    fn examined(&self, kind: Kind) -> usize {
+        self.sides[kind.side()].first().map_or(0, |it| it.differing[kind as usize].len())
+    }
+
+    fn of_a_kind(&self, kind: Kind, view: &View) -> Vec<Cluster> {
+        let (sampled, rows) = (&self.sides[view.side], self.counts.rows[view.side]);
+        let (examined, of_the_table) = (self.examined(kind), sampled[0].of_the_table.len());
+        let features =
+            sampled.iter().map(|it| it.feature(&it.differing[kind as usize], self.empty_is_null));
+        let features = Vec::from_iter(features);
+        let count = if kind == Kind::Changed {
+            self.counts.changed
+        } else {
+            self.counts.only_in[view.side]
+        };
+
+        let found =
+            search::clusters(&Vec::from_iter(features.iter().map(|it| &it.coded)), examined);
+        let clusters = found.into_iter().map(|mut tests| {
+            tests.sort_by_key(|&(at, _)| sampled[at].column.index);
+            let mut filter = Vec::new();
+            for (at, test) in &mut tests {
+                let (name, conditions) = (&view.own_names[sampled[*at].column.index], &mut filter);
+                *test = features[*at].write_filter(name, *test, conditions);
+            }
+            let passes =
+                |&row: &usize| tests.iter().all(|&(at, it)| features[at].coded.passes(it, row));
+            let inside = (0..examined).filter(passes).count();
+            let in_the_table = (examined..examined + of_the_table).filter(passes).count();
+            let (base_share, is_base_sampled) =
+                (in_the_table as f64 / of_the_table as f64, (of_the_table as u64) < rows);
+            // The differing rows are in the table too, though its sample may have none of them.
+            let at_least = inside as f64 / examined as f64 * count as f64 / rows as f64;
+            Cluster {
+                kind,
+                filter,
+                examined: examined as u64,
+                inside: inside as u64,
+                base_share: if is_base_sampled { base_share.max(at_least) } else { base_share },
+                is_base_sampled,
+            }
+        });
+        clusters.collect()
+    }
 }
 
 impl Sampled<'_> {
-    fn feature<'s>(&'s self, plan: &Plan, differing: &'s [Spot]) -> Feature<'s> {
-        let (Column { field, notation, .. }, spots) = (self.column, &self.of_the_table);
-        let empty_is_null = plan.pairs[0].lens(A).empty_is_null;
-        Feature::new(differing.iter().chain(spots), field, *notation, empty_is_null)
+    fn feature<'s>(&'s self, differing: &'s [Spot], empty_is_null: bool) -> Feature<'s> {
+        let Column { field, notation, .. } = self.column;
+        Feature::new(differing.iter().chain(&self.of_the_table), field, *notation, empty_is_null)
     }
 
-    fn is_worth_reading(&self, plan: &Plan, rows: u64) -> bool {
-        let is_text = |spot: &Spot| !matches!(spot, Spot::Cell(cell) if !matches!(cell, crate::Cell::Text(_)));
-        self.of_the_table.len() as u64 == rows
-            || !self.of_the_table.iter().all(is_text)
-            || !self.feature(plan, &[]).never_repeats()
+    /// Free text is the dearest column of a large table to read again, and names no cluster.
+    fn is_worth_reading(&self, rows: u64, empty_is_null: bool) -> bool {
+        let may_be_text =
+            matches!(Type::of(&self.column.field), Some(Type::Text | Type::Uuid | Type::Untyped));
+        let is_sampled = (self.of_the_table.len() as u64) < rows;
+        !self.of_the_table.is_empty()
+            && !(may_be_text && is_sampled && self.feature(&[], empty_is_null).never_repeats())
     }
-}
-
-fn of_a_kind(
-    kind: Kind,
-    sampled: &[Sampled],
-    view: &View,
-    plan: &Plan,
-    counts: &Counts,
-) -> Vec<Cluster> {
-    let Some(first) = sampled.first().filter(|it| !it.differing[kind as usize].is_empty()) else {
-        return Vec::new();
-    };
-    let (examined, of_the_table) = (first.differing[kind as usize].len(), first.of_the_table.len());
-    let features =
-        Vec::from_iter(sampled.iter().map(|it| it.feature(plan, &it.differing[kind as usize])));
-    let side: SideId = kind.side();
-    let count = if kind == Kind::Changed { counts.changed } else { counts.only_in[side] };
-
-    let found = search::clusters(&Vec::from_iter(features.iter().map(|it| &it.coded)), examined);
-    let clusters = found.into_iter().map(|mut tests| {
-        tests.sort_by_key(|&(at, _)| sampled[at].column.index);
-        let mut filter = Vec::new();
-        for (at, test) in &mut tests {
-            let conditions;
-            (*test, conditions) =
-                features[*at].filter(&view.own_names[sampled[*at].column.index], *test);
-            filter.extend(conditions);
-        }
-        let passes =
-            |&row: &usize| tests.iter().all(|&(at, it)| features[at].coded.passes(it, row));
-        let inside = (0..examined).filter(passes).count();
-        let in_the_table = (examined..examined + of_the_table).filter(passes).count();
-        let is_base_sampled = (of_the_table as u64) < counts.rows[side];
-        // The differing rows are in the table too, though its sample may have none of them.
-        let at_least = inside as f64 / examined as f64 * count as f64 / counts.rows[side] as f64;
-        let base_share = in_the_table as f64 / of_the_table as f64;
-        Cluster {
-            kind,
-            filter,
-            examined: examined as u64,
-            inside: inside as u64,
-            base_share: if is_base_sampled { base_share.max(at_least) } else { base_share },
-            is_base_sampled,
-        }
-    });
-    clusters.collect()
 }

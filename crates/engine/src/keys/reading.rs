@@ -157,7 +157,8 @@ mod tests {
     #[test]
     fn stored_digests_never_change() {
         let keys = [(Type::Decimal, "7"), (Type::Text, "ann"), (Type::Timestamp, "2026-01-02")];
-        assert_eq!(keys.map(|(read_as, text)| digest_of(read_as, text)), [0, 0, 0]);
+        let stored = [160712302754164578, 2462984515547070791, 8689800715023807227];
+        assert_eq!(keys.map(|(read_as, text)| digest_of(read_as, text)), stored);
     }
 
     #[test]

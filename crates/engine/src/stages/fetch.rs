@@ -8,7 +8,7 @@ use crate::view::{View, part_of};
 use crate::{A, B, Result, SideId};
 
 /// One bucket of one side's picks.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct BucketId {
     pub side: SideId,
     pub bucket: usize,

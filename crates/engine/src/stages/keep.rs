@@ -118,29 +118,32 @@ pub(crate) fn leftovers<'c>(
     views: &mut [View<'c>; 2],
     ledger: &Ledger,
 ) -> Result<()> {
-    let wanted_twice = ledger.surveys_leftovers || ledger.has_doubts();
-    match wanted_twice && ledger.has_few_leftovers() {
-        true => picked(context, views, &ledger.leftovers, &filled_buckets(&ledger.leftovers)),
-        false => Ok(()),
+    let wanted_twice =
+        ledger.surveys_leftovers || ledger.has_doubts() || ledger.unreviewed.is_some();
+    if !(wanted_twice && ledger.has_few_leftovers()) {
+        return Ok(());
     }
+    let buckets = filled_buckets(&ledger.leftovers).into_iter();
+    let reads = Vec::from_iter(buckets.map(|id| (id, views[id.side].all_columns())));
+    picked(context, views, &ledger.leftovers, &reads)
 }
 
-/// Reads and keeps the picks in some buckets of each side, until the budget has no more room.
+/// Reads and keeps the picks in some buckets, each in some columns, until the budget has no more room.
 pub(super) fn picked<'c>(
     context: Context<'c>,
     views: &mut [View<'c>; 2],
     picks: &[Picks; 2],
-    buckets: &[BucketId],
+    reads: &[(BucketId, Vec<usize>)],
 ) -> Result<()> {
     let (keeper, out_of_room) = (Keeper::new(context), AtomicBool::new(false));
-    context.spread(buckets, |buckets| {
-        for &BucketId { side, bucket } in buckets {
+    context.spread(reads, |reads| {
+        for &(BucketId { side, bucket }, ref columns) in reads {
             let view = &views[side];
             by_part(&picks[side], bucket, |part, picks| {
                 if out_of_room.load(Relaxed) || view.kept.contains_key(&part) {
                     return Ok(());
                 }
-                fetch_part(view, part, picks, &view.all_columns(), |picks, batch| {
+                fetch_part(view, part, picks, columns, |picks, batch| {
                     let kept =
                         keeper.copy(picks.iter().map(|it| it.row as u32).collect(), &batch)?;
                     out_of_room.fetch_or(kept.is_none(), Relaxed);

@@ -3,6 +3,8 @@
 //! A few changed rows are explained on the way. Of many, a sample is read for that alone, in the
 //! columns that changed.
 
+use std::collections::BTreeSet;
+
 use super::fetch::{BucketId, Piece, filled_buckets, picks_of};
 use super::gather::Gathered;
 use super::keep;
@@ -38,13 +40,19 @@ pub(crate) struct Showing<'a> {
     pub excuses: Option<&'a Excuses<'a>>,
 }
 
+/// Some rows that will be read, in some columns.
+pub(crate) struct Wanted<'a, 'c> {
+    pub picks: &'a [Picks<'c>; 2],
+    pub columns: [Vec<usize>; 2],
+}
+
 /// The rows of `wanted_later` can still be read afterwards, and no other differing row.
 pub(crate) fn first_rows<'c>(
     context: Context<'c>,
     views: &mut [View<'c>; 2],
     plan: &Plan,
     ledger: &Ledger,
-    wanted_later: &[Picks; 2],
+    wanted_later: Wanted,
     Showing { redaction, excuses }: Showing,
     sink: &mut dyn Sink,
 ) -> Result<Explained> {
@@ -59,7 +67,12 @@ pub(crate) fn first_rows<'c>(
         sampled.flat_map(|(tag, rows)| [A, B].map(|it| (it, Pick { row: rows[it], tag })));
     let sampled = picks_of(context, views, sampled)?;
     let picks = pick_first(context, views, ledger)?;
-    keep_what_is_read_twice(context, views, &picks, [&sampled, wanted_later])?;
+    let wanted = [
+        Wanted { picks: &picks, columns: views.each_ref().map(View::all_columns) },
+        Wanted { picks: &sampled, columns: explainers.columns_to_read(plan) },
+        wanted_later,
+    ];
+    keep_what_is_read_twice(context, views, &wanted)?;
 
     let (views, buckets_per_list) = (&*views, BUCKETS / ledger.lists.len());
     let bucket_of = |tag: u64| {
@@ -139,33 +152,36 @@ fn pick_first<'c>(
     Ok(picks)
 }
 
-/// A read unpacks whole pages for a few rows. So unless rows are large, one read of all columns
-/// costs less than a further one of some, for the `samples`.
+/// A read unpacks whole pages for a few rows. So unless rows are large, what several of the `wanted`
+/// ask of one part is read at once.
 fn keep_what_is_read_twice<'c>(
     context: Context<'c>,
     views: &mut [View<'c>; 2],
-    listed: &[Picks; 2],
-    samples: [&[Picks; 2]; 2],
+    wanted: &[Wanted],
 ) -> Result<()> {
     let most_row_bytes = context.storage.budget() / 8 / EXAMINED_ROWS as usize;
-    let is_narrow = views.each_ref().map(|it| it.row_bytes(&it.all_columns()) <= most_row_bytes);
-    let sampled = samples.map(filled_buckets).concat();
-    let is_shared = |it: &BucketId| is_narrow[it.side] && sampled.contains(it);
-    let shared = Vec::from_iter(filled_buckets(listed).into_iter().filter(is_shared));
-
-    let all = Sorter::pair(context);
+    let (all, mut reads) = (Sorter::pair(context), Vec::new());
     let mut writers = all.each_ref().map(Sorter::writer);
-    for &BucketId { side, bucket } in &shared {
-        let readers = [listed].into_iter().chain(samples).map(|picks| picks[side].sorted(bucket));
+    let filled = Vec::from_iter(wanted.iter().map(|it| filled_buckets(it.picks)));
+    for id @ BucketId { side, bucket } in BTreeSet::from_iter(filled.concat()) {
+        let wanting = wanted.iter().zip(&filled).filter(|(_, buckets)| buckets.contains(&id));
+        let wanting = Vec::from_iter(wanting.map(|(wanted, _)| wanted));
+        let columns = BTreeSet::from_iter(wanting.iter().flat_map(|it| &it.columns[side]).copied());
+        let columns = Vec::from_iter(columns);
+        if wanting.len() < 2 || views[side].row_bytes(&columns) > most_row_bytes {
+            continue;
+        }
+        let readers = wanting.iter().map(|it| it.picks[side].sorted(bucket));
         let mut readers = readers.collect::<Result<Vec<_>>>()?;
         while let Some(row) = readers.iter().filter_map(|it| Some(it.peek()?.row)).min() {
             // A row that several of them want is read once.
             readers.iter_mut().try_for_each(|it| it.pop_if(|it| it.row == row).map(drop))?;
             writers[side].push(bucket, &Pick { row, tag: 0 })?;
         }
+        reads.push((id, columns));
     }
     writers.into_iter().try_for_each(Writer::finish)?;
-    keep::picked(context, views, &all, &shared)
+    keep::picked(context, views, &all, &reads)
 }
 
 struct Explainers<'p> {
@@ -182,6 +198,11 @@ impl<'p> Explainers<'p> {
                 .then(|| Explainer::new(pair, changed_columns))?
         });
         Explainers { columns: columns.collect() }
+    }
+
+    fn columns_to_read(&self, plan: &Plan) -> [Vec<usize>; 2] {
+        let explained = plan.values().iter().zip(&self.columns).filter(|(_, it)| it.is_some());
+        [A, B].map(|side| columns_of(explained.clone().map(|(pair, _)| pair), side))
     }
 
     fn examine(&mut self, batches: [&Batch; 2], changed_columns: &[Vec<u32>]) {
@@ -205,7 +226,7 @@ impl<'p> Explainers<'p> {
             return Ok(());
         }
         let pairs = || wanted.iter().map(|&at| &plan.values()[at]);
-        let columns = [A, B].map(|side| columns_of(pairs(), side));
+        let columns = self.columns_to_read(plan);
         let bucket_of = |place| (place / FIRST_LOOK) as usize;
         let gathered = Gathered::new(context, views, picks, columns, bucket_of)?;
         let mut judge = Judge::new(pairs())?;

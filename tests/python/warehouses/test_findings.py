@@ -1,0 +1,102 @@
+"""From a failed gate to its fix, on connections."""
+
+import io
+import os
+import re
+import shutil
+import subprocess
+from decimal import Decimal
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from kinds import PASSWORD
+from manual import DOCS
+
+
+def on_w(a, b):
+    return {"a": {"connection": "w", "table": a}, "b": {"connection": "w", "table": b}}
+
+
+def job_of(gate, request):
+    return "/diffs/" + gate.wait(gate.call("POST", "/diffs", request)[1])["id"]
+
+
+def test_findings_are_pushed_down_or_say_why_not(warehouse, gate):
+    w = warehouse
+    for name, raised in [("shops_a", 0), ("shops_b", 1)]:
+        rows = [[n, n % 5, raised * (n % 5 == 3 and n % 2 == 0)] for n in range(300)]
+        w.create(name, dict.fromkeys(["id", "shop", "total"], w.integer), rows)
+    request = on_w("shops_a", "shops_b") | {"on": ["id"], "accept": [{"keys": [[8], [9]]}]}
+    pushed, local = (gate.diff(request | {"pushdown": it}) for it in ["always", "never"])
+    assert (pushed["accepted_count"], local["accepted_count"]) == (1, 1)
+    assert [it["detail"] for it in local["clusters"]] == [
+        "All 30 changed rows have shop = 3, which is 20% of the table."
+    ]
+    if w.kind == "bigquery":
+        assert "billed" in pushed["warnings"][0]["detail"]
+    else:
+        assert pushed["clusters"] == local["clusters"]
+
+    for option in [{"on": "auto"}, {"on": ["id"], "segment_by": ["shop"]}]:
+        result = gate.diff(on_w("shops_a", "shops_b") | option)
+        assert (result["keys"]["columns"], result["changed_count"]) == (["id"], 30)
+        assert [it["code"] for it in result["warnings"]] == ["not_pushed_down"]
+
+
+@pytest.mark.on("postgres")
+def test_a_large_table_is_sampled_and_its_primary_key_suggested(warehouse, gate):
+    for name, total in [("large_a", "0"), ("large_b", "(n % 20 = 7)::int")]:
+        rows = f"select n, n % 10 as shop, {total} as total from generate_series(1, 50000) n"
+        warehouse.run(f"create table {name} as {rows}")
+        warehouse.run(f"alter table {name} add primary key (n)")
+    result = gate.diff(on_w("large_a", "large_b"))
+    assert (result["strategy"], result["suggested_on"]) == ("pushdown", ["n"])
+    assert result["clusters"][0]["where"] == [{"column": "shop", "op": "=", "value": 7}]
+    assert result["clusters"][0]["base_share"] == pytest.approx(0.1, abs=0.05)
+
+
+@pytest.mark.on("postgres")
+@pytest.mark.parametrize(
+    ("nth", "kinds", "cells"),
+    [
+        (0, ["text", "text"], [r"""e'=A"\\\n\x01é'""", "''"]),
+        (1, ["bytea", "text[]"], [r"'\x00ff'", """'{"a,b",NULL}'"""]),
+        (2, ["jsonb", "timestamptz"], ["""'{"k": [1.10, "x"]}'""", "'2026-03-01 12:00:00.5+02'"]),
+        (3, ["float8", "interval"], ["'NaN'", "'1 mon -2 days 03:00'"]),
+    ],
+)
+def test_the_manuals_recipe_repairs_a_table(warehouse, gate, tmp_path, nth, kinds, cells):
+    if not shutil.which("psql"):
+        pytest.skip("psql is not installed")
+    a, b = f"truth_{nth}", f"copy_{nth}"
+    columns = f"id bigint primary key, customer {kinds[0]}, status {kinds[1]}, total numeric(12, 2)"
+    odd = ", ".join(cells)
+    for name, rows in [
+        (a, f"(1, null, null, 1), (2, {odd}, -2.5), (3, null, null, null), ({2**60}, {odd}, 4)"),
+        (b, f"(1, null, null, 1), (2, null, null, 2), (3, {odd}, 3), (5, {odd}, 5)"),
+    ]:
+        warehouse.run(f"create table {name} ({columns}); insert into {name} values {rows}")
+    request = on_w(a, b) | {"on": ["id"]}
+    export = f"{job_of(gate, request)}/export?kind=repair&target=b"
+
+    table = pyarrow.parquet.read_table(io.BytesIO(gate.call("GET", export)[1]))
+    assert table.schema.field("total").type == pyarrow.decimal128(12, 2)
+    assert set(table["total"].to_pylist()) == {None, Decimal("-2.50"), Decimal("4.00")}
+
+    (tmp_path / "repair.jsonl").write_bytes(gate.call("GET", f"{export}&format=jsonl")[1])
+    (recipe,) = re.findall(r"```sql\n(.*?)```", (DOCS / "fixing.md").read_text(), re.DOTALL)
+    (tmp_path / "repair.sql").write_text(recipe.replace("orders", b))
+    url = warehouse.settings(warehouse.port)["url"]
+    command = ["psql", url, "--single-transaction", "-v", "ON_ERROR_STOP=1", "-f", "repair.sql"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PGPASSWORD": PASSWORD}, check=True)
+    assert gate.diff(request)["outcome"] == "identical"
+
+
+@pytest.mark.on("postgres")
+def test_a_decimal_that_is_nan_leaves_as_text(warehouse, gate):
+    warehouse.run("create table nans (v numeric(5, 1), w numeric(40)); create table no (like nans)")
+    warehouse.run("insert into nans values ('NaN', 1e39), (1.5, null)")
+    file = gate.call("GET", f"{job_of(gate, on_w('nans', 'no'))}/export?kind=only_in_a")[1]
+    table = pyarrow.parquet.read_table(io.BytesIO(file)).sort_by("w")
+    assert table.to_pylist() == [{"v": "NaN", "w": 10**39}, {"v": "1.5", "w": None}]
