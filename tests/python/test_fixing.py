@@ -70,7 +70,7 @@ def test_a_cluster_is_a_filter_that_holds_its_rows(service, write, suffix):
 
 
 def test_redacted_values_show_nowhere(service, write):
-    card = duckdb.sql(f"select card from ({SALES}) where id = 5").fetchone()[0]
+    card = duckdb.sql(f"select card from ({SALES}) where id = 5").fetchall()[0][0]
     sides = {"path_a": write("a.csv", SALES), "path_b": write("b.csv", changed_where("id % 5 = 0"))}
     accept = [{"keys": [[card]]}, {"keys": [[card + "0"]]}]
     request = sides | {"on": ["card"], "redact": ["card", "segment"], "accept": accept}
@@ -104,7 +104,7 @@ def test_a_key_is_found_as_its_rows_were_matched(service, write, tmp_path):
     assert repair(service, job, "b") == [
         {"_op": "delete", "day": "2026-05-06", "price": "7.0", "name": "Cy", "v": None},
         {"_op": "update", "day": "2026-01-31", "price": "1.5", "name": "ANN", "v": "1"},
-        {"_op": "insert", "day": "2026-03-02", "price": "2.00", "name": "Bo", "v": "1"},
+        {"_op": "insert", "day": "2026-03-02", "price": "2", "name": "Bo", "v": "1"},
         {"_op": "insert", "day": "2026-03-02", "price": "3.25", "name": None, "v": "1"},
     ]
 

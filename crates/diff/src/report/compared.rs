@@ -44,7 +44,8 @@ fn key(Report { result, layout, request, .. }: &Report) -> String {
         _ if result.totals.outcome == Outcome::NotComparable => {
             "none, as no rows were compared".into()
         }
-        Mode::Join if request.on == Some(On::Auto) => {
+        // On the command line, `auto` may have been a column's name.
+        Mode::Join if request.on == Some(On::Auto) && layout.keys != ["auto"] => {
             listed(&layout.keys) + " (found automatically)"
         }
         Mode::Join => listed(&layout.keys),

@@ -182,7 +182,8 @@ impl Sampled<'_> {
         let may_be_text =
             matches!(Type::of(&self.column.field), Some(Type::Text | Type::Uuid | Type::Untyped));
         let is_sampled = (self.of_the_table.len() as u64) < rows;
-        !self.of_the_table.is_empty()
-            && !(may_be_text && is_sampled && self.feature(&[], empty_is_null).never_repeats())
+        let is_free_text =
+            may_be_text && is_sampled && self.feature(&[], empty_is_null).never_repeats();
+        !self.of_the_table.is_empty() && !is_free_text
     }
 }

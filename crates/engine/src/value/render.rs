@@ -21,7 +21,7 @@ const MAX_SAFE_INTEGER: u64 = 1 << 53;
 pub fn plainly_spelled(text: &str, notation: Notation) -> Option<String> {
     let lens = Lens { notation, ..Lens::new(&Form::Spelled { json: false }) };
     match lens.value(Cell::Text(text.into()), &mut Evidence::default()) {
-        Value::Number(number) => Some(number.to_plain_string()),
+        Value::Number(number) => Some(number.normalized().to_plain_string()),
         Value::Instant(nanos) => Some(Cell::of_an_instant(nanos).to_text().into_owned()),
         _ => None,
     }
