@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import exports
+import findings
 import latency
 import limits
 import options
@@ -16,6 +17,7 @@ SUITES = {
     "speed": speed.beside_the_peers,
     "options": options.against_a_plain_diff,
     "exports": exports.against_parquet,
+    "findings": findings.on_the_way_to_a_fix,
     "scale": speed.ten_times_the_rows,
     "s3": speed.from_s3,
     "postgres": postgres.beside_reladiff,

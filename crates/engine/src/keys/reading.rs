@@ -33,7 +33,7 @@ pub(crate) struct KeyColumn<'p> {
 impl KeyReading {
     /// The same for a key that is given as `texts`, and for its rows. Empty text names NULL too.
     ///
-    /// Digests are stored, so neither the hash nor [`Value::encode`] may change.
+    /// Digests are stored, so neither the hash nor `Value::encode` may change.
     pub fn digest(readings: &[KeyReading], texts: &[String]) -> u64 {
         let values = (readings.iter().zip(texts))
             .map(|(reading, text)| reading.value(&reading.form(), Cell::Text(text.into()), true));
