@@ -104,3 +104,4 @@ s3_put() {
         --aws-sigv4 aws:amz:us-east-1:s3 --user "diffgate:$TEST_S3_SECRET" \
         --header 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "${@:2}" "$TEST_S3_ENDPOINT/$1"
 }
+export -f s3_put

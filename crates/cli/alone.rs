@@ -1,15 +1,16 @@
-//! Running diffs with no server, for `diff` and `cte-diff`.
+//! Running diffs with no server, for every command that compares.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Error, Result, bail};
-use diffgate_diff::request::RunName;
-use diffgate_diff::{Code, DiffOutput, DiffRequest, Differ, Order, Problem, Run, Tracks};
+use anyhow::{Context, Error, Result, bail, ensure};
+use diffgate_diff::result::Verdict;
+use diffgate_diff::{Code, DiffOutput, DiffRequest, Differ, NoTracks, Order, Problem};
 use diffgate_engine::Rows;
-use diffgate_files::{KeptFolder, Stores};
-use diffgate_support::{ErrorKind, Watch};
+use diffgate_files::Stores;
+use diffgate_support::Watch;
+use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -75,6 +76,14 @@ impl Alone {
         Ok((output, rows))
     }
 
+    /// The two parts of `CONNECTION:REST`, if that connection is configured and no path has the name.
+    pub fn on_a_connection<'t>(&self, text: &'t str) -> Option<(&'t str, &'t str)> {
+        let is_one = |(name, rest): &(&str, &str)| {
+            self.differ.connections.get(name).is_ok() && !rest.starts_with("//")
+        };
+        text.split_once(':').filter(is_one).filter(|_| !Path::new(text).exists())
+    }
+
     /// A cancelled one is not replaced, so a signal also stops the work that is to come.
     pub fn next_watch(&self) -> Arc<Watch> {
         self.watch.send_modify(|watch| {
@@ -118,26 +127,29 @@ pub fn check(request: &DiffRequest) -> Result<()> {
     }
 }
 
-struct NoTracks;
-
-impl NoTracks {
-    fn refuse<T>() -> diffgate_support::Result<T> {
-        Err(ErrorKind::InvalidRequest.error("tracks are kept by a server. Post this diff to it"))
-    }
+/// What `--request` gives: a JSON object, or `@` and a file that holds one.
+pub fn request_fields(given: &Option<String>) -> Result<Map<String, Value>> {
+    let text = match given.as_ref().map(|text| (text, text.strip_prefix('@'))) {
+        None => return Ok(Map::new()),
+        Some((_, Some(file))) => read_text(Path::new(file)).context("--request")?,
+        Some((text, None)) => text.clone(),
+    };
+    serde_json::from_str(&text).context("--request must be a JSON object, or @FILE")
 }
 
-impl Tracks for NoTracks {
-    fn find(&self, _: &str, _: RunName) -> diffgate_support::Result<Option<Run>> {
-        NoTracks::refuse()
-    }
+pub fn read_text(file: &Path) -> Result<String> {
+    let bytes = std::fs::read(file).with_context(|| file.display().to_string())?;
+    let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!has_errors, "{} is not UTF-8. Save it as that", file.display());
+    Ok(text.into_owned())
+}
 
-    fn keep(&self, _: &str, _: Vec<u8>) -> diffgate_support::Result<()> {
-        NoTracks::refuse()
-    }
+pub fn json(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(text)
+}
 
-    fn kept(&self) -> diffgate_support::Result<KeptFolder> {
-        NoTracks::refuse()
-    }
+pub fn exit_status(verdict: Verdict) -> ExitCode {
+    ExitCode::from(u8::from(verdict == Verdict::Fail))
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {

@@ -1,16 +1,16 @@
 //! `diffgate cte-diff`: which CTEs of a model changed, and which is the first to change the data.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use diffgate_diff::report::printable;
 use diffgate_diff::request::CteRequest;
 use diffgate_diff::result::{Outcome, Verdict};
 use diffgate_diff::{Code, CteChange, DiffResult, PlannedJob, Problem};
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use unicode_width::UnicodeWidthStr;
 
@@ -26,7 +26,7 @@ pub struct Flags {
     /// Also compare the rows, on this configured connection
     #[arg(long, value_name = "NAME")]
     connection: Option<String>,
-    /// The `ctes` and `model` of a request, such as '{"model": {"on": ["id"]}}'
+    /// The `ctes` and `model` of a request, such as '{"model": {"on": ["id"]}}', or @FILE
     #[arg(long, value_name = "JSON")]
     request: Option<String>,
     #[command(flatten)]
@@ -82,13 +82,9 @@ pub fn run(flags: Flags, runtime: &Handle) -> Result<ExitCode> {
 
 impl Flags {
     fn request(&self) -> Result<CteRequest> {
-        let mut request: Map<String, Value> =
-            serde_json::from_str(self.request.as_deref().unwrap_or("{}"))
-                .context("--request must be a JSON object")?;
-        let read =
-            |path: &Path| std::fs::read_to_string(path).with_context(|| path.display().to_string());
+        let mut request = alone::request_fields(&self.request)?;
         for (name, path) in [("sql_a", &self.old), ("sql_b", &self.new)] {
-            request.insert(name.into(), json!(read(path)?.trim_start_matches('\u{feff}')));
+            request.insert(name.into(), json!(alone::read_text(path)?));
         }
         request.extend(self.connection.as_ref().map(|name| ("connection".into(), json!(name))));
         let request = CteRequest::parse(&serde_json::to_vec(&request)?)?;

@@ -8,7 +8,9 @@ mod cte_diff;
 mod demo;
 mod diff;
 mod progress;
+mod report_file;
 mod serve;
+mod suite;
 mod wiring;
 
 use std::io::Write;
@@ -17,6 +19,9 @@ use std::time::Duration;
 
 use clap::Parser;
 use diffgate_diff::report::printable;
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 if the gate passes or warns, 1 if it fails, 2 on an error.";
 
 /// Says exactly what changed between two tables.
 #[derive(Parser)]
@@ -32,10 +37,14 @@ enum Command {
     )]
     Check(serve::ProcessFlags),
     /// Compare two tables, with no server
-    #[command(
-        after_help = "Exit status: 0 if the gate passes or warns, 1 if it fails, 2 on an error."
-    )]
+    #[command(after_help = EXIT_STATUS)]
     Diff(Box<diff::Flags>),
+    /// Compare all the tables of two schemas or folders, with no server
+    #[command(after_help = EXIT_STATUS)]
+    Suite(suite::SuiteFlags),
+    /// Say what a change to a dbt project did to its tables, with no server
+    #[command(after_help = EXIT_STATUS)]
+    Dbt(suite::DbtFlags),
     /// Say which CTEs of a SQL or dbt model changed, and what that did to their rows
     #[command(after_help = "Exit status: 0 if no gate fails, 1 if one does, 2 on an error.")]
     CteDiff(cte_diff::Flags),
@@ -63,6 +72,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Worker(flags) => runtime.block_on(serve::work(flags)).map(|()| ExitCode::SUCCESS),
         Command::Check(flags) => runtime.block_on(check::run(flags)),
         Command::Diff(flags) => diff::run(*flags, runtime.handle()),
+        Command::Suite(flags) => suite::run(flags, runtime.handle()),
+        Command::Dbt(flags) => suite::run_dbt(flags, runtime.handle()),
         Command::CteDiff(flags) => cte_diff::run(flags, runtime.handle()),
         Command::Openapi => {
             let document = diffgate_api::openapi()?;

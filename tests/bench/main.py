@@ -11,6 +11,7 @@ import options
 import postgres
 import queue_load
 import speed
+import suites
 from harness import Bench
 
 SUITES = {
@@ -18,6 +19,7 @@ SUITES = {
     "options": options.against_a_plain_diff,
     "exports": exports.against_parquet,
     "findings": findings.on_the_way_to_a_fix,
+    "suite": suites.of_small_tables,
     "scale": speed.ten_times_the_rows,
     "s3": speed.from_s3,
     "postgres": postgres.beside_reladiff,

@@ -67,6 +67,16 @@ def url() -> str:
     return f"postgresql://diffgate:{password}@127.0.0.1:{port}/postgres?sslmode=disable"
 
 
+def new_database(name: str) -> str:
+    """Its address."""
+    psql(
+        "set client_min_messages = warning",
+        f"drop database if exists {name}",
+        f"create database {name}",
+    )
+    return url().replace("/postgres?", f"/{name}?")
+
+
 def psql(*statements: str) -> None:
     commands = [flag for statement in statements for flag in ["--command", statement]]
     flags = ["--quiet", "--no-psqlrc", "--set", "ON_ERROR_STOP=1", *commands]

@@ -12,7 +12,7 @@ from typing import Any
 
 import psycopg
 from harness import Bench, print_header, print_row
-from postgres import psql, url
+from postgres import new_database
 from service import Service
 
 CLIENTS, SECONDS, MANY = 8, 4, 100_000
@@ -28,13 +28,9 @@ LABELS = {"labels": {"dag": "orders"}}
 def with_many_jobs(bench: Bench) -> None:
     print_header("Database", "Call", "With few jobs", f"With {MANY:,}", "Ratio")
     for database in bench.chosen(["SQLite", "PostgreSQL"]):
-        config, address = "max_queued = 100000\n", url().replace("/postgres?", "/jobs?")
+        config, address = "max_queued = 100000\n", ""
         if database == "PostgreSQL":
-            psql(
-                "set client_min_messages = warning",
-                "drop database if exists jobs",
-                "create database jobs",
-            )
+            address = new_database("jobs")
             config += f'database_url = "{address}"'
         with bench.server(bench.dir, config) as few:
             before = measure(few)

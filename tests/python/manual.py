@@ -9,15 +9,16 @@ from pathlib import Path
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def check_examples(page, folder, address="", **variables):
+def check_examples(page, folder, address="", programs=None, **variables):
     """In `folder`, the commands must print what the page shows."""
     shutil.copytree(DOCS / "samples", folder / "docs/samples")
     blocks = "".join(re.findall(r"```console\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
     command = re.compile(r"^\$ (.*\n(?:(?:    |  }).*\n)*)", re.MULTILINE)
     script = "".join(command.findall(blocks)).replace("localhost:8080", address)
     assert script, "the page has no example"
-    variables["PATH"] = f"{Path(os.environ['TEST_BINARY']).parent}:{os.environ['PATH']}"
+    folders = [Path(os.environ["TEST_BINARY"]).parent, os.environ["PATH"], programs]
+    variables["PATH"] = ":".join(str(it) for it in folders if it)
     done = subprocess.run(
         ["bash", "-c", script], cwd=folder, env=variables, capture_output=True, text=True
     )
-    assert (done.stdout, done.stderr) == (command.sub("", blocks), "")
+    assert (done.stdout, done.stderr) == (command.sub("", blocks), ""), done.stdout + done.stderr

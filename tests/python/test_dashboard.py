@@ -226,3 +226,29 @@ def test_it_asks_for_a_key(page, server):
     assert download.value.path().read_bytes()[:4] == b"PAR1"
     page.get_by_role("button", name="Forget the key").click()
     expect(page.locator("h1")).to_have_text("This server needs a key.")
+
+
+def test_a_suite_leads_to_its_tables_jobs_and_back(page, server, tmp_path):
+    for side, source in [("old", "orders"), ("new", "reloaded")]:
+        (tmp_path / side).mkdir()
+        shutil.copy(tmp_path / f"{source}.parquet", tmp_path / side / "orders.parquet")
+        (tmp_path / side / "regions.csv").write_text("id\n1\n")
+    (tmp_path / "old/<i>lost.csv").write_text("id\n1\n")
+    server.suite({"a": {"path": "old"}, "b": {"path": "new"}})
+    page.goto("/")
+    page.get_by_role("link", name="Suites").click()
+    page.get_by_role("link", name="1 match, 1 differ, 1 missing").click()
+    expect(page.locator(".table .name")).to_have_text(["<i>lost", "orders", "regions"])
+    picture(page, "suite")
+    page.get_by_role("link", name="orders", exact=True).click()
+    expect(page.locator("#columns")).to_contain_text("placed_at")
+    page.get_by_role("link", name="All tables of its suite").click()
+    expect(page.locator("h1")).to_have_text("1 match, 1 differ, 1 missing")
+
+
+@pytest.mark.parametrize("server", ["workers = 0"], indirect=True)
+def test_a_waiting_suite_can_be_cancelled(page, server):
+    suite = server.call("POST", "/suites", {"a": {"path": "old"}, "b": {"path": "new"}})[1]
+    page.goto(f"/#/suites/{suite['id']}")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("h1")).to_contain_text("The suite was cancelled")

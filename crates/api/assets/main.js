@@ -5,10 +5,13 @@ import { h, show } from "./dom.js";
 import { formPage } from "./form.js";
 import { jobPage } from "./job.js";
 import { jobsPage } from "./jobs.js";
+import { suitePage, suitesPage } from "./suites.js";
 import { trackPage, tracksPage } from "./tracks.js";
 
 const PAGES = [
   [/^\/diffs\/([0-9a-f-]+)$/, jobPage],
+  [/^\/suites\/([0-9a-f-]+)$/, suitePage],
+  [/^\/suites$/, suitesPage],
   [/^\/tracks\/([\w.:-]+)$/, trackPage],
   [/^\/tracks$/, tracksPage],
   [/^\/new$/, formPage],

@@ -32,6 +32,7 @@ pub(crate) fn routes() -> Router<App> {
         "form.js",
         "job.js",
         "rows.js",
+        "suites.js",
         "tracks.js"
     ];
     pages.into_iter().chain(assets).fold(Router::new(), |router, (route, content)| {

@@ -9,6 +9,7 @@ mod answer;
 mod body;
 mod dashboard;
 mod listen;
+mod listing;
 mod observe;
 mod params;
 mod routes;
@@ -39,7 +40,7 @@ pub use access::{AccessRules, KeyConfig};
 
 use self::answer::{PROBLEM_JSON, Refusal};
 use self::observe::CallMetrics;
-use self::routes::{connections, ctes, diffs, exports, reports, rows, service, tracks};
+use self::routes::{connections, ctes, diffs, exports, reports, rows, service, suites, tracks};
 
 pub struct Settings {
     pub access: AccessRules,
@@ -86,6 +87,7 @@ type Who = Extension<Arc<Caller>>;
     tags(
         (name = "diffs", description = "Jobs: submit, watch, cancel and delete them."),
         (name = "rows", description = "The rows that differ, of a job that has succeeded."),
+        (name = "suites", description = "Many tables under one verdict: two schemas, two folders, or two states of a dbt project."),
         (name = "tracks", description = "A source that is overwritten in place, compared with its earlier runs."),
         (name = "service", description = "What the server can read, and whether it is well.")
     ),
@@ -143,6 +145,11 @@ fn keyed_routes() -> OpenApiRouter<App> {
         .routes(routes!(rows::find_row))
         .routes(routes!(exports::export_rows))
         .routes(routes!(reports::get_report))
+        .routes(routes!(suites::submit_suite, suites::list_suites))
+        .routes(routes!(suites::get_suite, suites::delete_suite))
+        .routes(routes!(suites::cancel_suite))
+        .routes(routes!(suites::list_suite_tables))
+        .routes(routes!(reports::get_suite_report))
         .routes(routes!(tracks::list_tracks))
         .routes(routes!(tracks::get_track, tracks::delete_track))
         .routes(routes!(tracks::submit_run))

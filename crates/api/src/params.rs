@@ -22,7 +22,9 @@ impl<S: Send + Sync> FromRequestParts<S> for JobId {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<JobId> {
         let id = Path::from_request_parts(parts, state).await.map(|Path(id)| JobId(id));
-        id.map_err(|_| Code::NotFound.problem("there is no such job: a job's id is a UUID").into())
+        id.map_err(|_| {
+            Code::NotFound.problem("there is no such job or suite: their ids are UUIDs").into()
+        })
     }
 }
 

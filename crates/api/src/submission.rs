@@ -1,5 +1,6 @@
 //! What the routes that make jobs share: how they read a call, and how they answer with a job.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,8 +9,9 @@ use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use diffgate_diff::{Code, Problem};
-use diffgate_jobs::{Caller, Job, Submission, crashed};
+use diffgate_jobs::{Caller, Status, Submission, Submitted, crashed};
 use diffgate_support::Reservation;
+use serde::Serialize;
 use utoipa::IntoParams;
 
 use crate::App;
@@ -35,6 +37,18 @@ pub(crate) struct SubmitHeaders {
     idempotency_key: Option<String>,
 }
 
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+#[expect(dead_code, reason = "it only describes them")]
+pub(crate) struct PollHeaders {
+    /// `wait=N` holds the answer until the job ends, for at most 60 seconds.
+    #[param(rename = "Prefer", example = "wait=30")]
+    prefer: Option<String>,
+    /// An earlier answer's `ETag`.
+    #[param(rename = "If-None-Match")]
+    if_none_match: Option<String>,
+}
+
 impl FromRequest<App> for Submit {
     type Rejection = Refusal;
 
@@ -58,14 +72,55 @@ impl Submit {
         let submitted = app.jobs.clone().submit(self.submission, track).await?;
         drop(self.room);
         let job = app.jobs.get(&caller, submitted.id, self.patience).await?;
-
-        // A plain submit is always a 202, however quick its job.
-        let is_plain = submitted.is_new && self.patience.is_zero();
-        let is_answered = job.state.status.has_ended() && !is_plain;
-        let status = if is_answered { StatusCode::OK } else { StatusCode::ACCEPTED };
-        let location = [(header::LOCATION, format!("/diffs/{}", submitted.id))];
-        Ok((status, location, retry_after(&job), Json(job)).into_response())
+        Ok(receipt("diffs", &submitted, self.patience, job.state.status, job))
     }
+
+    pub async fn answer_with_a_suite(self, app: &App) -> Answer<Response> {
+        let caller = self.submission.caller.clone();
+        let submitted = app.jobs.clone().submit_suite(self.submission).await?;
+        drop(self.room);
+        let suite = app.jobs.suite(&caller, submitted.id, self.patience).await?;
+        Ok(receipt("suites", &submitted, self.patience, suite.state.status, suite))
+    }
+}
+
+fn receipt(
+    route: &str,
+    submitted: &Submitted,
+    patience: Duration,
+    status: Status,
+    body: impl Serialize,
+) -> Response {
+    // A plain submit is always a 202, however quick its job.
+    let is_plain = submitted.is_new && patience.is_zero();
+    let code = if status.has_ended() && !is_plain { StatusCode::OK } else { StatusCode::ACCEPTED };
+    let location = [(header::LOCATION, format!("/{route}/{}", submitted.id))];
+    (code, location, retry_after(status), Json(body)).into_response()
+}
+
+/// The answer to a poll, which has no body if the caller holds it already.
+pub(crate) fn polled(
+    body: &impl Serialize,
+    status: Status,
+    headers: &HeaderMap,
+) -> Answer<Response> {
+    let body =
+        serde_json::to_vec(body).map_err(|error| Code::Internal.problem(error.to_string()))?;
+    let mut hasher = DefaultHasher::new();
+    body.hash(&mut hasher);
+    let etag = format!("\"{:016x}\"", hasher.finish());
+
+    let held = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|it| it.to_str().ok());
+    let is_held = (held.flat_map(|tags| tags.split(',')))
+        .any(|tag| [etag.as_str(), "*"].contains(&tag.trim().trim_start_matches("W/")));
+    let headers = [(header::ETAG, etag), (header::CACHE_CONTROL, "no-cache".to_owned())];
+    Ok(match is_held {
+        true => (StatusCode::NOT_MODIFIED, headers, retry_after(status)).into_response(),
+        false => {
+            let json = [(header::CONTENT_TYPE, "application/json")];
+            (headers, retry_after(status), json, body).into_response()
+        }
+    })
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
@@ -80,6 +135,6 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
     }
 }
 
-pub(crate) fn retry_after(job: &Job) -> AppendHeaders<Option<(header::HeaderName, &'static str)>> {
-    AppendHeaders((!job.state.status.has_ended()).then_some((header::RETRY_AFTER, "1")))
+fn retry_after(status: Status) -> AppendHeaders<Option<(header::HeaderName, &'static str)>> {
+    AppendHeaders((!status.has_ended()).then_some((header::RETRY_AFTER, "1")))
 }

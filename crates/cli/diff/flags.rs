@@ -4,13 +4,14 @@ use anyhow::{Context, Result, bail};
 use diffgate_diff::DiffRequest;
 use serde_json::{Map, Number, Value, json};
 
-use crate::alone;
+use crate::alone::{self, Alone};
+use crate::report_file::ReportFiles;
 
 const ROWS_IN_A_TABLE: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The earlier or expected side: a file, a folder or a glob, local or under a configured store
+    /// The earlier or expected side: a file, a folder or a glob, local or under a configured store, or CONNECTION:TABLE
     a: Option<String>,
     /// The later or actual side. A side that --diff-db or --request gives is left out here
     b: Option<String>,
@@ -42,14 +43,16 @@ pub struct Flags {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     ignore_columns: Option<Vec<String>>,
     /// Which differences to allow, such as '{"fail": {"only_in_b": "any"}}' [default: none]
-    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Value>(text))]
+    #[arg(long, value_name = "JSON", value_parser = alone::json)]
     gate: Option<Value>,
     /// Rows to print of each kind; 0 is all [default: 20, or 1000 with --json]
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
-    /// Any other fields of a request, such as '{"b": {"exclude": ["loaded_at"]}}'
+    /// Any other fields of a request, such as '{"b": {"exclude": ["loaded_at"]}}', or @FILE
     #[arg(long, value_name = "JSON")]
     request: Option<String>,
+    #[command(flatten)]
+    pub reports: ReportFiles,
     #[command(flatten)]
     pub alone: alone::Flags,
 }
@@ -59,12 +62,9 @@ impl Flags {
         self.on.as_ref().is_some_and(|names| names == &["auto"])
     }
 
-    pub fn request(&self) -> Result<DiffRequest> {
-        let mut request: Map<String, Value> = match &self.request {
-            Some(text) => serde_json::from_str(text).context("--request must be a JSON object")?,
-            None => Map::new(),
-        };
-        self.place_sides(&mut request)?;
+    pub fn request(&self, alone: &Alone) -> Result<DiffRequest> {
+        let mut request = alone::request_fields(&self.request)?;
+        self.place_sides(alone, &mut request)?;
         let given = [
             ("on", if self.on_is_auto() { json!("auto") } else { json!(self.on) }),
             ("mode", json!(self.mode)),
@@ -89,7 +89,7 @@ impl Flags {
     }
 
     /// The paths go, in order, to the sides that are on no connection.
-    fn place_sides(&self, request: &mut Map<String, Value>) -> Result<()> {
+    fn place_sides(&self, alone: &Alone, request: &mut Map<String, Value>) -> Result<()> {
         let mut paths = self.a.iter().chain(&self.b);
         for (name, database) in [("a", &None), ("b", &self.diff_db)] {
             let side = request.entry(name).or_insert(json!({})).as_object_mut();
@@ -98,16 +98,14 @@ impl Flags {
                 .with_context(|| format!("--request: `{name}` must be an object with no `path`"))?;
             match (database, side.contains_key("connection") || side.contains_key("track")) {
                 (Some(_), true) => bail!("--diff-db and --request both give side B. Keep one"),
-                (Some((connection, table)), false) => {
-                    side.extend([
-                        ("connection".into(), json!(connection)),
-                        ("table".into(), json!(table)),
-                    ]);
-                }
+                (Some((connection, table)), false) => side.extend(table_on(connection, table)),
                 (None, true) => {}
                 (None, false) => {
                     let path = paths.next().context("give two paths, or one and --diff-db")?;
-                    side.insert("path".into(), json!(path));
+                    match alone.on_a_connection(path) {
+                        Some((connection, table)) => side.extend(table_on(connection, table)),
+                        None => side.extend([("path".into(), json!(path))]),
+                    }
                 }
             }
         }
@@ -116,6 +114,10 @@ impl Flags {
             None => Ok(()),
         }
     }
+}
+
+fn table_on(connection: &str, table: &str) -> [(String, Value); 2] {
+    [("connection".into(), json!(connection)), ("table".into(), json!(table))]
 }
 
 fn database_table(text: &str) -> Result<(String, String), &'static str> {

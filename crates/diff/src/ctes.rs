@@ -4,7 +4,7 @@ use diffgate_engine::{A, B, SideId};
 use diffgate_models::{Change, CtePair, Model, Syntax, changes};
 use diffgate_support::{Watch, parallel};
 use diffgate_warehouses::Connection;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::problem::pointer_step;
@@ -43,7 +43,7 @@ pub struct PlannedJob {
 /// - `reads_changed`: the text is the same, but it reads a CTE that is not `unchanged`, or holds
 ///   Jinja whose setting changed.
 /// - `new`, `removed`: it is only in B, or only in A.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = Mark)]
 pub enum CteChange {
@@ -256,13 +256,18 @@ fn relocated(problem: Problem, at: &str) -> Problem {
 
 impl PlannedCte {
     fn new(pair: &CtePair) -> PlannedCte {
-        let change = match pair.change {
+        PlannedCte { name: pair.name.to_owned(), change: pair.change.into(), job: None }
+    }
+}
+
+impl From<Change> for CteChange {
+    fn from(change: Change) -> CteChange {
+        match change {
             Change::Unchanged => CteChange::Unchanged,
             Change::Changed => CteChange::Changed,
             Change::ReadsChanged => CteChange::ReadsChanged,
             Change::New => CteChange::New,
             Change::Removed => CteChange::Removed,
-        };
-        PlannedCte { name: pair.name.to_owned(), change, job: None }
+        }
     }
 }

@@ -6,11 +6,13 @@
 //!   [`report`] puts it in words.
 //! - Any failure is a [`Problem`].
 //! - [`Tracks`] is where a job finds earlier runs, and keeps its own [`Snapshot`].
+//! - A [`Fitting`] lets one request serve many tables.
 //! - [`Differ::plan_ctes`] makes orders of two versions of a model.
 //!
 //! This crate knows nothing of queues or routes, so a worker and the command line run the very same job.
 
 mod ctes;
+mod fitting;
 mod jinja;
 mod omissions;
 mod partition_hint;
@@ -32,12 +34,14 @@ use diffgate_support::{MemoryPool, Resources, SpillDir, Watch};
 use diffgate_warehouses::Connections;
 
 pub use ctes::{CteChange, CtePlan, PlannedCte, PlannedJob};
+pub use fitting::{Fitted, Fitting};
 pub use jinja::DbtProjects;
-pub use problem::{Code, FieldError, Problem};
+pub use problem::{Code, FieldError, Problem, pointer_step};
 pub use request::DiffRequest;
 pub use result::{DiffResult, Layout};
 pub use run::DiffOutput;
-pub use source::{Run, Snapshot, Tracks};
+pub use source::{NoTracks, Run, Snapshot, Tracks};
+pub use validate::check_labels;
 pub use validate::track::check_name as check_track_name;
 
 use self::request::{Gate, Pushdown};
@@ -66,6 +70,8 @@ pub struct Order {
     pub is_rendered: bool,
     /// Whether `on: "auto"` stands for a column of that name, if there is one.
     pub auto_may_be_a_column: bool,
+    /// For a table of a suite.
+    pub fitting: Option<Fitting>,
 }
 
 /// An order that has been checked.
@@ -76,6 +82,9 @@ pub struct Diff {
     null_equals_empty: Option<bool>,
     pushdown: Pushdown,
     gate: Gate,
+    compares_definitions: bool,
+    /// The request as it was written, if it is still to be fitted to its table.
+    unfitted: Option<Box<(DiffRequest, Fitting)>>,
     /// Whether side B is to be a track's next run.
     keeps_b: bool,
     is_rendered: bool,
@@ -90,7 +99,11 @@ impl Differ {
 
     /// Opens no file, but may block while it resolves paths.
     pub fn prepare(&self, order: &Order) -> Result<Diff, Problem> {
-        validate::order(self, order)
+        let Some(fitting) = &order.fitting else { return validate::order(self, order) };
+        let provisional =
+            Order { request: order.request.clone().provisional(), ..Order::default() };
+        let unfitted = Some(Box::new((order.request.clone(), fitting.clone())));
+        Ok(Diff { unfitted, ..validate::order(self, &provisional)? })
     }
 }
 

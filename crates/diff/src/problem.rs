@@ -101,7 +101,7 @@ impl Code {
         Problem { errors, ..self.problem(detail) }
     }
 
-    pub(crate) fn of_field(self, pointer: impl Into<String>, detail: impl Into<String>) -> Problem {
+    pub fn of_field(self, pointer: impl Into<String>, detail: impl Into<String>) -> Problem {
         self.of_fields(vec![FieldError { pointer: pointer.into(), detail: detail.into() }])
     }
 
@@ -137,6 +137,18 @@ impl Problem {
         Problem { detail: error.in_full(), ..error.into() }
     }
 
+    /// For a request that stands at `pointer` in the caller's body.
+    pub fn within(self, pointer: &str) -> Problem {
+        let moved = |error: FieldError| FieldError {
+            pointer: format!("{pointer}{}", error.pointer),
+            ..error
+        };
+        match self.errors.is_empty() {
+            true => self,
+            false => self.code.of_fields(self.errors.into_iter().map(moved).collect()),
+        }
+    }
+
     /// An `invalid_request` with one field at fault.
     pub fn field(pointer: impl Into<String>, detail: impl Into<String>) -> Problem {
         Code::InvalidRequest.of_field(pointer, detail)
@@ -162,7 +174,7 @@ impl From<Error> for Problem {
             ErrorKind::SourceChanged => Code::SourceChanged,
             ErrorKind::SourceUnavailable => Code::SourceUnavailable,
             ErrorKind::ColumnNotFound => Code::ColumnNotFound,
-            ErrorKind::AmbiguousInput => Code::AmbiguousInput,
+            ErrorKind::AmbiguousInput | ErrorKind::NoKey => Code::AmbiguousInput,
             ErrorKind::TooManyRows => Code::TooManyRows,
             ErrorKind::ResourceExhausted => Code::ResourceExhausted,
             ErrorKind::RunNotFound => Code::RunNotFound,
@@ -177,6 +189,6 @@ impl From<Error> for Problem {
 }
 
 /// A name as one step of a JSON pointer.
-pub(crate) fn pointer_step(name: &str) -> String {
+pub fn pointer_step(name: &str) -> String {
     name.replace('~', "~0").replace('/', "~1")
 }

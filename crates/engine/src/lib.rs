@@ -17,6 +17,7 @@ mod clusters;
 mod comparison;
 mod context;
 mod copy;
+mod definition;
 mod excuses;
 mod explain;
 mod filter;
@@ -50,6 +51,7 @@ use diffgate_support::{Error, ErrorKind, Phase, Reservation, Resources, Result, 
 
 pub use clusters::Cluster;
 pub use copy::{Copied, Piece};
+pub use definition::{ColumnDefinition, Definition};
 pub use explain::{Cause, CauseKind, EXAMINED_ROWS, Explanation, Remedy};
 pub use filter::rows_that_pass;
 pub use keys::KeyReading;
@@ -58,6 +60,7 @@ pub use names::{
     Names, bare as bare_name, find as find_column, loose as loose_name, loosely_equal, position_of,
 };
 pub use outline::{ComparedPair, Outline, Test, Totals, outline};
+pub use pairing::loose_partners;
 pub use redact::REDACTED;
 pub use report::*;
 pub use rules::*;

@@ -92,6 +92,14 @@ impl Side {
         Ok(shape(self, &with_unique_names(&self.table.schema(), A, &mut Vec::new()))?.0)
     }
 
+    /// For each column that is left, its name in the table and its name in the end.
+    pub fn old_and_new_names(&self) -> Result<Vec<(String, String)>> {
+        let fields = with_unique_names(&self.table.schema(), A, &mut Vec::new());
+        let (sources, shaped) = shape(self, &fields)?;
+        let both = sources.into_iter().zip(shaped.fields());
+        Ok(both.map(|(at, new)| (fields[at].name().clone(), new.name().clone())).collect())
+    }
+
     /// What the table's columns of these names are called in the end, if they are left.
     pub fn new_names(&self, old: &[String]) -> Result<Vec<String>> {
         let table = self.table.schema();

@@ -36,7 +36,7 @@ impl<'a> Pairing<'a> {
         let fields = schemas.each_ref().map(|schema| &**schema.fields());
         let partners = match by {
             MatchColumns::Name => partners_by_name(fields),
-            MatchColumns::Loose => partners_by(fields, &[str::to_owned, names::loose, names::bare]),
+            MatchColumns::Loose => loose_partners(&fields.map(names_of)),
             MatchColumns::Position => (0..fields[A].len().max(fields[B].len()))
                 .map(|at| fields.map(|fields| (at < fields.len()).then_some(at)))
                 .collect(),
@@ -96,30 +96,39 @@ impl<'a> Pairing<'a> {
 ///
 /// Names pair exactly first, and then but for letter case and outer spaces.
 pub(crate) fn partners_by_name(fields: [&[FieldRef]; 2]) -> Vec<[Option<usize>; 2]> {
-    partners_by(fields, &[str::to_owned, names::loose])
+    partners_by(&fields.map(names_of), &[str::to_owned, names::loose])
+}
+
+/// The same for any names, which at last also pair without regard to spaces, `_` and `-`.
+pub fn loose_partners(names: &[Vec<&str>; 2]) -> Vec<[Option<usize>; 2]> {
+    partners_by(names, &[str::to_owned, names::loose, names::bare])
+}
+
+fn names_of(fields: &[FieldRef]) -> Vec<&str> {
+    fields.iter().map(|field| field.name().as_str()).collect()
 }
 
 /// Each of the `keys` pairs what those before it have left single.
-fn partners_by(fields: [&[FieldRef]; 2], keys: &[fn(&str) -> String]) -> Vec<[Option<usize>; 2]> {
-    let (mut partners, mut taken) = (vec![None; fields[A].len()], vec![false; fields[B].len()]);
-    keys.iter().for_each(|&key| pair_by(fields, key, &mut partners, &mut taken));
+fn partners_by(names: &[Vec<&str>; 2], keys: &[fn(&str) -> String]) -> Vec<[Option<usize>; 2]> {
+    let (mut partners, mut taken) = (vec![None; names[A].len()], vec![false; names[B].len()]);
+    keys.iter().for_each(|&key| pair_by(names, key, &mut partners, &mut taken));
     let of_a = partners.into_iter().enumerate().map(|(a, b)| [Some(a), b]);
     of_a.chain((0..taken.len()).filter(|&b| !taken[b]).map(|b| [None, Some(b)])).collect()
 }
 
-/// Pairs the still single fields whose `key` exactly one on each side has.
+/// Pairs the still single names whose `key` exactly one on each side has.
 fn pair_by(
-    fields: [&[FieldRef]; 2],
+    names: &[Vec<&str>; 2],
     key: fn(&str) -> String,
     partners: &mut [Option<usize>],
     taken: &mut [bool],
 ) {
     let mut singles: HashMap<String, [Vec<usize>; 2]> = HashMap::new();
     for side in [A, B] {
-        for (at, field) in fields[side].iter().enumerate() {
+        for (at, name) in names[side].iter().enumerate() {
             let is_single = if side == A { partners[at].is_none() } else { !taken[at] };
             if is_single {
-                singles.entry(key(field.name())).or_default()[side].push(at);
+                singles.entry(key(name)).or_default()[side].push(at);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use diffgate_engine::{Table, loosely_equal};
+use diffgate_engine::{Definition, Table, loosely_equal};
 use diffgate_support::{ErrorKind, Result, Use};
 
 use crate::csv::CsvTable;
@@ -41,6 +41,7 @@ pub(crate) struct File {
     /// It is no column of `table` yet, since that depends on the other files.
     pub range_index: Option<RangeIndex>,
     pub settles_the_decimal_mark: bool,
+    pub definition: Option<Definition>,
     /// The same table, if it is delimited text or has been written as such.
     pub csv: Option<Arc<CsvTable>>,
     /// The same table, while its columns are a guess.
@@ -103,6 +104,7 @@ impl Pinned {
         let Pinned { content, stored, format, companions, mut detected } = self;
         let (path, mut csv, mut settles_the_decimal_mark) = (stored.path, None, false);
         let (mut json, mut range_index, mut omissions) = (None, None, Vec::new());
+        let mut definition = None;
         let reader: Arc<dyn Reader> = match format {
             Format::Csv => {
                 let options = CsvOptions {
@@ -119,9 +121,9 @@ impl Pinned {
                 csv.insert(Arc::new(CsvTable::open(sheet.text.into(), sheet.options)?)).clone()
             }
             Format::Sqlite => {
-                let (name, parquet) =
+                let (name, defined, parquet) =
                     sqlite::as_parquet(&content.whole()?, &companions, options.table.as_deref())?;
-                detected.table = Some(name);
+                (detected.table, definition) = (Some(name), Some(defined));
                 Arc::new(ParquetTable::open(parquet)?)
             }
             Format::Json => json.insert(Arc::new(JsonTable::open(content.clone())?)).clone(),
@@ -147,6 +149,7 @@ impl Pinned {
             table,
             range_index,
             settles_the_decimal_mark,
+            definition,
             csv,
             content,
             foreseen: json.filter(|table| table.is_foreseen()),

@@ -30,6 +30,9 @@ const FOREIGN: [(&[u8], &str); 7] = [
     (b"%PDF-", "a PDF document"),
 ];
 
+/// The extensions of compressed files.
+pub(crate) const PACKED: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
+
 /// The elements with which a page, or a piece of one, tends to start.
 const HTML_ELEMENTS: [&str; 18] = [
     "!doctype", "body", "br", "center", "div", "form", "h1", "h2", "head", "html", "link", "meta",
@@ -172,7 +175,6 @@ fn is_binary_data(start: &[u8]) -> bool {
 /// In lower case, and from before that of any compression.
 fn extension(path: &str) -> String {
     let name = path.rsplit('/').next().unwrap_or_default().to_lowercase();
-    let extensions =
-        name.split('.').skip(1).filter(|it| !["gz", "gzip", "zst", "zstd"].contains(it));
+    let extensions = name.split('.').skip(1).filter(|it| !PACKED.contains(it));
     extensions.last().unwrap_or_default().to_owned()
 }

@@ -3,6 +3,7 @@
 //! - [`Stores`] decides what may be read, and turns a path into a [`Location`].
 //! - [`PinnedFiles`] is one version of each file there. Opened, it is a [`Dataset`], which joins the
 //!   files' tables into one and says what was [`Detected`].
+//! - A folder or a file of several tables has an [`Entry`] for each.
 //! - A [`KeptFolder`] holds Parquet files that the service has written with [`ParquetWriter`].
 //! - A [`Workspace`] is what all the files of one job share.
 //!
@@ -11,8 +12,10 @@
 //!
 //! Reads block, so they must run off the async runtime's threads.
 
+mod contents;
 mod csv;
 mod dataset;
+mod document;
 mod file;
 mod format;
 mod geometry;
@@ -40,7 +43,9 @@ use arrow_schema::{ArrowError, DataType, Field, Schema};
 
 pub use self::csv::NullSpellings;
 pub use self::parquet::ParquetWriter;
+pub use contents::{Entry, Holds};
 pub use dataset::{Dataset, PinnedFiles};
+pub use document::Document;
 pub use file::table_in_memory;
 pub use format::Format;
 pub use kept::{KeptFolder, checksum, damaged, kept_table};

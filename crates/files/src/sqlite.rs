@@ -11,16 +11,17 @@ use arrow_array::builder::{
 };
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Schema};
-use diffgate_engine::{Annotation, Cell};
+use diffgate_engine::{Annotation, Cell, ColumnDefinition, Definition};
 use diffgate_support::{Result, no_room};
 use futures_executor::{block_on, block_on_stream};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteRow};
 use sqlx::{AssertSqlSafe, Connection, Row, SqliteConnection, TypeInfo, ValueRef};
+use tempfile::TempDir;
 
 use crate::object::{Decoded, Object, Stream};
 use crate::options::choose;
 use crate::spool::SpoolWriter;
-use crate::{MAX_RECORD_BYTES, ParquetWriter};
+use crate::{Entry, Holds, MAX_RECORD_BYTES, ParquetWriter};
 
 /// Beside a database, these hold changes that it lacks or must undo.
 pub(crate) const COMPANIONS: [&str; 2] = ["-wal", "-journal"];
@@ -37,12 +38,67 @@ pub(crate) fn owner_of(name: &str) -> Option<&str> {
     COMPANIONS.iter().chain(&["-shm"]).find_map(|suffix| name.strip_suffix(suffix))
 }
 
-/// The table's name, and its rows.
+/// The table's name, its definition and its rows.
 pub(crate) fn as_parquet(
     object: &Object,
     companions: &[(&str, Object)],
     wanted: Option<&str>,
-) -> Result<(String, Object)> {
+) -> Result<(String, Definition, Object)> {
+    let (_folder, mut database) = open_a_copy(object, companions)?;
+    let tables =
+        listed(object, &mut database)?.into_iter().filter(|it| matches!(it.holds, Holds::Table));
+    let names = Vec::from_iter(tables.map(|it| it.name));
+    let (name, mut out) = (choose(object, wanted, &names)?, SpoolWriter::new(object));
+    let definition = object.decode(format_args!("the table {name:?}"), || {
+        write(object, &mut database, name, &mut out)?;
+        definition(&mut database, name)
+    })?;
+    Ok((name.to_owned(), definition, out.finish()?))
+}
+
+pub(crate) fn entries(object: &Object, companions: &[(&str, Object)]) -> Result<Vec<Entry>> {
+    let (_folder, mut database) = open_a_copy(object, companions)?;
+    listed(object, &mut database)
+}
+
+fn listed(object: &Object, database: &mut SqliteConnection) -> Result<Vec<Entry>> {
+    let all = "select name, rootpage > 0 from sqlite_schema where type in ('table', 'view') and name not glob 'sqlite_*'";
+    let all = object.decode(WHAT, || Ok(block_on(sqlx::query_as(all).fetch_all(database))?))?;
+    let entry = |(name, has_pages)| match has_pages {
+        true => Entry { name, holds: Holds::Table },
+        // They are programs, which could run for ever.
+        false => {
+            Entry { name, holds: Holds::Nothing("SQLite's views and virtual tables are not read") }
+        }
+    };
+    Ok(all.into_iter().map(entry).collect())
+}
+
+fn definition(database: &mut SqliteConnection, table: &str) -> Decoded<Definition> {
+    // SQLite holds any number in a column of any type, so only a written limit says what is meant.
+    let columns = sqlx::query_as(
+        "select name, iif(type like '%(%' or type like 'text', type, ''), \"notnull\", pk
+         from pragma_table_xinfo(?) order by pk, cid",
+    );
+    let columns: Vec<(String, String, bool, i64)> =
+        block_on(columns.bind(table).fetch_all(database))?;
+    let key = columns.iter().filter(|(.., place)| *place > 0).map(|(name, ..)| name.clone());
+    let column = |(name, sql_type, is_required, place): (_, _, bool, i64)| ColumnDefinition {
+        name,
+        sql_type,
+        is_nullable: !is_required && place == 0,
+    };
+    Ok(Definition {
+        primary_key: Some(key.collect()),
+        columns: columns.into_iter().map(column).collect(),
+    })
+}
+
+/// The copy lasts as long as its folder.
+fn open_a_copy(
+    object: &Object,
+    companions: &[(&str, Object)],
+) -> Result<(TempDir, SqliteConnection)> {
     // SQLite takes the missing end of a page for zeros.
     if let [.., high, low] = object.read_up_to(0, 18)?[..]
         && !object.size.is_multiple_of(if low == 1 { 1 << 16 } else { u64::from(high) << 8 })
@@ -65,19 +121,7 @@ pub(crate) fn as_parquet(
         .pragma("cell_size_check", "on")
         .pragma("query_only", "on")
         .row_buffer_size(ROWS_AHEAD);
-    let mut database =
-        object.decode(WHAT, || Ok(block_on(SqliteConnection::connect_with(&options))?))?;
-    // Views and virtual tables are programs, which could run for ever.
-    let tables = "select name from sqlite_schema where type = 'table' and rootpage > 0 and name not glob 'sqlite_*'";
-    let names: Vec<String> = object
-        .decode(WHAT, || Ok(block_on(sqlx::query_scalar(tables).fetch_all(&mut database))?))?;
-    let name = choose(object, wanted, &names)?;
-
-    let mut out = SpoolWriter::new(object);
-    object.decode(format_args!("the table {name:?}"), || {
-        write(object, &mut database, name, &mut out)
-    })?;
-    Ok((name.to_owned(), out.finish()?))
+    object.decode(WHAT, || Ok((folder, block_on(SqliteConnection::connect_with(&options))?)))
 }
 
 fn copy(object: &Object, to: &Path) -> Result<()> {

@@ -3,7 +3,7 @@
 //! - [`Jobs`] is the one entry: it takes a [`Submission`] from a [`Caller`], runs the workers, and
 //!   gives back a [`Job`].
 //! - [`StoredRows`] pages through a job's rows, or writes an [`Export`] of them.
-//! - A [`Track`] has the runs of one source.
+//! - A [`Track`] has the runs of one source, and a [`Suite`] the jobs of many tables.
 //!
 //! A job is on disk before its caller hears of it. A worker writes the rows of an attempt durably,
 //! and one transaction then publishes them with the result. Any number of processes may share a queue.
@@ -19,6 +19,7 @@ mod rows;
 mod settings;
 mod store;
 mod submit;
+mod suites;
 mod sweep;
 mod tracks;
 mod webhooks;
@@ -49,12 +50,13 @@ pub use rows::{Content, Export, ExportFormat, Lookup, Selection, StoredRows};
 pub use settings::Settings;
 pub use store::check_results;
 pub use submit::{Cte, CteDiff, Submission, Submitted};
+pub use suites::{Suite, SuiteFindings, SuiteState, SuiteSummary, TableCursor};
 pub use tracks::{Track, TrackRun};
 pub use webhooks::{WebhookConfig, Webhooks};
 
 use self::data_folder::Starting;
 use self::disk::Disks;
-use self::queue::{Attempt, Queue};
+use self::queue::{Attempt, JobKind, Queue};
 use self::store::{FolderKind, ResultStore};
 
 /// In case the event of an ending is lost.
@@ -147,10 +149,10 @@ impl Jobs {
     /// The job once it has ended, or as it stands after `patience`.
     pub async fn get(&self, caller: &Caller, id: Uuid, patience: Duration) -> Result<Job, Problem> {
         let (deadline, get) = (Instant::now() + patience, || self.queue.get(caller, id));
-        let mut job = get().await?.ok_or_else(|| no_such_job(id))?;
+        let mut job = get().await?.ok_or_else(|| not_found(JobKind::Diff, id))?;
         if !job.state.status.has_ended() && !patience.is_zero() {
             self.wait_until_ended(id, deadline).await?;
-            job = get().await?.ok_or_else(|| no_such_job(id))?;
+            job = get().await?.ok_or_else(|| not_found(JobKind::Diff, id))?;
         }
         self.add_live_progress(&mut job.state);
         Ok(job)
@@ -181,19 +183,37 @@ impl Jobs {
 
     /// Leaves a job that has ended as it is.
     pub async fn cancel(self: Arc<Self>, caller: &Caller, id: Uuid) -> Result<Job, Problem> {
-        self.must_own(caller, id).await?;
-        let jobs = self.clone();
-        detached(async move { Ok(jobs.queue.cancel(id).await?) }).await?;
+        self.clone().cancel_any(caller, JobKind::Diff, id).await?;
         self.get(caller, id, Duration::ZERO).await
     }
 
     pub async fn delete(self: Arc<Self>, caller: &Caller, id: Uuid) -> Result<(), Problem> {
-        self.must_own(caller, id).await?;
+        self.delete_any(caller, JobKind::Diff, id).await
+    }
+
+    async fn cancel_any(
+        self: Arc<Self>,
+        caller: &Caller,
+        kind: JobKind,
+        id: Uuid,
+    ) -> Result<(), Problem> {
+        self.must_own(caller, kind, id).await?;
+        detached(async move { Ok(self.queue.cancel(id).await?) }).await
+    }
+
+    async fn delete_any(
+        self: Arc<Self>,
+        caller: &Caller,
+        kind: JobKind,
+        id: Uuid,
+    ) -> Result<(), Problem> {
+        self.must_own(caller, kind, id).await?;
         detached(async move {
             self.disks.make_room_if_full();
             self.queue.delete(id).await?;
-            // What is left after that, the sweep removes.
-            let _ = timeout(DELETE_PATIENCE, sweep::empty_loose_folders(&self, Some(id))).await;
+            // A suite's folders go by the ids of its jobs. What is left after this, the sweep removes.
+            let of_job = Some(id).filter(|_| kind == JobKind::Diff);
+            let _ = timeout(DELETE_PATIENCE, sweep::empty_loose_folders(&self, of_job)).await;
             Ok(())
         })
         .await
@@ -204,7 +224,8 @@ impl Jobs {
         let job = self.get(caller, id, Duration::ZERO).await?;
         match job.result {
             Some(result) => {
-                let manifest = self.queue.manifest(id).await?.ok_or_else(|| no_such_job(id))?;
+                let manifest =
+                    self.queue.manifest(id).await?.ok_or_else(|| not_found(JobKind::Diff, id))?;
                 let attempt = Attempt { job: id, number: job.state.attempts };
                 StoredRows::new(
                     self.store.folder(attempt, FolderKind::Rows),
@@ -214,14 +235,7 @@ impl Jobs {
                     result,
                 )
             }
-            None if job.state.status.has_ended() => Err(Code::ResultNotReady.problem(format!(
-                "the job did not succeed, so it has no rows. `GET /diffs/{id}` says why"
-            ))),
-            None => Err(Problem {
-                retryable: true,
-                ..Code::ResultNotReady
-                    .problem(format!("the job has not ended. Wait for it at `GET /diffs/{id}`"))
-            }),
+            None => Err(not_ready(JobKind::Diff, id, job.state.status)),
         }
     }
 
@@ -244,8 +258,8 @@ impl Jobs {
         Err(Code::Unavailable.problem(detail))
     }
 
-    async fn must_own(&self, caller: &Caller, id: Uuid) -> Result<(), Problem> {
-        let owner = self.queue.owner(caller, id).await?.ok_or_else(|| no_such_job(id))?;
+    async fn must_own(&self, caller: &Caller, kind: JobKind, id: Uuid) -> Result<(), Problem> {
+        let owner = self.queue.owner(caller, kind, id).await?.ok_or_else(|| not_found(kind, id))?;
         caller.must_own(&owner, "cancel or delete it")
     }
 
@@ -280,6 +294,23 @@ pub fn crashed() -> Problem {
     Code::Internal.problem("diffgate failed unexpectedly. Please report it, with the server's log")
 }
 
-fn no_such_job(id: Uuid) -> Problem {
-    Code::NotFound.problem(format!("there is no job {id}. It may have expired or been deleted"))
+/// What callers call it, and its route.
+fn names_of(kind: JobKind) -> (&'static str, &'static str) {
+    if kind == JobKind::Suite { ("suite", "suites") } else { ("job", "diffs") }
+}
+
+fn not_found(kind: JobKind, id: Uuid) -> Problem {
+    let (noun, _) = names_of(kind);
+    Code::NotFound.problem(format!("there is no {noun} {id}. It may have expired or been deleted"))
+}
+
+fn not_ready(kind: JobKind, id: Uuid, status: Status) -> Problem {
+    let (noun, route) = names_of(kind);
+    let detail = match status.has_ended() {
+        true => {
+            format!("the {noun} did not succeed, so it has no result. `GET /{route}/{id}` says why")
+        }
+        false => format!("the {noun} has not ended. Wait for it at `GET /{route}/{id}`"),
+    };
+    Problem { retryable: !status.has_ended(), ..Code::ResultNotReady.problem(detail) }
 }

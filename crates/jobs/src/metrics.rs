@@ -6,13 +6,15 @@ use prometheus::core::Collector;
 use prometheus::*;
 
 use crate::queue::name_of;
-use crate::{JobSummary, Jobs};
+use crate::{JobSummary, Jobs, SuiteState};
 
 const JOB_SECONDS: [f64; 10] = [0.01, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, 900.0, 3600.0];
 
 pub(crate) struct Metrics {
     registry: Registry,
     ended: IntCounterVec,
+    ended_suites: IntCounterVec,
+    suite_tables: IntCounterVec,
     running_time: Histogram,
     waiting_time: Histogram,
     rows: IntCounter,
@@ -38,6 +40,16 @@ impl Metrics {
                 "Jobs that ended.",
                 &["status", "verdict", "code"],
             )?,
+            ended_suites: counter(
+                "diffgate_suites_ended_total",
+                "Suites that ended.",
+                &["status", "verdict"],
+            )?,
+            suite_tables: counter(
+                "diffgate_suite_tables_total",
+                "The tables of those suites.",
+                &["state"],
+            )?,
             retries: counter("diffgate_retries_total", "Jobs that were queued again.", &["code"])?,
             deliveries: counter(
                 "diffgate_webhook_attempts_total",
@@ -58,6 +70,14 @@ impl Metrics {
             )?,
             registry,
         })
+    }
+
+    pub fn count_suite(&self, suite: &SuiteState) {
+        self.ended_suites.with_label_values(&[name_of(suite.status), name_of(suite.verdict)]).inc();
+        for (state, tables) in suite.counts.by_state().into_iter().filter(|(_, tables)| *tables > 0)
+        {
+            self.suite_tables.with_label_values(&[name_of(state)]).inc_by(tables);
+        }
     }
 
     pub fn count_ending(&self, JobSummary { state, error_code, .. }: &JobSummary) {
@@ -87,6 +107,7 @@ impl Jobs {
                     "The oldest waiting job's age.",
                     it.oldest_millis as f64 / 1000.0,
                 ),
+                ("diffgate_suites_open", "Suites that have not ended.", it.open_suites as f64),
                 ("diffgate_webhooks_pending", "Messages in the outbox.", it.undelivered as f64),
             ]
         }));

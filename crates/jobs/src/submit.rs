@@ -1,5 +1,6 @@
 //! From a request's body to queued jobs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -142,31 +143,44 @@ impl Jobs {
         let reads = self.differ.prepare(&order)?.reads();
         reads.sources.iter().try_for_each(|name| caller.must_hold(name))?;
         let Order { request, track, is_rendered, .. } = order;
-        for (nth, hook) in request.notify.iter().flatten().enumerate() {
-            self.webhooks
-                .check(hook)
-                .map_err(|why| Problem::field(format!("{at}/notify/{nth}"), why))?;
-        }
-        let most = self.settings.timeout.as_secs();
-        if request.timeout_seconds.is_some_and(|seconds| seconds > most) {
-            let detail = format!("this server allows at most {most}");
-            return Err(Problem::field(format!("{at}/timeout_seconds"), detail));
-        }
+        let notify = self.checked_hooks(&request.notify, at)?;
+        self.check_timeout(request.timeout_seconds, at)?;
         Ok(NewJob {
             body: written(&request)?,
             labels: request.labels.clone().unwrap_or_default(),
             keep: request.keep,
-            notify: request.notify.iter().flatten().cloned().collect(),
+            notify,
             request: written(&shown.unwrap_or(request).without_cells())?,
             sources: Sources { names: reads.sources, has_unknown_ones: false },
             reads_tracks: reads.tracks,
             track,
             is_rendered,
-            idempotency: None,
+            ..NewJob::default()
         })
     }
 
-    async fn enqueue(
+    pub(crate) fn checked_hooks(
+        &self,
+        notify: &Option<Vec<String>>,
+        at: &str,
+    ) -> Result<BTreeSet<String>, Problem> {
+        let checked = |(nth, hook): (usize, &String)| {
+            let known = self.webhooks.check(hook).map(|()| hook.clone());
+            known.map_err(|why| Problem::field(format!("{at}/notify/{nth}"), why))
+        };
+        notify.iter().flatten().enumerate().map(checked).collect()
+    }
+
+    pub(crate) fn check_timeout(&self, seconds: Option<u64>, at: &str) -> Result<(), Problem> {
+        let most = self.settings.timeout.as_secs();
+        if seconds > Some(most) {
+            let detail = format!("this server allows at most {most}");
+            return Err(Problem::field(format!("{at}/timeout_seconds"), detail));
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn enqueue(
         self: Arc<Self>,
         caller: Arc<Caller>,
         jobs: Vec<NewJob>,
@@ -198,7 +212,7 @@ impl Compares {
 
 impl Submission {
     /// A key counts for its caller and its route. No header holds a line end, so none can pass for another.
-    fn idempotency(&self, route: Option<String>, body: &str) -> Option<Idempotency> {
+    pub(crate) fn idempotency(&self, route: Option<String>, body: &str) -> Option<Idempotency> {
         let key = self.idempotency_key.clone()?;
         let caller =
             Some(&self.caller.name).filter(|it| !it.is_empty()).map(|it| format!("keys/{it:?}"));
@@ -208,7 +222,7 @@ impl Submission {
 }
 
 /// Written anew, so that the order of the fields makes no other body of it.
-fn written(request: &impl Serialize) -> Result<String, Problem> {
+pub(crate) fn written(request: &impl Serialize) -> Result<String, Problem> {
     serde_json::to_string(request).map_err(|error| Code::Internal.problem(error.to_string()))
 }
 

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use diffgate_diff::request::parse;
 use diffgate_diff::{Code, DiffOutput, DiffRequest, Order, Problem};
+use diffgate_suites::SuiteRequest;
 use diffgate_support::{Reservation, Resources, Use, Watch};
 use tokio::sync::RwLockWriteGuard;
 use tokio::task::JoinHandle;
@@ -11,7 +13,9 @@ use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
 use crate::events::Endings;
-use crate::queue::{Attempt, Claimed, Company, Ending, Fault, NewRun, Success};
+use crate::queue::{
+    Attempt, Body, Claimed, Company, Ending, Fault, JobKind, Listing, NewRun, Success,
+};
 use crate::rows::RowWriter;
 use crate::store::{FolderKind, FolderName, Quota};
 use crate::tracks::TracksOfAttempt;
@@ -26,6 +30,18 @@ const BEATS_IN_A_LEASE: u32 = 12;
 const CLEAN_UP_PATIENCE: Duration = Duration::from_secs(5);
 /// A request is copied by the database's driver, then parsed, and its inline rows become a table.
 const MEMORY_PER_BODY_BYTE: usize = 5;
+
+enum Task {
+    Compare(Box<Order>),
+    /// The tables of a suite.
+    List(Box<SuiteRequest>),
+}
+
+/// What a task has made, before it is published.
+enum Product {
+    Compared(Ending),
+    Listed { listing: Listing, _room: Reservation },
+}
 
 pub(crate) async fn work(jobs: Arc<Jobs>) {
     while *jobs.life.borrow() == Life::Serving {
@@ -99,31 +115,39 @@ async fn see_through(
             return false;
         }
     };
-    let (order, room) = match loaded {
+    let (task, room) = match loaded {
         Ok(loaded) => loaded,
         Err(problem) => return finish(jobs, claimed, Err(problem)).await,
     };
-    let limit = order.request.timeout_seconds.map_or(jobs.settings.timeout, Duration::from_secs);
-    let mut diff = Box::pin(blocking({
+    let own_limit =
+        if let Task::Compare(order) = &task { order.request.timeout_seconds } else { None };
+    let limit = own_limit.map_or(jobs.settings.timeout, Duration::from_secs);
+    let mut running = Box::pin(blocking({
         let jobs = jobs.clone();
         move || {
             let _room = room;
-            run(&jobs, attempt, order, &resources)
+            match task {
+                Task::Compare(order) => compare(&jobs, attempt, *order, &resources),
+                Task::List(request) => {
+                    let (listing, _room) = jobs.list_tables(attempt.job, &request, &resources)?;
+                    Ok(Product::Listed { listing, _room })
+                }
+            }
         }
     }));
     let why = tokio::select! {
         biased;
-        outcome = &mut diff => return finish(jobs, claimed, outcome).await,
+        outcome = &mut running => return finish(jobs, claimed, outcome).await,
         why = interruption(jobs, &mut lease) => why,
         () = sleep(limit) => Interruption::Timeout(limit),
     };
     watch.cancel();
     give_up(jobs, attempt, why).await;
-    let _ = timeout(CLEAN_UP_PATIENCE, diff).await;
+    let _ = timeout(CLEAN_UP_PATIENCE, running).await;
     false
 }
 
-/// Why an attempt ends before its diff does.
+/// Why an attempt ends before its task does.
 enum Interruption {
     /// The job has been cancelled, or given to another worker.
     NoLongerHeld,
@@ -157,13 +181,28 @@ async fn load(
     jobs: &Jobs,
     claimed: &Claimed,
     resources: &Resources,
-) -> Result<(Order, Reservation), Problem> {
+) -> Result<(Task, Reservation), Problem> {
     let room =
         resources.memory.reserve(Use::Requests, claimed.body_bytes * MEMORY_PER_BODY_BYTE).await;
     let body = persist(jobs, || jobs.queue.body(claimed.attempt)).await?;
-    let (body, is_rendered) = body.ok_or_else(|| Code::Cancelled.problem("the job has ended"))?;
-    let request = blocking(move || DiffRequest::parse(body.as_bytes())).await?;
-    Ok((Order { request, track: claimed.track.clone(), is_rendered, ..Order::default() }, room))
+    let Body { request, is_rendered, fitting } =
+        body.ok_or_else(|| Code::Cancelled.problem("the job has ended"))?;
+    let (kind, track) = (claimed.kind, claimed.track.clone());
+    let task = blocking(move || {
+        if kind == JobKind::Suite {
+            return Ok(Task::List(Box::new(SuiteRequest::parse(request.as_bytes())?)));
+        }
+        let fitting = fitting.map(|it| parse(it.as_bytes())).transpose()?;
+        let (request, is_rendered) = (DiffRequest::parse(request.as_bytes())?, is_rendered == 1);
+        Ok(Task::Compare(Box::new(Order {
+            request,
+            track,
+            is_rendered,
+            fitting,
+            ..Order::default()
+        })))
+    });
+    Ok((task.await?, room))
 }
 
 /// Returns once the job is no longer the attempt's, or its worker has let go of it.
@@ -190,28 +229,29 @@ async fn keep_the_lease(
     }
 }
 
-fn run(
+fn compare(
     jobs: &Jobs,
     attempt: Attempt,
     order: Order,
     resources: &Resources,
-) -> Result<Success, Problem> {
+) -> Result<Product, Problem> {
     let diff = jobs.differ.prepare(&order)?;
     let (track, keep) = (order.track, order.request.keep);
     drop(order.request);
     let (quota, watch) = (&Quota::new(jobs.settings.max_stored_bytes), &*resources.watch);
     let mut writer = RowWriter::new(jobs.store.folder(attempt, FolderKind::Rows), quota, watch);
     let tracks = TracksOfAttempt { jobs, attempt, quota, watch };
-    let DiffOutput { result, layout, snapshot } =
+    let DiffOutput { result, layout, snapshot, fitted } =
         jobs.differ.run(diff, resources, &tracks, &mut writer)?;
     let run = track.zip(snapshot).map(|(track, snapshot)| NewRun { track, snapshot, keep });
-    Ok(Success { result, manifest: writer.finish(layout), run })
+    let success = Success { result, manifest: writer.finish(layout), run, fitted };
+    Ok(Product::Compared(Ending::Succeeded(Box::new(success))))
 }
 
 /// Returns whether a success has been published. One that the database refuses fails the job.
-async fn finish(jobs: &Jobs, claimed: &Claimed, outcome: Result<Success, Problem>) -> bool {
-    let problem = match outcome.map(|success| Ending::Succeeded(Box::new(success))) {
-        Ok(ending) => match persist(jobs, || jobs.queue.finish(claimed.attempt, &ending)).await {
+async fn finish(jobs: &Jobs, claimed: &Claimed, outcome: Result<Product, Problem>) -> bool {
+    let problem = match outcome {
+        Ok(product) => match persist(jobs, || publish(jobs, claimed.attempt, &product)).await {
             Ok(was_held) => return was_held,
             // The process is stopping. The commit may have gone through, and if not, the lease runs out.
             Err(fault) if fault.may_pass() => return false,
@@ -227,6 +267,13 @@ async fn finish(jobs: &Jobs, claimed: &Claimed, outcome: Result<Success, Problem
     }
     fail(jobs, claimed.attempt, problem).await;
     false
+}
+
+async fn publish(jobs: &Jobs, attempt: Attempt, product: &Product) -> Result<bool, Fault> {
+    match product {
+        Product::Compared(ending) => jobs.queue.finish(attempt, ending).await,
+        Product::Listed { listing, .. } => jobs.queue.publish_tables(attempt, listing).await,
+    }
 }
 
 /// If even this cannot be recorded, the lease runs out.

@@ -3,9 +3,12 @@
 //! - A [`Model`] is a query split into its CTEs, under one warehouse's [`Syntax`].
 //! - [`changes`] pairs the CTEs of two versions, and gives each its [`Change`].
 //! - [`Dbt`] renders Jinja by running dbt itself.
+//! - A [`Manifest`] is a whole dbt project, and two of them give a [`NodePair`] for each model.
 
 mod dbt;
+mod manifest;
 mod scanner;
 
 pub use dbt::{Dbt, DbtConfig};
-pub use scanner::{Change, Cte, CtePair, Model, Syntax, changes};
+pub use manifest::{Edits, Manifest, ManifestHeader, ModelChange, Node, NodePair};
+pub use scanner::{Change, Cte, CtePair, Model, Syntax, changes, changes_under};

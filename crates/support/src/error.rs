@@ -35,6 +35,8 @@ pub enum ErrorKind {
     SourceUnavailable,
     ColumnNotFound,
     AmbiguousInput,
+    /// A key was to be found, and there is none.
+    NoKey,
     TooManyRows,
     RunNotFound,
     PushdownUnsupported,

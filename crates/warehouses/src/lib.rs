@@ -1,6 +1,7 @@
 //! Named connections to databases and warehouses, read as tables of Arrow batches.
 //!
 //! - A [`Connection`] is a pool of sessions with one warehouse.
+//! - A [`SchemaName`] says which of its tables to list.
 //! - A [`Subject`] is a table or a query on it, and a [`Source`] adds the order to read it in.
 //! - Described, that is a [`Relation`], which is read whole into a spill file.
 //! - A [`Pushdown`] has the warehouse cancel two relations' equal rows, and gives the [`Leftovers`].
@@ -11,6 +12,7 @@
 //!
 //! Calls block, so they must run off the async runtime's threads.
 
+mod catalog;
 mod column;
 mod conform;
 mod connection;
@@ -24,10 +26,11 @@ mod settings;
 mod spool;
 mod sql;
 
+pub use catalog::SchemaName;
 pub use connection::{Connection, Connections};
 pub use kinds::SNOWFLAKE_SWITCH;
 pub use omission::{Omission, SessionProperty};
 pub use pushdown::{Leftovers, Pushdown};
-pub use relation::{Reading, Relation, Source};
+pub use relation::{Reading, Relation, Source, Span};
 pub use settings::ConnectionConfig;
 pub use sql::Subject;

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow_schema::{Schema, SchemaRef};
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt64Type;
+use arrow_schema::{DataType, Schema, SchemaRef};
 use diffgate_engine::*;
 use diffgate_support::{ErrorKind, Reservation, Resources, Result, Use, Watch};
 
-use crate::column::Column;
+use crate::column::{Column, of};
 use crate::session::Description;
 use crate::spool::SpoolWriter;
 use crate::sql::{self, Subject};
@@ -33,9 +35,19 @@ pub struct Reading<'a> {
 /// A source whose columns are known.
 pub struct Relation {
     pub source: Source,
+    /// Of a table, if it was asked for.
+    pub definition: Option<Definition>,
     pub(crate) columns: Vec<Column>,
     pub(crate) schema: SchemaRef,
     omissions: Vec<Omission>,
+}
+
+/// How far the values of one column reach.
+#[derive(Default)]
+pub struct Span {
+    pub rows: u64,
+    /// The least and the greatest, as a filter takes them. `None` if all are NULL.
+    pub ends: Option<[String; 2]>,
 }
 
 /// The part of a side's shaping that goes into the SQL.
@@ -57,18 +69,23 @@ impl Reading<'_> {
 }
 
 impl Source {
-    pub fn describe(self, watch: &Watch) -> Result<Relation> {
+    pub fn describe(self, with_its_definition: bool, watch: &Watch) -> Result<Relation> {
         let Source { connection, subject, .. } = &self;
-        let Description { columns, omissions } =
-            connection
-                .with_session(watch, subject.is_a_query(), |it, call| it.describe(call, subject))?;
+        let (Description { columns, omissions }, definition) =
+            connection.with_session(watch, subject.is_a_query(), |session, call| {
+                let description = session.describe(call, subject)?;
+                let table = subject.table.as_ref().filter(|_| with_its_definition);
+                let definition = table.map(|table| session.definition(call, table)).transpose()?;
+                Ok((description, definition.flatten()))
+            })?;
         let mut names = HashSet::new();
         if let Some(name) = columns.iter().map(|it| it.field.name()).find(|it| !names.insert(*it)) {
             let detail = format_args!("two columns are called {name:?}. Give one an alias");
             return Err(ErrorKind::SourceUnreadable.error(detail));
         }
         let fields = Vec::from_iter(columns.iter().map(|column| column.field.clone()));
-        Ok(Relation { source: self, columns, schema: Arc::new(Schema::new(fields)), omissions })
+        let schema = Arc::new(Schema::new(fields));
+        Ok(Relation { source: self, definition, columns, schema, omissions })
     }
 }
 
@@ -92,6 +109,36 @@ impl Relation {
         })?;
         let (rows, filter) = (spool.rows, narrowed.left_to_the_engine);
         Ok((Side { table: spool.finish()?, filter, ..side.clone() }, rows))
+    }
+
+    /// Of the whole relation, whatever its filter.
+    pub fn span(&self, column: &str, field: &str, watch: &Watch) -> Result<Span> {
+        let at = self.find(column, field)?;
+        let end = |of| sql::fill(&self.columns[at].read, &self.sql_of(at, of));
+        let (Source { connection, subject, .. }, filled) =
+            (&self.source, self.sql_of(at, "count({})"));
+        let select = format!(
+            "select count(*) as c0, {filled} as c1, {} as c2, {} as c3 from {}",
+            end("min({})"),
+            end("max({})"),
+            subject.sql()
+        );
+        let (count, own) = (of(DataType::UInt64), &self.columns[at].field);
+        let (fields, mut span) =
+            ([&count, &count, own, own].map(|it| it.clone().into()), Span::default());
+        connection.with_session(watch, subject.is_a_query(), |session, call| {
+            session.fetch(call, &select, &mut |arrays| {
+                let arrays = conform::all(&arrays, &fields)?;
+                if !arrays[0].is_empty() {
+                    let [rows, filled_rows] =
+                        [0, 1].map(|at| arrays[at].as_primitive::<UInt64Type>().value(0));
+                    let end = |at: usize| Cell::at(&arrays[at], own, 0).to_text().into_owned();
+                    span = Span { rows, ends: (filled_rows > 0).then(|| [2, 3].map(end)) };
+                }
+                Ok(())
+            })
+        })?;
+        Ok(span)
     }
 
     /// About [`SAMPLE_ROWS`] of its so many `rows`, drawn at random. The inner error says why not.
@@ -179,12 +226,19 @@ impl Relation {
         self.sql_of(column, &self.columns[column].read)
     }
 
+    fn find(&self, column: &str, field: &str) -> Result<usize> {
+        find_column(
+            column,
+            field,
+            self.columns.iter().map(|it| it.field.name().as_str()).enumerate(),
+        )
+    }
+
     /// The same on every warehouse: ascending, text by its bytes, and NULL last.
     fn order(&self) -> Result<String> {
         let dialect = self.source.connection.dialect;
         let term = |name: &String| {
-            let names = self.columns.iter().map(|it| it.field.name().as_str()).enumerate();
-            let at = find_column(name, "order_by", names)?;
+            let at = self.find(name, "order_by")?;
             let key = match self.columns[at].kind() {
                 Type::Text => sql::fill(dialect.bytes, &self.read_of(at)),
                 _ => self.sql_of(at, "{}"),

@@ -4,9 +4,11 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use arrow_array::ArrayRef;
+use diffgate_engine::Definition;
 use diffgate_support::{Error, ErrorKind, Result, Watch};
 use tokio::runtime::Handle;
 
+use crate::catalog::{SchemaName, TableName};
 use crate::column::Column;
 use crate::{Omission, Subject};
 
@@ -39,8 +41,14 @@ pub(crate) trait Session: Send {
     /// The arrays may be of any type that [`conform`](crate::conform) can bring to their columns'.
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()>;
 
-    /// Only for a warehouse that enforces it, and has `full join` and `lateral`.
-    fn primary_key(&mut self, _call: Call, _table: &str) -> Result<Option<Vec<String>>> {
+    /// With its views. A schema that is not there is an error.
+    fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>>;
+
+    /// `None` if its catalog does not say.
+    fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>>;
+
+    /// A primary key that holds for every row. Only for a warehouse that has `full join` and `lateral`.
+    fn enforced_key(&mut self, _call: Call, _table: &str) -> Result<Option<Vec<String>>> {
         Ok(None)
     }
 
@@ -85,6 +93,10 @@ pub(crate) fn unauthorized(cause: impl Display) -> Error {
 
 pub(crate) fn not_found(message: impl Display) -> Error {
     ErrorKind::SourceNotFound.error("the warehouse has no such table").quoting(message)
+}
+
+pub(crate) fn no_such_schema() -> Error {
+    ErrorKind::SourceNotFound.error("the warehouse has no such schema. Name another in `schema`")
 }
 
 pub(crate) fn exhausted(message: impl Display) -> Error {

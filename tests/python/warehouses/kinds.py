@@ -54,6 +54,10 @@ class Warehouse:
             values = ", ".join(f"({', '.join(map(self.literal, row))})" for row in rows)
             self.run(f"insert into {name} values {values}")
 
+    def create_schema(self, name):
+        self.run(f"drop schema if exists {name} cascade")
+        self.run(f"create schema {name}")
+
     def quoted(self, name):
         return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
 
@@ -143,6 +147,10 @@ class MySql(Warehouse):
 
     def settings(self, port):
         return {"url": f"mysql://diffgate:{PASSWORD}@127.0.0.1:{port}/tests"}
+
+    def create_schema(self, name):
+        self.run(f"drop database if exists {name}")
+        self.run(f"create database {name}")
 
     def run(self, sql):
         with self.link.cursor() as cursor:
@@ -237,6 +245,10 @@ class Snowflake(Warehouse):
             **{"database": "tests", "schema": "public"},
         }
 
+    def create_schema(self, name):
+        super().create_schema(name)
+        self.run("use schema tests.public")
+
     def run(self, sql):
         url = f"{self.url}/queries/v1/query-request"
         answer = call(url, {"sqlText": sql}, Authorization=self.token)
@@ -253,11 +265,14 @@ class BigQuery(Warehouse):
 
     def set_up(self):
         self.url = f"http://127.0.0.1:{self.port}/bigquery/v2/projects/tests"
-        if until(lambda: call(f"{self.url}/datasets")).get("datasets"):
-            gone = f"{self.url}/datasets/sales?deleteContents=true"
-            with contextlib.suppress(urllib.error.HTTPError):
-                OPENER.open(urllib.request.Request(gone, method="DELETE")).close()
-        reference = {"projectId": "tests", "datasetId": "sales"}
+        until(lambda: call(f"{self.url}/datasets"))
+        self.create_schema("sales")
+
+    def create_schema(self, name):
+        gone = f"{self.url}/datasets/{name}?deleteContents=true"
+        with contextlib.suppress(urllib.error.HTTPError):
+            OPENER.open(urllib.request.Request(gone, method="DELETE")).close()
+        reference = {"projectId": "tests", "datasetId": name}
         call(f"{self.url}/datasets", {"datasetReference": reference})
 
     def settings(self, port):

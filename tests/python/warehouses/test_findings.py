@@ -30,8 +30,8 @@ def test_findings_are_pushed_down_or_say_why_not(warehouse, gate):
     request = on_w("shops_a", "shops_b") | {"on": ["id"], "accept": [{"keys": [[8], [9]]}]}
     pushed, local = (gate.diff(request | {"pushdown": it}) for it in ["always", "never"])
     assert (pushed["accepted_count"], local["accepted_count"]) == (1, 1)
-    assert [it["detail"] for it in local["clusters"]] == [
-        "All 30 changed rows have shop = 3, which is 20% of the table."
+    assert [it["detail"].lower() for it in local["clusters"]] == [
+        "all 30 changed rows have shop = 3, which is 20% of the table."
     ]
     if w.kind == "bigquery":
         assert "billed" in pushed["warnings"][0]["detail"]
@@ -40,7 +40,8 @@ def test_findings_are_pushed_down_or_say_why_not(warehouse, gate):
 
     for option in [{"on": "auto"}, {"on": ["id"], "segment_by": ["shop"]}]:
         result = gate.diff(on_w("shops_a", "shops_b") | option)
-        assert (result["keys"]["columns"], result["changed_count"]) == (["id"], 30)
+        (key,) = result["keys"]["columns"]
+        assert (key.lower(), result["changed_count"]) == ("id", 30)
         assert [it["code"] for it in result["warnings"]] == ["not_pushed_down"]
 
 

@@ -1,21 +1,18 @@
 //! Submitting, watching, cancelling and deleting jobs.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use axum::extract::{RawQuery, State};
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
 use axum::{Extension, Json};
-use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
-use diffgate_diff::result::Verdict;
-use diffgate_diff::{Code, DiffRequest, Problem};
-use diffgate_jobs::{Job, JobFilter, JobSummary, Status};
+use diffgate_diff::DiffRequest;
+use diffgate_jobs::{Job, JobSummary};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::answer::Answer;
-use crate::params::{JobId, Query, foreign_cursor, invalid, patience};
-use crate::submission::{Submit, SubmitHeaders, retry_after};
+use crate::listing::{ListParameters, Wanted};
+use crate::params::{JobId, patience};
+use crate::submission::{PollHeaders, Submit, SubmitHeaders, polled};
 use crate::{App, Who};
 
 /// A page of jobs, newest first.
@@ -54,15 +51,7 @@ pub(crate) async fn submit_diff(State(app): State<App>, submit: Submit) -> Answe
 /// Newest first, with counts and verdicts, but with no request and no cell's value.
 #[utoipa::path(
     get, path = "/diffs", tag = "diffs",
-    params(
-        ("id" = Option<Vec<Uuid>>, Query, description = "Only these jobs."),
-        ("status" = Option<Vec<Status>>, Query, description = "Only jobs with one of these."),
-        ("verdict" = Option<Vec<Verdict>>, Query, description = "Only jobs with one of these."),
-        ("label" = Option<Vec<String>>, Query, description = "`name:value` pairs, all of which a job must have."),
-        ("created_after" = Option<DateTime<Utc>>, Query, description = "A time with no offset is UTC."),
-        ("page_size" = Option<u32>, Query, description = "100 by default, and at most 1,000."),
-        ("cursor" = Option<String>, Query, description = "The last page's `next_cursor`."),
-    ),
+    params(ListParameters),
     responses(
         (status = 200, description = "A page of jobs.", body = JobPage),
         (status = 422, description = "`invalid_request`: a parameter is unknown or wrong."),
@@ -71,44 +60,11 @@ pub(crate) async fn submit_diff(State(app): State<App>, submit: Submit) -> Answe
 pub(crate) async fn list_diffs(
     State(app): State<App>,
     Extension(caller): Who,
-    RawQuery(query): RawQuery,
+    wanted: Wanted,
 ) -> Answer<Json<JobPage>> {
-    let known = ["id", "status", "verdict", "label", "created_after", "page_size", "cursor"];
-    let query = Query::new(query, &known)?;
-    let filter = JobFilter {
-        ids: query.all("id")?,
-        statuses: query.all("status")?,
-        verdicts: query.all("verdict")?,
-        labels: query.all("label")?,
-        created_after: query
-            .optional::<String>("created_after")?
-            .as_deref()
-            .map(instant)
-            .transpose()?,
-        older_than: query.optional("cursor").map_err(|_| foreign_cursor())?,
-    };
-    if filter.ids.len() + filter.statuses.len() + filter.verdicts.len() > 1000 {
-        return Err(
-            invalid("id", "give at most 1,000, with those of `status` and `verdict`").into()
-        );
-    } else if filter.labels.len() > 64 || filter.labels.iter().any(|label| !label.contains(':')) {
-        return Err(invalid("label", "must be `name:value`, at most 64 times").into());
-    }
-    let size = query.page_size()? as usize;
-    let mut items = app.jobs.list(&caller, &filter, size as u32 + 1).await?;
-    let next_cursor = (items.len() > size).then(|| items[size - 1].state.id.simple().to_string());
-    items.truncate(size);
+    let mut items = app.jobs.list(&caller, &wanted.filter, wanted.most()).await?;
+    let next_cursor = wanted.cut(&mut items, |job| job.state.id);
     Ok(Json(JobPage { items, next_cursor }))
-}
-
-fn instant(text: &str) -> Result<DateTime<Utc>, Problem> {
-    // An offset's `+` arrives as a space unless it was escaped.
-    let with_offset = |text: &str| text.parse::<DateTime<Utc>>().ok();
-    let unescaped = text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}"));
-    (with_offset(text).or_else(|| with_offset(&unescaped?)))
-        .or_else(|| Some(text.parse::<NaiveDateTime>().ok()?.and_utc()))
-        .or_else(|| Some(NaiveDateTime::from(text.parse::<NaiveDate>().ok()?).and_utc()))
-        .ok_or_else(|| invalid("created_after", "must be a time such as 2026-12-24T06:00:00Z"))
 }
 
 /// Get a job
@@ -118,9 +74,7 @@ fn instant(text: &str) -> Result<DateTime<Utc>, Problem> {
     get, path = "/diffs/{id}", tag = "diffs",
     params(
         ("id" = Uuid, Path, description = "The job's id."),
-        ("Prefer" = Option<String>, Header, example = "wait=30",
-            description = "`wait=N` holds the answer until the job ends, for at most 60 seconds."),
-        ("If-None-Match" = Option<String>, Header, description = "An earlier answer's `ETag`."),
+        PollHeaders,
     ),
     responses(
         (status = 200, description = "The job.", body = Job, headers(
@@ -138,23 +92,7 @@ pub(crate) async fn get_diff(
     headers: HeaderMap,
 ) -> Answer<Response> {
     let job = app.jobs.get(&caller, id, patience(&headers)).await?;
-    let body =
-        serde_json::to_vec(&job).map_err(|error| Code::Internal.problem(error.to_string()))?;
-    let mut hasher = DefaultHasher::new();
-    body.hash(&mut hasher);
-    let etag = format!("\"{:016x}\"", hasher.finish());
-
-    let held = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|it| it.to_str().ok());
-    let is_held = (held.flat_map(|tags| tags.split(',')))
-        .any(|tag| [etag.as_str(), "*"].contains(&tag.trim().trim_start_matches("W/")));
-    let headers = [(header::ETAG, etag), (header::CACHE_CONTROL, "no-cache".to_owned())];
-    Ok(match is_held {
-        true => (StatusCode::NOT_MODIFIED, headers, retry_after(&job)).into_response(),
-        false => {
-            let json = [(header::CONTENT_TYPE, "application/json")];
-            (headers, retry_after(&job), json, body).into_response()
-        }
-    })
+    polled(&job, job.state.status, &headers)
 }
 
 /// Cancel a job

@@ -7,4 +7,5 @@ pub(crate) mod exports;
 pub(crate) mod reports;
 pub(crate) mod rows;
 pub(crate) mod service;
+pub(crate) mod suites;
 pub(crate) mod tracks;

@@ -1,34 +1,31 @@
-//! A job's result, for people.
+//! A job's result, or a suite's, for people.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use axum::Extension;
 use axum::extract::{RawQuery, State};
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use diffgate_diff::DiffRequest;
+use chrono::{DateTime, Utc};
 use diffgate_diff::report::{self, Report};
+use diffgate_diff::{DiffRequest, Problem};
 use diffgate_engine::Kind;
-use diffgate_jobs::{JobState, blocking};
+use diffgate_jobs::{Suite, SuiteFindings, blocking};
+use diffgate_suites::{SuiteRequest, report as of_a_suite};
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
+use super::suites::BYTES_PER_TABLE;
 use crate::answer::Answer;
 use crate::params::{JobId, Query};
 use crate::{App, Who};
 
 const ROWS: u64 = 100;
-
-static POLICY: LazyLock<String> = LazyLock::new(|| {
-    let style = STANDARD.encode(Sha256::digest(report::STYLE));
-    format!("default-src 'none'; style-src 'sha256-{style}'; base-uri 'none'; form-action 'none'")
-});
+const BYTES_PER_DETAILED_TABLE: usize = 32 << 10;
 
 /// One HTML file, or Markdown that fits in a pull request's comment.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ReportFormat {
     Html,
@@ -58,10 +55,10 @@ pub(crate) async fn get_report(
     JobId(id): JobId,
     RawQuery(query): RawQuery,
 ) -> Answer<Response> {
-    let format = Query::new(query, &["format"])?.optional("format")?.unwrap_or(ReportFormat::Html);
+    let format = ReportFormat::of(query)?;
     let stored = app.jobs.stored_rows(&caller, id).await?;
     let room = app.reserve(stored.bytes_for_a_page(3 * ROWS)).await?;
-    let (content_type, body) = blocking(move || {
+    let body = blocking(move || {
         let _room = room;
         let [a, b, changed] = Kind::ALL.map(|kind| stored.page(kind.into(), 0, ROWS));
         let request = &DiffRequest::parse(stored.request.get().as_bytes())?;
@@ -71,21 +68,87 @@ pub(crate) async fn get_report(
             layout: stored.layout(),
             rows: [a?, b?, changed?],
         };
+        let job = &stored.job;
+        let run = job
+            .track
+            .as_ref()
+            .zip(job.run)
+            .map(|(track, run)| ("Run".into(), format!("{run} of {track}")));
+        let facts = Vec::from_iter(run.into_iter().chain(facts(
+            ("Job", job.id),
+            job.finished_at,
+            &job.labels,
+        )));
         Ok(match format {
-            ReportFormat::Html => {
-                ("text/html; charset=utf-8", report::html(&report, &facts(&stored.job), &POLICY))
-            }
-            ReportFormat::Markdown => ("text/markdown; charset=utf-8", report::markdown(&report)),
+            ReportFormat::Html => report::html(&report, &facts),
+            ReportFormat::Markdown => report::markdown(&report),
         })
-    })
-    .await?;
-    Ok(([(CONTENT_TYPE, content_type), (CONTENT_SECURITY_POLICY, &POLICY)], body).into_response())
+    });
+    Ok(format.answer(body.await?))
 }
 
-fn facts(job: &JobState) -> Vec<(String, String)> {
-    let run =
-        job.track.as_ref().zip(job.run).map(|(track, run)| ("Run", format!("{run} of {track}")));
-    let ended = job.finished_at.map(|at| ("Ended", format!("{} UTC", &at.to_string()[..19])));
-    let own = run.into_iter().chain(ended).chain([("Job", job.id.to_string())]);
-    own.map(|(name, value)| (name.to_owned(), value)).chain(job.labels.clone()).collect()
+/// Get a suite's report
+///
+/// Its counts, then its tables with the worst first, each with its key, causes and clusters. It also
+/// lists what was skipped or left out.
+#[utoipa::path(
+    get, path = "/suites/{id}/report", tag = "suites",
+    params(
+        ("id" = Uuid, Path, description = "The suite's id."),
+        ("format" = Option<ReportFormat>, Query, description = "Default: `html`."),
+    ),
+    responses(
+        (status = 200, description = "The report.", content((String = "text/html"), (String = "text/markdown"))),
+        (status = 404, description = "`not_found`: there is no such suite."),
+        (status = 409, description = "`result_not_ready`: the suite has not succeeded."),
+        (status = 422, description = "`invalid_request`: a parameter is wrong."),
+    )
+)]
+pub(crate) async fn get_suite_report(
+    State(app): State<App>,
+    Extension(caller): Who,
+    JobId(id): JobId,
+    RawQuery(query): RawQuery,
+) -> Answer<Response> {
+    let format = ReportFormat::of(query)?;
+    let Suite { state: suite, request, .. } = app.jobs.suite(&caller, id, Duration::ZERO).await?;
+    let count = suite.table_count() as usize;
+    let details = count.min(of_a_suite::MOST_DETAILED) * BYTES_PER_DETAILED_TABLE;
+    let room = app.reserve(count * BYTES_PER_TABLE + details).await?;
+    let SuiteFindings { tables, excluded } = app.jobs.suite_findings(&suite).await?;
+    let body = blocking(move || {
+        let (_room, request) = (room, SuiteRequest::parse(request.get().as_bytes())?);
+        let report = of_a_suite::Report::new(&request, &suite.tally, tables, &excluded);
+        Ok(match format {
+            ReportFormat::Html => {
+                of_a_suite::html(&report, &facts(("Suite", id), suite.finished_at, &suite.labels))
+            }
+            ReportFormat::Markdown => of_a_suite::markdown(&report),
+        })
+    });
+    Ok(format.answer(body.await?))
+}
+
+impl ReportFormat {
+    fn of(query: Option<String>) -> Result<ReportFormat, Problem> {
+        Ok(Query::new(query, &["format"])?.optional("format")?.unwrap_or(ReportFormat::Html))
+    }
+
+    fn answer(self, body: String) -> Response {
+        let content_type = match self {
+            ReportFormat::Html => "text/html; charset=utf-8",
+            ReportFormat::Markdown => "text/markdown; charset=utf-8",
+        };
+        ([(CONTENT_TYPE, content_type), (CONTENT_SECURITY_POLICY, &report::POLICY)], body)
+            .into_response()
+    }
+}
+
+fn facts(
+    (noun, id): (&str, uuid::Uuid),
+    ended: Option<DateTime<Utc>>,
+    labels: &BTreeMap<String, String>,
+) -> Vec<(String, String)> {
+    let ended = ended.map(|at| ("Ended".to_owned(), format!("{} UTC", &at.to_string()[..19])));
+    ended.into_iter().chain([(noun.to_owned(), id.to_string())]).chain(labels.clone()).collect()
 }

@@ -15,29 +15,46 @@ const LONGEST_ITEM: usize = 200;
 
 /// The lines of the section "Compared", each with its label. The words hold callers' text.
 pub(super) fn lines(report: &Report) -> Vec<(&'static str, String)> {
+    let or_else = |Topic { label, items, if_none }| match items.is_empty() {
+        true => if_none.map(|words| (label, words.to_owned())),
+        false => Some((label, items.join("; "))),
+    };
+    topics(report).into_iter().filter_map(or_else).collect()
+}
+
+/// Only those that have something to say.
+pub(super) fn telling_lines(report: &Report) -> impl Iterator<Item = (&'static str, String)> {
+    topics(report)
+        .into_iter()
+        .filter(|it| !it.items.is_empty())
+        .map(|it| (it.label, it.items.join("; ")))
+}
+
+struct Topic {
+    label: &'static str,
+    items: Vec<String>,
+    if_none: Option<&'static str>,
+}
+
+fn topics(report: &Report) -> [Topic; 6] {
     let request = report.request;
     let sides = [("A", request.a.as_ref()), ("B", request.b.as_ref().or(request.source.as_ref()))];
     let sides = Vec::from_iter(sides.into_iter().filter_map(|(name, side)| Some((name, side?))));
     let filters =
         sides.iter().filter_map(|(name, side)| Some(format!("in {name}, {}", filter(side)?)));
-    let or_none = |items: Vec<String>, none: &str| match items.is_empty() {
-        true => none.to_owned(),
-        false => items.join("; "),
-    };
-    let mut lines = vec![
-        ("Key", key(report)),
-        ("Filter", or_none(filters.collect(), "none")),
-        ("Left out", or_none(left_out(report, &sides), "no column")),
-        ("Taken as equal", or_none(leniencies(report, &sides), "only equal values")),
-        ("Gate", or_none(request.gate.iter().flat_map(gate).collect(), "any difference fails")),
-    ];
-    let excused = excused(report);
-    lines.extend((!excused.is_empty()).then(|| ("Excused", excused.join("; "))));
-    lines
+    [
+        ("Key", [key(report)].into_iter().chain(pairing(request)).collect(), None),
+        ("Filter", filters.collect(), Some("none")),
+        ("Left out", left_out(report, &sides), Some("no column")),
+        ("Taken as equal", leniencies(report, &sides), Some("only equal values")),
+        ("Gate", request.gate.iter().flat_map(gate).collect(), Some("any difference fails")),
+        ("Excused", excused(report), None),
+    ]
+    .map(|(label, items, if_none)| Topic { label, items, if_none })
 }
 
-fn key(Report { result, layout, request, .. }: &Report) -> String {
-    let rows = match result.totals.mode {
+pub(super) fn key(Report { result, layout, request, .. }: &Report) -> String {
+    match result.totals.mode {
         _ if result.totals.outcome == Outcome::Baseline => {
             "none, as there is no run to compare with".into()
         }
@@ -55,11 +72,14 @@ fn key(Report { result, layout, request, .. }: &Report) -> String {
         }
         Mode::Set => "the whole row".into(),
         Mode::Schema => "none, as only the schemas were compared".into(),
-    };
-    match request.match_columns {
-        Some(MatchColumns::Position) => rows + "; columns pair by position",
-        Some(MatchColumns::Loose) => rows + "; columns pair by loose names",
-        Some(MatchColumns::Name) | None => rows,
+    }
+}
+
+fn pairing(request: &DiffRequest) -> Option<String> {
+    match request.match_columns? {
+        MatchColumns::Position => Some("columns pair by position".into()),
+        MatchColumns::Loose => Some("columns pair by loose names".into()),
+        MatchColumns::Name => None,
     }
 }
 

@@ -1,8 +1,13 @@
 //! A report as one HTML file, with no script. The dashboard shows its `#findings` too.
 
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use diffgate_engine::{A, B, Kind};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 
 use super::text::{printable, shortened};
 use super::{Report, SEGMENT_HEADINGS, compared, counts_of, word};
@@ -15,26 +20,38 @@ const MOST_CELLS: usize = 10_000;
 const LONGEST_CELL: usize = 500;
 const MOST_SEGMENTS: usize = 100;
 
-/// `facts` are names with their values, and `policy` is the Content-Security-Policy of the file.
-pub fn html(report: &Report, facts: &[(String, String)], policy: &str) -> String {
+/// The Content-Security-Policy of a report, which allows only its own style.
+pub static POLICY: LazyLock<String> = LazyLock::new(|| {
+    let style = STANDARD.encode(Sha256::digest(STYLE));
+    format!("default-src 'none'; style-src 'sha256-{style}'; base-uri 'none'; form-action 'none'")
+});
+
+/// `facts` are names with their values.
+pub fn html(report: &Report, facts: &[(String, String)]) -> String {
     let (result, widest) = (report.result, report.layout.columns.iter().map(Vec::len).max());
+    let content = html! {
+        div #findings { (findings(report, facts)) }
+        @for (kind, title, rows) in report.kinds(1 + MOST_CELLS / widest.unwrap_or(0).max(1)) {
+            h2 { (title) }
+            @if !rows.is_empty() { div.scroll { (table(report, kind, rows)) } }
+        }
+    };
+    page(&format!("{}: {}", word(result.gate.verdict), result.totals.summary), content)
+}
+
+/// A whole file.
+pub fn page(title: &str, content: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(policy);
+                meta http-equiv="Content-Security-Policy" content=(*POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (word(result.gate.verdict)) ": " (result.totals.summary) }
+                title { (title) }
                 style { (PreEscaped(STYLE)) }
             }
-            body { main {
-                div #findings { (findings(report, facts)) }
-                @for (kind, title, rows) in report.kinds(1 + MOST_CELLS / widest.unwrap_or(0).max(1)) {
-                    h2 { (title) }
-                    @if !rows.is_empty() { div.scroll { (table(report, kind, rows)) } }
-                }
-            } }
+            body { main { (content) } }
         }
     };
     page.into_string()

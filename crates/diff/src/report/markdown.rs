@@ -1,12 +1,9 @@
 //! A report that fits in a pull request's comment.
-//!
-//! Callers' text goes only into code, where no markup, link or mention is live.
 
-use super::text::{grid, grid_of_segments, lines_of, printable, shortened};
+use super::markup::{LONGEST_COMMENT, code, fence, plain_or_code, plain_or_whole_code};
+use super::text::{grid, grid_of_segments, lines_of, shortened};
 use super::{Report, compared, word};
 
-/// GitHub takes 65,536 characters.
-const LONGEST: usize = 60_000;
 const MOST_ITEMS: usize = 15;
 const MOST_ROWS: usize = 10;
 const MOST_LINES: usize = 30;
@@ -65,7 +62,7 @@ pub fn markdown(report: &Report) -> String {
 
     let mut page = String::new();
     for block in blocks {
-        if page.len() + block.len() > LONGEST {
+        if page.len() + block.len() > LONGEST_COMMENT {
             return page + "The rest is in the HTML report.\n";
         }
         page += &(block + "\n\n");
@@ -84,48 +81,10 @@ fn list(title: &str, items: impl Iterator<Item = String>) -> Option<String> {
     (!lines.is_empty()).then(|| title + &lines.join("\n"))
 }
 
-/// Plain only where it is sure to be nothing but words.
-fn plain_or_code(text: &str) -> String {
-    if is_plain(text) { text.to_owned() } else { code(text) }
-}
-
-/// For text that has been cut to size already, in places that keep its sense.
-fn plain_or_whole_code(text: &str) -> String {
-    if is_plain(text) { text.to_owned() } else { whole_code(text) }
-}
-
-fn is_plain(text: &str) -> bool {
-    let is_a_word = |word: &str| {
-        let core = word
-            .trim_start_matches(['(', '+', '-'])
-            .trim_end_matches([')', '.', ',', ':', ';', '%']);
-        core.chars().all(|it| it.is_ascii_alphanumeric())
-    };
-    // One tilde strikes nothing through, and a summary has one.
-    text.len() < 500 && text.replacen(" ~", " ", 1).split(' ').all(is_a_word)
-}
-
-fn code(text: &str) -> String {
-    whole_code(&shortened(text, 300))
-}
-
-fn whole_code(text: &str) -> String {
-    let text = printable(text);
-    let (ticks, gap) =
-        (fence(&text, 1), if text.is_empty() || text.contains('`') { " " } else { "" });
-    format!("{ticks}{gap}{text}{gap}{ticks}")
-}
-
 fn fenced(table: &str) -> String {
     let mut lines = table.lines().map(|line| shortened(line, WIDEST_LINE));
     let mut shown = Vec::from_iter(lines.by_ref().take(MOST_LINES));
     shown.extend(lines.next().map(|_| "  …".into()));
     let ticks = fence(table, 3);
     format!("\n\n{ticks}text\n{}\n{ticks}", shown.join("\n"))
-}
-
-/// Longer than any run of backticks in `text`.
-fn fence(text: &str, least: usize) -> String {
-    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest + 1))
 }

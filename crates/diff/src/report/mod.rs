@@ -2,18 +2,21 @@
 //!
 //! Names and cells are the callers' text, and stay text in each.
 
+mod brief;
 mod compared;
 mod html;
 mod markdown;
+pub mod markup;
 mod text;
 
 use std::cmp::Reverse;
 
 use diffgate_engine::{EXAMINED_ROWS, Kind};
 
-pub use html::{STYLE, html};
+pub use brief::{Remark, brief};
+pub use html::{POLICY, STYLE, html, page};
 pub use markdown::markdown;
-pub use text::{printable, text};
+pub use text::{printable, shortened, text};
 
 use crate::omissions::PARTLY_HIDDEN;
 use crate::result::{ColumnChanges, Input, RowItem, Segment, Verdict, Violation, Warning};
@@ -30,7 +33,16 @@ pub struct Report<'a> {
     pub rows: [Vec<RowItem>; 3],
 }
 
-impl Report<'_> {
+impl<'a> Report<'a> {
+    /// For a report that shows no row.
+    pub fn without_rows(
+        request: &'a DiffRequest,
+        result: &'a DiffResult,
+        layout: &'a Layout,
+    ) -> Report<'a> {
+        Report { request, result, layout, rows: Default::default() }
+    }
+
     /// Each kind that has rows: a title that counts them, and up to `most` of them.
     fn kinds(&self, most: usize) -> impl Iterator<Item = (Kind, String, &[RowItem])> {
         Kind::ALL.into_iter().filter_map(move |kind| {
@@ -110,7 +122,9 @@ impl Report<'_> {
             .type_mismatches
             .iter()
             .map(|it| (&*it.name, format!("{} in A, {} in B", it.a, it.b)));
-        single.chain(retyped).collect()
+        let declared =
+            schema.declared_mismatches.iter().flatten().map(|it| (&*it.name, it.in_words()));
+        single.chain(retyped).chain(declared).collect()
     }
 
     fn sides(&self) -> impl Iterator<Item = (&'static str, String)> {
@@ -140,7 +154,7 @@ fn place(input: &Input) -> String {
     }
 }
 
-fn word(verdict: Verdict) -> &'static str {
+pub fn word(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Pass => "Pass",
         Verdict::Warn => "Warn",

@@ -178,7 +178,7 @@ pub(super) fn grid(lines: &[Line]) -> String {
     out
 }
 
-pub(super) fn shortened(text: &str, characters: usize) -> Cow<'_, str> {
+pub fn shortened(text: &str, characters: usize) -> Cow<'_, str> {
     match text.chars().nth(characters) {
         Some(_) => text.chars().take(characters - 1).chain(['…']).collect(),
         None => text.into(),

@@ -58,10 +58,12 @@ pub struct SchemaLevels {
     pub only_in_a: Option<Level>,
     pub only_in_b: Option<Level>,
     pub types: Option<Level>,
+    /// Under `"schema_detail": "declared"`. Default: `warn`.
+    pub declared: Option<Level>,
 }
 
 /// Default: `fail`, unless the field says otherwise.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     #[default]

@@ -21,6 +21,7 @@ pub use ctes::CteRequest;
 pub use excuses::*;
 pub use gate::*;
 pub use key::On;
+pub use parse::{object, parse};
 pub use run::RunName;
 pub use side::*;
 
@@ -95,6 +96,8 @@ pub struct DiffRequest {
     pub match_columns: Option<MatchColumns>,
     /// Default: `compare_shared`.
     pub on_schema_mismatch: Option<OnSchemaMismatch>,
+    /// Default: `types`, and in a suite `declared`.
+    pub schema_detail: Option<SchemaDetail>,
     /// Rows stored of each kind: 1,000 by default, and 0 is all. Counts are exact whatever it is.
     pub limit: Option<u64>,
     /// False keeps the counts only, and no cell's value. Default: true.
@@ -209,4 +212,13 @@ pub enum OnSchemaMismatch {
     CompareShared,
     Refuse,
     Differ,
+}
+
+/// Whether schemas are compared by their columns' names and `types`, or also by what is `declared`:
+/// lengths, precisions, nullability and the primary key. That takes tables on connections or in SQLite.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SchemaDetail {
+    Types,
+    Declared,
 }

@@ -27,7 +27,8 @@ impl CteRequest {
     }
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+/// Any body that is one JSON object.
+pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     let malformed = |why: &dyn fmt::Display| {
         Code::MalformedRequest.problem(format!("the body must be JSON in UTF-8: {why}"))
     };
@@ -102,7 +103,7 @@ fn shortened(text: &str) -> &str {
 }
 
 /// Reads a struct from an object only. Left to itself, serde also takes an array of its fields.
-pub(super) fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+pub fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     deserializer: D,
 ) -> Result<Option<T>, D::Error> {
     struct Object<T>(PhantomData<T>);

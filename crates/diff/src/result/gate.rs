@@ -37,7 +37,7 @@ pub enum Verdict {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Violation {
     /// A limit's name, `columns.NAME`, `copies`, `schema.only_in_a`, `schema.only_in_b`,
-    /// `schema.types`, `not_comparable`, `partly_hidden` or `min_rows`.
+    /// `schema.types`, `schema.declared`, `not_comparable`, `partly_hidden` or `min_rows`.
     pub rule: String,
     /// `warn` or `fail`.
     pub level: Verdict,
@@ -219,13 +219,15 @@ impl Gate {
     }
 
     /// The differences that have no limits, but a level.
-    fn by_level(&self, result: &DiffResult, uneven_copies: u64) -> [Measure; 6] {
+    fn by_level(&self, result: &DiffResult, uneven_copies: u64) -> [Measure; 7] {
         let (schema, levels) = (&result.schema, self.schema.clone().unwrap_or_default());
         let [dropped, added, retyped] =
             [schema.only_in_a.len(), schema.only_in_b.len(), schema.type_mismatches.len()]
                 .map(|columns| columns as u64);
         let refused = u64::from(result.totals.outcome == Outcome::NotComparable);
         let hidden = result.warnings.iter().filter(|it| it.code == PARTLY_HIDDEN).count() as u64;
+        let declared = schema.declared_mismatches.as_ref().map_or(0, Vec::len) as u64;
+        let if_declared = levels.declared.or(Some(Level::Warn));
         let if_hidden = self.partly_hidden.or(Some(Level::Warn));
         [
             ("not_comparable", "Comparisons that the schemas rule out", refused, None),
@@ -233,6 +235,7 @@ impl Gate {
             ("schema.only_in_a", "Columns only in A", dropped, levels.only_in_a),
             ("schema.only_in_b", "Columns only in B", added, levels.only_in_b),
             ("schema.types", "Columns whose types differ", retyped, levels.types),
+            ("schema.declared", "Declarations that differ", declared, if_declared),
             (PARTLY_HIDDEN, "Ways in which a source hides data", hidden, if_hidden),
         ]
         .map(|(rule, words, actual, level)| {

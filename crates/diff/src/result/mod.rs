@@ -4,6 +4,7 @@
 
 mod changes;
 mod clusters;
+mod declared;
 mod full;
 mod gate;
 mod inputs;
@@ -18,6 +19,7 @@ use utoipa::ToSchema;
 
 pub use changes::*;
 pub use clusters::{Cluster, Criterion};
+pub use declared::DeclaredMismatch;
 pub use full::{FullResult, Listing};
 pub use gate::*;
 pub use inputs::*;
@@ -117,6 +119,9 @@ pub struct SchemaComparison {
     pub only_in_a: Vec<Column>,
     pub only_in_b: Vec<Column>,
     pub type_mismatches: Vec<TypeMismatch>,
+    /// Left out unless declarations were compared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declared_mismatches: Option<Vec<DeclaredMismatch>>,
 }
 
 /// A column's name and type.
@@ -171,10 +176,12 @@ impl DiffResult {
     pub(crate) fn new(
         rules: &Rules,
         report: &Report,
+        declared: Option<Vec<DeclaredMismatch>>,
         inputs: Inputs,
         strategy: Strategy,
     ) -> DiffResult {
-        let (totals, counts) = (Totals::new(&rules.mode, report), report.counts.as_ref());
+        let schema = SchemaComparison::new(&report.schema, declared);
+        let (totals, counts) = (Totals::new(&rules.mode, report, &schema), report.counts.as_ref());
         let keys = counts.filter(|_| totals.mode == Mode::Join).map(|counts| KeyCounts {
             columns: report.schema.keys.clone(),
             duplicates_a: counts.duplicate_keys[A],
@@ -183,8 +190,6 @@ impl DiffResult {
             nulls_b: counts.null_keys[B],
         });
         let columns = counts.iter().flat_map(|counts| &counts.columns).zip(&report.explanations);
-        let warning =
-            |it: &engine::Warning| Warning { code: it.code.into(), detail: it.detail.clone() };
         let listed = |all: &Vec<engine::Segment>| {
             let first = all.iter().take(segments::MOST_LISTED);
             first.map(|it| Segment::new(&rules.segment_by, it)).collect()
@@ -198,11 +203,11 @@ impl DiffResult {
             segments: report.segments.as_ref().map(listed),
             segment_count: report.segments.as_ref().map(|all| all.len() as u64),
             suggested_on: report.suggested_key.clone(),
-            schema: SchemaComparison::new(&report.schema),
+            schema,
             keys,
             columns: columns.map(ColumnChanges::new).collect(),
             examined_count: Some(report.examined_rows),
-            warnings: report.warnings.iter().map(warning).collect(),
+            warnings: report.warnings.iter().map(Into::into).collect(),
             gate: GateResult::default(),
             inputs,
             strategy,
@@ -218,6 +223,12 @@ impl DiffResult {
     }
 }
 
+impl From<&engine::Warning> for Warning {
+    fn from(warning: &engine::Warning) -> Warning {
+        Warning { code: warning.code.into(), detail: warning.detail.clone() }
+    }
+}
+
 impl Totals {
     /// The exact number of rows of a kind.
     pub fn count(&self, kind: Kind) -> u64 {
@@ -229,7 +240,11 @@ impl Totals {
         count.unwrap_or(0)
     }
 
-    fn new(rule: &engine::Mode, Report { counts, schema, excused, .. }: &Report) -> Totals {
+    fn new(
+        rule: &engine::Mode,
+        Report { counts, excused, .. }: &Report,
+        schema: &SchemaComparison,
+    ) -> Totals {
         let mode = match rule {
             engine::Mode::Set | engine::Mode::DistinctSet => Mode::Set,
             engine::Mode::Ordered => Mode::Ordered,
@@ -239,11 +254,11 @@ impl Totals {
         let counts = counts.as_ref();
         let outcome = match counts {
             None if mode != Mode::Schema => Outcome::NotComparable,
-            None if schema.is_identical() => Outcome::SameSchema,
+            None if schema.identical => Outcome::SameSchema,
             None => Outcome::Different,
             Some(it) if it.only_in != [0, 0] || it.changed > 0 => Outcome::Different,
             Some(_) if uneven_copies(rule, counts) > 0 => Outcome::DuplicatesOnly,
-            Some(_) if schema.is_identical() => Outcome::Identical,
+            Some(_) if schema.identical => Outcome::Identical,
             Some(_) => Outcome::SchemaOnly,
         };
         Totals {
@@ -271,7 +286,7 @@ fn uneven_copies(mode: &engine::Mode, counts: Option<&Counts>) -> u64 {
 }
 
 impl SchemaComparison {
-    fn new(schema: &SchemaDiff) -> SchemaComparison {
+    fn new(schema: &SchemaDiff, declared: Option<Vec<DeclaredMismatch>>) -> SchemaComparison {
         let columns = |columns: &[(String, Type)]| {
             let column =
                 |(name, of): &(String, Type)| Column { name: name.clone(), r#type: of.to_string() };
@@ -283,7 +298,8 @@ impl SchemaComparison {
             b: b.clone(),
         };
         SchemaComparison {
-            identical: schema.is_identical(),
+            identical: schema.is_identical() && declared.as_ref().is_none_or(Vec::is_empty),
+            declared_mismatches: declared,
             common: columns(&schema.common),
             only_in_a: columns(&schema.only_in[A]),
             only_in_b: columns(&schema.only_in[B]),

@@ -1,8 +1,8 @@
 //! A result in one line.
 
-use diffgate_engine::{A, B, Counts, Excused, SchemaDiff, SideId};
+use diffgate_engine::{Counts, Excused};
 
-use super::Outcome;
+use super::{Column, Outcome, SchemaComparison};
 
 const MOST_NAMES: usize = 10;
 const LONGEST_NAME: usize = 80;
@@ -11,7 +11,7 @@ pub(super) fn line(
     outcome: Outcome,
     counts: Option<&Counts>,
     excused: Option<&Excused>,
-    schema: &SchemaDiff,
+    schema: &SchemaComparison,
 ) -> String {
     let mut sentences = Vec::new();
     if let Some(Counts { only_in: [removed, added], changed, unchanged, .. }) = counts {
@@ -36,7 +36,7 @@ pub(super) fn line(
         }
         _ => {}
     }
-    if !schema.is_identical() {
+    if !schema.identical {
         sentences.push(format!("Schemas differ: {}", differences(schema)));
     }
     let joined = sentences
@@ -45,12 +45,18 @@ pub(super) fn line(
     joined.unwrap_or_default()
 }
 
-fn differences(schema: &SchemaDiff) -> String {
-    let only_in = |side: SideId| schema.only_in[side].iter().map(|(it, _)| name(it)).collect();
+fn differences(schema: &SchemaComparison) -> String {
+    let names = |columns: &[Column]| columns.iter().map(|it| name(&it.name)).collect();
     let retyped = (schema.type_mismatches.iter())
-        .map(|(column, [a, b])| format!("{} ({} in A, {} in B)", name(column), name(a), name(b)));
-    let groups: [(_, Vec<_>); 3] =
-        [("only in A", only_in(A)), ("only in B", only_in(B)), ("types differ", retyped.collect())];
+        .map(|it| format!("{} ({} in A, {} in B)", name(&it.name), name(&it.a), name(&it.b)));
+    let declared = (schema.declared_mismatches.iter().flatten())
+        .map(|it| format!("{} ({})", name(&it.name), name(&it.in_words())));
+    let groups: [(_, Vec<_>); 4] = [
+        ("only in A", names(&schema.only_in_a)),
+        ("only in B", names(&schema.only_in_b)),
+        ("types differ", retyped.collect()),
+        ("declared otherwise", declared.collect()),
+    ];
     let told: Vec<_> = (groups.iter().filter(|(_, names)| !names.is_empty()))
         .map(|(what, names)| match names.split_at_checked(MOST_NAMES) {
             Some((first, rest @ [_, ..])) => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use diffgate_engine::Side;
+use diffgate_engine::{Definition, Side};
 use diffgate_files::Workspace;
 use diffgate_support::{ErrorKind, Result};
 use diffgate_warehouses::{self as warehouses, Connection, Relation, Subject};
@@ -57,7 +57,8 @@ impl Source for OnAConnection {
                 })?
             }
         };
-        let relation = warehouses::Source { connection, subject, order_by }.describe(watch)?;
+        let source = warehouses::Source { connection, subject, order_by };
+        let relation = source.describe(surroundings.wants_definitions, watch)?;
         Ok(Some(Box::new(Described { relation, is_rendered })))
     }
 
@@ -90,6 +91,10 @@ impl PinnedSource for Described {
 
     fn is_rendered(&self) -> bool {
         self.is_rendered
+    }
+
+    fn definition(&self) -> Option<&Definition> {
+        self.relation.definition.as_ref()
     }
 
     fn relation(&self) -> Option<&Relation> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use diffgate_engine::{DecimalMark, Notation, Side, Table, Warning};
+use diffgate_engine::{DecimalMark, Definition, Notation, Side, Table, Warning};
 use diffgate_files::{
     Dataset, FileOptions, Format, Location, NullSpellings, PinnedFiles, Workspace,
 };
@@ -89,6 +89,10 @@ impl PinnedSource for Pinned {
 
     fn check_packing(&self) -> Result<()> {
         self.dataset.as_ref().map_or(Ok(()), Dataset::check_packing)
+    }
+
+    fn definition(&self) -> Option<&Definition> {
+        self.dataset.as_ref()?.definition()
     }
 
     fn is_a_grid(&self) -> bool {

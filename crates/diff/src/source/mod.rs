@@ -16,7 +16,7 @@ mod track;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use diffgate_engine::{Condition, Notation, Side, Table, Warning};
+use diffgate_engine::{Condition, Definition, Notation, Side, Table, Warning};
 use diffgate_files::{NullSpellings, Workspace};
 use diffgate_support::Result;
 use diffgate_warehouses::Relation;
@@ -27,7 +27,7 @@ pub(crate) use files::Files;
 pub(crate) use inline::Inline;
 pub(crate) use side::{OpenSide, PlannedSide, settle_nulls};
 pub use snapshot::Snapshot;
-pub use track::{Run, Tracks};
+pub use track::{NoTracks, Run, Tracks};
 pub(crate) use track::{TrackRun, columns_not_kept};
 
 use crate::Reads;
@@ -116,6 +116,11 @@ pub(crate) trait PinnedSource: Send + Sync {
         None
     }
 
+    /// What its database declares of it, if [`Surroundings::wants_definitions`].
+    fn definition(&self) -> Option<&Definition> {
+        None
+    }
+
     /// The record of its run, if it is one.
     fn snapshot(&self) -> Option<&Snapshot> {
         None
@@ -127,6 +132,8 @@ pub(crate) trait PinnedSource: Send + Sync {
 pub(crate) struct Surroundings<'j> {
     pub workspace: &'j Arc<Workspace>,
     pub tracks: &'j dyn Tracks,
+    /// Asking a warehouse for them takes further statements.
+    pub wants_definitions: bool,
 }
 
 /// What the request does to a source's table.

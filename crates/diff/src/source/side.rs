@@ -1,9 +1,11 @@
 //! One side of a job, from the request to its rows: a source, and what the request does to it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use diffgate_engine::{Notation, Rules, Side, SideId, Warning, loosely_equal};
+use diffgate_engine::{
+    ColumnDefinition, Definition, Notation, Rules, Side, SideId, Warning, loosely_equal,
+};
 use diffgate_files::{NullSpellings, Workspace};
 use diffgate_support::Result;
 
@@ -58,7 +60,6 @@ impl PinnedSide {
             notation: notation.or(whole.notation),
             ..whole
         };
-        source.relation().map_or(Ok(()), |it| it.check(&side)).map_err(|error| error.at(id))?;
         let (nulls, rows_fetched, warnings) = Default::default();
         Ok(OpenSide { id, source, as_opened: side.clone(), side, nulls, rows_fetched, warnings })
     }
@@ -72,6 +73,37 @@ impl OpenSide {
         let Some(table) = confirmed else { return Ok(false) };
         (self.side.table, self.as_opened.table) = (table.clone(), table);
         Ok(true)
+    }
+
+    /// Fails if a warehouse cannot filter or order it as it is asked to.
+    pub fn check(&self) -> Result<()> {
+        let checked = self.source.relation().map_or(Ok(()), |it| it.check(&self.side));
+        checked.map_err(|error| error.at(self.id))
+    }
+
+    /// Those of its source, whatever the request does to them.
+    pub fn column_names(&self) -> Vec<String> {
+        self.as_opened.table.schema().fields().iter().map(|it| it.name().clone()).collect()
+    }
+
+    /// Applies `change` to the side as it was opened, and as it is now.
+    pub fn reshape(&mut self, change: impl Fn(&mut Side)) {
+        [&mut self.side, &mut self.as_opened].into_iter().for_each(change);
+    }
+
+    /// Its source's, with only the columns that are left, and under the names that they have in the end.
+    pub fn definition(&self) -> Result<Option<Definition>> {
+        let Some(Definition { columns, primary_key }) = self.source.definition() else {
+            return Ok(None);
+        };
+        let new_names = HashMap::<_, _>::from_iter(self.as_opened.old_and_new_names()?);
+        let renamed = columns.iter().filter_map(|column| {
+            Some(ColumnDefinition { name: new_names.get(&column.name)?.clone(), ..column.clone() })
+        });
+        // A key keeps a column that is not left, so that the rest of it cannot pass for a key.
+        let new_name = |old: &String| new_names.get(old).unwrap_or(old).clone();
+        let primary_key = primary_key.as_ref().map(|key| key.iter().map(new_name).collect());
+        Ok(Some(Definition { columns: renamed.collect(), primary_key }))
     }
 
     pub fn has_a_selection(&self) -> bool {

@@ -166,3 +166,26 @@ pub(crate) fn columns_not_kept(
     };
     Ok(names.into_iter().filter(is_missing).map(with_a_warning).collect())
 }
+
+/// For work that is done with no server, or that only opens its sides.
+pub struct NoTracks;
+
+impl NoTracks {
+    fn refuse<T>() -> Result<T> {
+        Err(ErrorKind::InvalidRequest.error("tracks are kept by a server. Post this diff to it"))
+    }
+}
+
+impl Tracks for NoTracks {
+    fn find(&self, _: &str, _: RunName) -> Result<Option<Run>> {
+        NoTracks::refuse()
+    }
+
+    fn keep(&self, _: &str, _: Vec<u8>) -> Result<()> {
+        NoTracks::refuse()
+    }
+
+    fn kept(&self) -> Result<KeptFolder> {
+        NoTracks::refuse()
+    }
+}

@@ -88,13 +88,18 @@ fn in_flight(given: &InFlight, now: i128, faults: &mut Faults) -> engine::InFlig
 }
 
 fn time(text: &str, pointer: String, faults: &mut Faults) -> i128 {
-    let text = text.replacen(' ', "T", 1);
-    let midnight = |day: NaiveDate| day.and_time(NaiveTime::MIN);
-    let unzoned = || text.parse::<NaiveDateTime>().or_else(|_| text.parse().map(midnight));
-    text.parse().or_else(|_| unzoned().map(|time| time.and_utc())).map(nanos).unwrap_or_else(|_| {
+    instant(text).map(nanos).unwrap_or_else(|| {
         faults.add(pointer, "must be a date or a time, such as 2026-12-23 or 2026-12-23T11:45:00Z");
         0
     })
+}
+
+/// A date is its midnight, and a time with no zone is in UTC.
+pub(crate) fn instant(text: &str) -> Option<DateTime<Utc>> {
+    let text = text.replacen(' ', "T", 1);
+    let midnight = |day: NaiveDate| day.and_time(NaiveTime::MIN);
+    let unzoned = || text.parse::<NaiveDateTime>().or_else(|_| text.parse().map(midnight));
+    text.parse().or_else(|_| unzoned().map(|time| time.and_utc())).ok()
 }
 
 fn nanos(time: DateTime<Utc>) -> i128 {

@@ -1,7 +1,7 @@
 //! All that a request alone shows to be wrong, told at once.
 
 pub(crate) mod connection;
-mod excuses;
+pub(crate) mod excuses;
 mod gate;
 mod read;
 mod rules;
@@ -14,6 +14,7 @@ use chrono::Utc;
 
 use self::side::Forms;
 use crate::problem::pointer_step;
+use crate::request::SchemaDetail;
 use crate::source::PlannedSide;
 use crate::{Code, Diff, DiffRequest, Differ, FieldError, Order, Problem};
 
@@ -30,6 +31,10 @@ pub(crate) fn order(differ: &Differ, order: &Order) -> Result<Diff, Problem> {
     let mut rules = rules::check(request, &mut faults);
     let gate = request.gate.clone().unwrap_or_default();
     gate::check(&gate, &rules, &mut faults);
+    let compares_definitions = request.schema_detail == Some(SchemaDetail::Declared);
+    if gate.schema.as_ref().is_some_and(|it| it.declared.is_some()) && !compares_definitions {
+        faults.add("/gate/schema/declared", "applies only under `\"schema_detail\": \"declared\"`");
+    }
     // A worker prepares its job anew, so for it this is the job's start.
     excuses::check(request, Utc::now(), &mut rules, &mut faults);
 
@@ -45,7 +50,7 @@ pub(crate) fn order(differ: &Differ, order: &Order) -> Result<Diff, Problem> {
         faults.add("/timeout_seconds", "must be 1 or more");
     }
     if let Some(labels) = &request.labels {
-        check_labels(labels, &mut faults);
+        find_faults_of_labels(labels, &mut faults);
     }
 
     // The faults of the whole request come before what one side may not read.
@@ -64,6 +69,8 @@ pub(crate) fn order(differ: &Differ, order: &Order) -> Result<Diff, Problem> {
         rules,
         null_equals_empty: request.null_equals_empty,
         gate,
+        compares_definitions,
+        unfitted: None,
         keeps_b: order.track.is_some(),
         is_rendered: order.is_rendered,
         auto_may_be_a_column: order.auto_may_be_a_column,
@@ -93,7 +100,13 @@ fn two_sides(differ: &Differ, order: &Order, faults: &mut Faults) -> [Checked<Pl
     sides.map(|forms| side::check(differ, forms, order.is_rendered, faults))
 }
 
-fn check_labels(labels: &BTreeMap<String, String>, faults: &mut Faults) {
+pub fn check_labels(labels: &BTreeMap<String, String>) -> Result<(), Problem> {
+    let mut faults = Faults(Vec::new());
+    find_faults_of_labels(labels, &mut faults);
+    if faults.0.is_empty() { Ok(()) } else { Err(Code::InvalidRequest.of_fields(faults.0)) }
+}
+
+fn find_faults_of_labels(labels: &BTreeMap<String, String>, faults: &mut Faults) {
     if labels.len() > MOST_LABELS {
         faults.add("/labels", format!("a job can have at most {MOST_LABELS} labels"));
     }

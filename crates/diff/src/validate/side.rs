@@ -3,15 +3,18 @@
 use std::collections::HashSet;
 
 use diffgate_engine::{self as engine, Notation};
+use diffgate_files::Location;
 use serde_json::Value as Json;
 
 use super::{Checked, Faults, Rejected, track};
 use crate::request::*;
 use crate::source::{Files, Inline, PlannedSide, Shape, Source, TrackRun};
-use crate::{Code, Differ};
+use crate::{Code, Differ, Problem};
 
 /// A list for `in` is parsed into a tree of values, many times its own size.
 const LONGEST_VALUE: usize = 1 << 20;
+
+const NO_PATH: &str = "must have 1 to 4,096 bytes, none of them NUL";
 
 /// The ways in which a request may give one side.
 pub(super) struct Forms<'r> {
@@ -78,15 +81,11 @@ pub(super) fn check(
             return Err(faults
                 .reject(at, "a `track` goes with no `path`, `connection`, `columns` or `rows`"));
         }
-        (Some(path), None, None, None)
-            if path.is_empty() || path.len() > 4096 || path.contains('\0') =>
-        {
-            return Err(faults.reject(path_at, "must have 1 to 4,096 bytes, none of them NUL"));
+        (Some(path), None, None, None) if !is_a_path(path) => {
+            return Err(faults.reject(path_at, NO_PATH));
         }
         (Some(path), None, None, None) => {
-            let location = differ.stores.locate(path).map_err(|error| {
-                Rejected::NotAllowed(Code::SourceNotAllowed.of_field(path_at, error.to_string()))
-            })?;
+            let location = differ.locate(path, &path_at).map_err(Rejected::NotAllowed)?;
             Box::new(Files { location, options })
         }
         (None, Some(name), None, None) => {
@@ -104,6 +103,22 @@ pub(super) fn check(
         }
     };
     Ok(PlannedSide { source, shape })
+}
+
+impl Differ {
+    /// For a path that stands `at` a place in the caller's body.
+    pub fn locate(&self, path: &str, at: &str) -> Result<Location, Problem> {
+        if !is_a_path(path) {
+            return Err(Problem::field(at, NO_PATH));
+        }
+        self.stores
+            .locate(path)
+            .map_err(|error| Code::SourceNotAllowed.of_field(at, error.to_string()))
+    }
+}
+
+fn is_a_path(text: &str) -> bool {
+    (1..=4096).contains(&text.len()) && !text.contains('\0')
 }
 
 fn shape(side: &Side, at: &str, faults: &mut Faults) -> Shape {

@@ -102,7 +102,7 @@ impl<'c> Search<'c> {
     pub fn any_key(&mut self, views: &[View; 2]) -> Result<Found> {
         self.first_key(views, [usize::MAX; 2])?.ok_or_else(|| {
             let among = if self.is_partial { ", among the likeliest of very many," } else { "" };
-            ErrorKind::AmbiguousInput.error(format_args!(
+            ErrorKind::NoKey.error(format_args!(
                 "`on` is `auto`, but no {MOST_KEY_COLUMNS} or fewer columns{among} are unique and \
                  not NULL on every row of both sides. Name the key, which may then repeat, or \
                  leave `on` out to compare whole rows"

@@ -57,13 +57,12 @@ fn check(sides: [Vec<Row>; 2], memory: usize) -> Option<usize> {
     let engine = Engine::new(NonZeroUsize::new(2).unwrap(), 1, memory);
     let tables = sides.each_ref().map(|rows| table_of(rows));
     let report = engine.compare(tables, None, &rules, &Resources::unpooled(), &mut Vec::new());
-    let found =
-        report.inspect_err(|it| assert_eq!(it.kind, ErrorKind::AmbiguousInput)).ok().map(|it| {
-            let key = Vec::from_iter(it.schema.keys.iter().map(|name| name.parse().unwrap()));
-            let (matched, counts) = (matches(&sides, &key).unwrap(), it.counts.unwrap());
-            assert_eq!(counts.changed + counts.unchanged, matched as u64);
-            (key.len(), -matched)
-        });
+    let found = report.inspect_err(|it| assert_eq!(it.kind, ErrorKind::NoKey)).ok().map(|it| {
+        let key = Vec::from_iter(it.schema.keys.iter().map(|name| name.parse().unwrap()));
+        let (matched, counts) = (matches(&sides, &key).unwrap(), it.counts.unwrap());
+        assert_eq!(counts.changed + counts.unchanged, matched as u64);
+        (key.len(), -matched)
+    });
     assert_eq!(found, scores.min());
     found.map(|(size, _)| size)
 }

@@ -70,6 +70,11 @@ pub(super) fn is_blank(path: &str, size: u64) -> bool {
     size == 0 && Format::by_name(path).is_none_or(Format::is_text)
 }
 
+/// The names of the files that one of this name would describe.
+pub(crate) fn described_by(name: &str) -> impl Iterator<Item = &str> {
+    SIDE_SUFFIXES.iter().filter_map(|suffix| name.strip_suffix(suffix))
+}
+
 pub(super) fn last_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
@@ -89,12 +94,13 @@ impl Folder<'_> {
 
     fn why_no_rows(&self, file: &Found, omissions: &mut Omissions) -> Result<Option<LeftOut>> {
         let Found { name, object, .. } = file;
-        let mut described = SIDE_SUFFIXES.iter().filter_map(|suffix| name.strip_suffix(suffix));
         Ok(if is_blank(name, object.size) {
             Some(LeftOut::Empty)
         } else if UNFINISHED_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
             Some(LeftOut::Uncommitted)
-        } else if described.any(|it| self.by_name.contains_key(it) || self.has_a_manifest(it)) {
+        } else if described_by(name)
+            .any(|it| self.by_name.contains_key(it) || self.has_a_manifest(it))
+        {
             Some(LeftOut::SideFile)
         } else if let Some(urls) = listed_by(file)? {
             let is_there = |url: &&String| {

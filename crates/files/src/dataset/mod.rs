@@ -15,11 +15,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use diffgate_engine::Table;
+use diffgate_engine::{Definition, Table};
 use diffgate_support::{ErrorKind, Result, Use, parallel};
 use parking_lot::Mutex;
 
+pub(crate) use members::described_by;
 pub use path::PinnedFiles;
+pub(crate) use path::add_companions;
 
 use self::partitions::Partitions;
 use self::union::Union;
@@ -197,6 +199,11 @@ impl Dataset {
     /// A packed file is opened before its end is known to be sound. This waits for that.
     pub fn check_packing(&self) -> Result<()> {
         self.files.iter().try_for_each(|file| file.content.whole().map(drop))
+    }
+
+    /// That of a table of one SQLite file.
+    pub fn definition(&self) -> Option<&Definition> {
+        self.files[0].definition.as_ref().filter(|_| self.files.len() == 1)
     }
 
     /// How the first file was read.

@@ -78,7 +78,7 @@ impl PinnedFiles {
 }
 
 /// Finds a database's log and journal, which lie beside its `key`.
-fn add_companions(location: &Location, key: &str, file: &mut Pinned) -> Result<()> {
+pub(crate) fn add_companions(location: &Location, key: &str, file: &mut Pinned) -> Result<()> {
     for suffix in sqlite::COMPANIONS.into_iter().filter(|_| file.format == Format::Sqlite) {
         let path = format!("{}{suffix}", file.stored.path);
         let companion = location.file(&format!("{key}{suffix}"), &path, &file.stored.workspace)?;

@@ -15,7 +15,7 @@ pub(crate) use archive::format_of_archive;
 use self::grid::Grid;
 use crate::object::{Decoded, Object};
 use crate::options::choose;
-use crate::{CsvOptions, FileOptions, Format, Omission};
+use crate::{CsvOptions, Entry, FileOptions, Format, Holds, Omission};
 
 trait Workbook {
     fn sheets(&mut self) -> Decoded<Vec<String>>;
@@ -36,22 +36,15 @@ pub(crate) struct Sheet {
 /// Empty sheets need no choosing from.
 pub(crate) fn as_csv(object: &Object, format: Format, options: &FileOptions) -> Result<Sheet> {
     let _turn = object.workspace.workbook_turn.lock();
-    let what = format!("it as {}", format.name());
     let rewritten = OnceCell::new();
-    let mut workbook: Box<dyn Workbook> = object.decode(&what, || match format {
-        Format::Xlsx => Ok(Box::new(excel::XlsxBook::open(object, &rewritten)?) as _),
-        Format::Xls => Ok(Box::new(excel::XlsBook::open(object)?) as _),
-        _ => Ok(Box::new(ods::Ods::open(object)?) as _),
-    })?;
-    let names = object.decode(&what, || workbook.sheets())?;
+    let (mut workbook, names) = open(object, format, &rewritten)?;
     let candidates = match &options.table {
         Some(wanted) => vec![choose(object, Some(wanted), &names)?],
         None => names.iter().map(String::as_str).collect(),
     };
     let mut found = None;
     for name in candidates {
-        let mut grid = Grid::new(object, options.csv.decimal_comma);
-        object.decode(format_args!("the sheet {name:?}"), || workbook.write(name, &mut grid))?;
+        let grid = grid_of(&mut *workbook, name, object, options.csv.decimal_comma)?;
         if grid.width > 0 && found.replace((name, grid)).is_some() {
             choose(object, None, &names)?;
         }
@@ -65,4 +58,44 @@ pub(crate) fn as_csv(object: &Object, format: Format, options: &FileOptions) -> 
     let (settles_the_decimal_mark, omissions) = (grid.settles_the_decimal_mark(), grid.omissions());
     let (name, text) = (name.to_owned(), grid.finish()?);
     Ok(Sheet { name, text, options, settles_the_decimal_mark, omissions })
+}
+
+/// Those of its sheets that are not empty.
+pub(crate) fn entries(object: &Object, format: Format) -> Result<Vec<Entry>> {
+    let _turn = object.workspace.workbook_turn.lock();
+    let rewritten = OnceCell::new();
+    let (mut workbook, mut names) = open(object, format, &rewritten)?;
+    // A sheet that cannot be read fails its own job.
+    names.retain(|name| {
+        grid_of(&mut *workbook, name, object, false).map_or(true, |it| it.width > 0)
+    });
+    object.workspace.watch().check()?;
+    Ok(names.into_iter().map(|name| Entry { name, holds: Holds::Table }).collect())
+}
+
+/// With the names of its sheets. `rewritten` is a place for it, should it have to be written anew.
+fn open<'o>(
+    object: &'o Object,
+    format: Format,
+    rewritten: &'o OnceCell<Object>,
+) -> Result<(Box<dyn Workbook + 'o>, Vec<String>)> {
+    let what = format!("it as {}", format.name());
+    let mut workbook: Box<dyn Workbook> = object.decode(&what, || match format {
+        Format::Xlsx => Ok(Box::new(excel::XlsxBook::open(object, rewritten)?) as _),
+        Format::Xls => Ok(Box::new(excel::XlsBook::open(object)?) as _),
+        _ => Ok(Box::new(ods::Ods::open(object)?) as _),
+    })?;
+    let names = object.decode(&what, || workbook.sheets())?;
+    Ok((workbook, names))
+}
+
+fn grid_of<'o>(
+    workbook: &mut dyn Workbook,
+    sheet: &str,
+    object: &'o Object,
+    decimal_comma: bool,
+) -> Result<Grid<'o>> {
+    let mut grid = Grid::new(object, decimal_comma);
+    object.decode(format_args!("the sheet {sheet:?}"), || workbook.write(sheet, &mut grid))?;
+    Ok(grid)
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use diffgate_support::{ErrorKind, Result, Watch};
 use futures_util::StreamExt;
 use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{ListResult, ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::runtime::Handle;
 
 use super::clouds::{StoreConfig, is_token};
+use super::location::Child;
 use crate::object::{Remote, Source, remote_error};
 use diffgate_network::wait;
 
@@ -73,6 +74,22 @@ impl Bucket {
             each(name.to_owned().trim_start_matches('/'), self.source(meta))?;
         }
         Ok(())
+    }
+
+    pub fn children(&self, folder: &str, watch: &Watch) -> Result<Vec<Child>> {
+        let folder = self.path(folder)?;
+        let listed = wait(&self.runtime, watch, self.store.list_with_delimiter(Some(&folder)))?;
+        let ListResult { common_prefixes: folders, objects, .. } =
+            listed.map_err(|it| remote_error(&it))?;
+        // A store may mark a folder with an empty object.
+        let is_a_mark = |it: &ObjectMeta| {
+            it.size == 0 && (it.location == folder || folders.contains(&it.location))
+        };
+        let files = objects.iter().filter(|it| !is_a_mark(it)).map(|it| (&it.location, false));
+        let child = |(path, is_a_folder): (&Path, bool)| {
+            Some(Child { name: path.filename()?.to_owned(), is_a_folder })
+        };
+        Ok(files.chain(folders.iter().map(|path| (path, true))).filter_map(child).collect())
     }
 
     fn source(&self, meta: ObjectMeta) -> Source {

@@ -7,7 +7,7 @@ use std::{fs, io};
 use cap_std::fs::Dir;
 use diffgate_support::{ErrorKind, Result, Watch};
 
-use super::location::joined;
+use super::location::{Child, joined};
 use super::{Private, not_allowed};
 use crate::object::{Local, Source, local_error};
 
@@ -133,6 +133,22 @@ impl Folder {
             }
         }
         Ok(())
+    }
+
+    /// `None` if it is not there.
+    pub(super) fn children(&self, folder: &str) -> Result<Option<Vec<Child>>> {
+        let child = |entry: io::Result<fs::DirEntry>| {
+            entry.map(|it| Child {
+                name: it.file_name().to_string_lossy().into(),
+                is_a_folder: it.path().is_dir(),
+            })
+        };
+        let children =
+            fs::read_dir(self.path.join(folder)).and_then(|all| all.map(child).collect());
+        match children.map_err(|error| local_error(&error)) {
+            Err(error) if error.kind == ErrorKind::SourceNotFound => Ok(None),
+            children => children.map(Some),
+        }
     }
 
     /// Goes through the folder's own handle, so a symlink made since `resolve` cannot lead out.

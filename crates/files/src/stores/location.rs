@@ -23,7 +23,7 @@ pub struct Location {
     pub(crate) path: String,
     pub(super) place: Place,
     /// From the top of the place, with no slash at either end.
-    pub(super) key: String,
+    pub(crate) key: String,
     pub(super) private: Arc<Private>,
 }
 
@@ -38,6 +38,12 @@ pub(crate) struct Found {
     pub name: String,
     pub key: String,
     pub object: Object,
+}
+
+/// A file or a folder that lies directly in another.
+pub(crate) struct Child {
+    pub name: String,
+    pub is_a_folder: bool,
 }
 
 /// What a path stands for.
@@ -56,8 +62,7 @@ impl Location {
     /// The file of that name; or else those in the folder; or else those that the glob matches.
     pub(crate) fn list(&self, workspace: &Arc<Workspace>) -> Result<Listing> {
         let found = || {
-            let named =
-                self.file(&self.key, &self.path, workspace)?.filter(|_| !self.path.ends_with('/'));
+            let named = self.named_file(workspace)?;
             let named =
                 named.map(|object| Found { name: String::new(), key: self.key.clone(), object });
             // A store may mark a folder with an empty object.
@@ -85,6 +90,27 @@ impl Location {
             }
         };
         found().map_err(|error| error.at(&self.path))
+    }
+
+    pub(crate) fn named_file(&self, workspace: &Arc<Workspace>) -> Result<Option<Object>> {
+        Ok(self.file(&self.key, &self.path, workspace)?.filter(|_| !self.path.ends_with('/')))
+    }
+
+    /// Fails if there is no such folder. A bucket has no empty ones.
+    pub(crate) fn children(&self, watch: &Watch) -> Result<Vec<Child>> {
+        let children = match &self.place {
+            _ if self.is_private(&self.key) => None,
+            Place::Folder(folder) => folder.children(&self.key)?,
+            Place::Bucket(bucket) => {
+                Some(bucket.children(&self.key, watch)?).filter(|it| !it.is_empty())
+            }
+        };
+        let mut children = children.ok_or_else(|| {
+            ErrorKind::SourceNotFound
+                .error("there is no such file or folder. To pick tables by a pattern, name their folder and give `include`")
+        })?;
+        children.retain(|child| !self.is_private(&joined(&self.key, &child.name)));
+        self.refuse_part_of_a_table_format(&self.key, watch).map(|()| children)
     }
 
     pub(crate) fn file(
@@ -264,6 +290,6 @@ fn table_format() -> Error {
     )
 }
 
-pub(super) fn joined(folder: &str, name: &str) -> String {
+pub(crate) fn joined(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }

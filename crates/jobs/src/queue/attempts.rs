@@ -8,7 +8,7 @@ use diffgate_diff::Code;
 use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
-use super::kinds::IS_A_DIFF;
+use super::kinds::{IS_FOR_A_WORKER, JobKind};
 use super::{Ending, Query, Queue, Result, Tx, name_of, read};
 use crate::Progress;
 use crate::events::Event;
@@ -25,10 +25,20 @@ pub(crate) struct Attempt {
 
 pub(crate) struct Claimed {
     pub attempt: Attempt,
+    pub kind: JobKind,
     pub track: Option<String>,
     pub body_bytes: usize,
     /// Whether a process has died under the job, and it fails if this one does too.
     pub is_a_last_chance: bool,
+}
+
+/// What a worker runs.
+#[derive(FromRow)]
+pub(crate) struct Body {
+    pub request: String,
+    /// 1 if dbt has rendered it.
+    pub is_rendered: i64,
+    pub fitting: Option<String>,
 }
 
 /// What else the claiming process runs.
@@ -41,6 +51,7 @@ pub(crate) enum Company {
 #[derive(FromRow)]
 struct ClaimedRow {
     id: String,
+    kind: String,
     attempts: i64,
     track: Option<String>,
     body_bytes: Option<i64>,
@@ -60,12 +71,12 @@ impl Queue {
             "update jobs set status = 'running', attempts = attempts + 1, started_at = $1, lease_until = $2
              where {is_a_last_chance} <= $4 and id = (
                  select id from jobs job {by_turn}
-                 where status = 'queued' and not_before <= $1 and {IS_A_DIFF}
+                 where status = 'queued' and not_before <= $1 and {IS_FOR_A_WORKER}
                    and (track is null or not exists (
                        select 1 from jobs where track = job.track and ticket < job.ticket
                          and status in ('queued', 'running')))
                  order by turn, id limit 1 {skipping_locked})
-             returning id, attempts, track, {is_a_last_chance} as is_a_last_chance,
+             returning id, kind, attempts, track, {is_a_last_chance} as is_a_last_chance,
                  (select cast(octet_length(body) as bigint) from job_documents where job_id = jobs.id) as body_bytes",
             by_turn = self.database.indexed_by("jobs_by_turn"),
             skipping_locked = self.database.skipping_locked(),
@@ -79,6 +90,7 @@ impl Queue {
         let Some(row) = row else { return tx.commit().await.map(|()| None) };
         let claimed = Claimed {
             attempt: Attempt::new(&row.id, row.attempts)?,
+            kind: read::word(&row.kind)?,
             track: row.track,
             body_bytes: row.body_bytes.unwrap_or(0) as usize,
             is_a_last_chance: row.is_a_last_chance == 1,
@@ -89,16 +101,13 @@ impl Queue {
         tx.commit().await.map(|()| Some(claimed))
     }
 
-    /// The whole request, and whether dbt has rendered it. `None` if the job has ended since the claim.
-    pub async fn body(&self, attempt: Attempt) -> Result<Option<(String, bool)>> {
+    /// `None` if the job has ended since the claim.
+    pub async fn body(&self, attempt: Attempt) -> Result<Option<Body>> {
         let query = sqlx::query_as(
-            "select body, is_rendered from job_documents where job_id = $1 and body is not null",
+            "select body as request, is_rendered, fitting from job_documents where job_id = $1 and body is not null",
         );
-        let found = query
-            .bind(name_of(attempt.job))
-            .fetch_optional(self.database.reader().await?.link())
-            .await?;
-        Ok(found.map(|(body, is_rendered): (String, i64)| (body, is_rendered == 1)))
+        let query = query.bind(name_of(attempt.job));
+        Ok(query.fetch_optional(self.database.reader().await?.link()).await?)
     }
 
     /// Returns whether the job is still the attempt's.
@@ -159,7 +168,7 @@ impl Tx<'_> {
     async fn take_back(&mut self, leased_until: i64) -> Result<()> {
         let lost: Vec<(String, i64, i64)> = sqlx::query_as(AssertSqlSafe(format!(
             "update jobs set status = 'queued', started_at = null, progress = null, lost_attempts = lost_attempts + 1
-             where id in (select id from jobs where status = 'running' and {IS_A_DIFF} and lease_until < $1 {})
+             where id in (select id from jobs where status = 'running' and {IS_FOR_A_WORKER} and lease_until < $1 {})
              returning id, lost_attempts, failed_attempts",
             self.queue.database.skipping_locked()
         )))
@@ -222,9 +231,7 @@ impl Attempt {
 impl Claimed {
     /// Its folders in the result store.
     pub fn writes(&self) -> Vec<FolderKind> {
-        [FolderKind::Rows]
-            .into_iter()
-            .chain(self.track.as_ref().map(|_| FolderKind::Snapshot))
-            .collect()
+        let rows = (self.kind == JobKind::Diff).then_some(FolderKind::Rows);
+        rows.into_iter().chain(self.track.as_ref().map(|_| FolderKind::Snapshot)).collect()
     }
 }

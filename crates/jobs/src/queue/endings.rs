@@ -1,6 +1,7 @@
 //! How a job ends, and how it goes.
 
-use diffgate_diff::{DiffResult, Problem};
+use diffgate_diff::result::Verdict;
+use diffgate_diff::{DiffResult, Fitted, Problem};
 use sqlx::AssertSqlSafe;
 use uuid::Uuid;
 
@@ -22,6 +23,30 @@ pub(crate) struct Success {
     pub result: DiffResult,
     pub manifest: Manifest,
     pub run: Option<NewRun>,
+    pub fitted: Option<Fitted>,
+}
+
+/// What the row of an ended job says.
+pub(super) struct LastState<'e> {
+    pub status: Status,
+    pub verdict: Option<Verdict>,
+    /// `None` leaves them as they are.
+    pub totals: Option<String>,
+    pub error: Option<&'e Problem>,
+}
+
+impl Ending {
+    pub(super) fn status(&self) -> Status {
+        match self {
+            Ending::Succeeded(_) => Status::Succeeded,
+            Ending::Failed(_) => Status::Failed,
+            Ending::Cancelled => Status::Cancelled,
+        }
+    }
+
+    pub(super) fn error(&self) -> Option<&Problem> {
+        if let Ending::Failed(problem) = self { Some(problem) } else { None }
+    }
 }
 
 impl Queue {
@@ -64,41 +89,44 @@ impl Tx<'_> {
         attempt: Option<u32>,
         ending: &Ending,
     ) -> Result<bool> {
-        let (status, success, error) = match ending {
-            Ending::Succeeded(success) => (Status::Succeeded, Some(&**success), None),
-            Ending::Failed(problem) => (Status::Failed, None, Some(problem)),
-            Ending::Cancelled => (Status::Cancelled, None, None),
+        match self.lock_the_suite_of(job).await? {
+            Some(suite) if suite == job => self.stop_suite(suite, attempt, ending).await,
+            _ => self.end_diff(job, attempt, ending).await,
+        }
+    }
+
+    /// Its suite, if it has one, must have been locked.
+    pub(super) async fn end_diff(
+        &mut self,
+        job: Uuid,
+        attempt: Option<u32>,
+        ending: &Ending,
+    ) -> Result<bool> {
+        let success = match ending {
+            Ending::Succeeded(success) => Some(&**success),
+            Ending::Failed(_) | Ending::Cancelled => None,
         };
         if let Some(run) = success.and_then(|it| it.run.as_ref()) {
             self.lock_track(&run.track).await?;
         }
         let result = success.map(|it| &it.result);
-        let ended: Option<JobRow> = sqlx::query_as(AssertSqlSafe(format!(
-            "update jobs set status = $1, verdict = $2, totals = $3, error = $4,
-                 finished_at = $5, expires_at = $6, progress = null,
-                 idempotency_key = case when $1 = 'succeeded' then idempotency_key end
-             where id = $7 and case when $8 is null then status in ('queued', 'running')
-                                    else status = 'running' and attempts = $8 end
-             returning {JOB_COLUMNS}",
-        )))
-        .bind(name_of(status))
-        .bind(result.map(|it| name_of(it.gate.verdict)))
-        .bind(result.map(|it| serde_json::to_string(&it.totals)).transpose()?)
-        .bind(error.map(serde_json::to_string).transpose()?)
-        .bind(self.now)
-        .bind(self.after(self.queue.settings.retention))
-        .bind(name_of(job))
-        .bind(attempt.map(i64::from))
-        .fetch_optional(self.link())
-        .await?;
-        let Some(row) = ended else { return Ok(false) };
+        let totals = result.map(|it| serde_json::to_string(&it.totals)).transpose()?;
+        let last = LastState {
+            status: ending.status(),
+            verdict: result.map(|it| it.gate.verdict),
+            totals,
+            error: ending.error(),
+        };
+        let Some(row) = self.record_the_end(job, attempt, last).await? else { return Ok(false) };
         let mut ended = row.summary()?;
 
         let documents = sqlx::query(
-            "update job_documents set body = null, result = $1, manifest = $2 where job_id = $3",
+            "update job_documents set body = null, fitting = null, result = $1, manifest = $2, request = coalesce($3, request)
+             where job_id = $4",
         )
         .bind(result.map(serde_json::to_string).transpose()?)
         .bind(success.map(|it| serde_json::to_string(&it.manifest)).transpose()?)
+        .bind(success.and_then(|it| it.fitted.as_ref()).map(|it| serde_json::to_string(&it.request)).transpose()?)
         .bind(name_of(job));
         self.run(documents).await?;
         if let Some(Success { result, run, .. }) = success {
@@ -110,15 +138,45 @@ impl Tx<'_> {
                     Some(self.add_run(attempt, run, result.gate.verdict, &sources).await?);
             }
         }
-        for hook in read::document::<Vec<String>>(&row.notify)?.unwrap_or_default() {
-            self.post(&hook, &ended).await?;
-        }
-        self.events.push(Event::Ended(job));
-        if let Some(parent) = &row.parent_id {
-            self.child_has_ended(parent, ended.state.verdict).await?;
+        self.post(JobKind::Diff, &row, &ended).await?;
+        match (&row.parent_id, row.place) {
+            (Some(suite), Some(place)) => {
+                self.table_has_ended(read::word(suite)?, place, ending).await?
+            }
+            (Some(group), None) => self.member_has_ended(group, ended.state.verdict).await?,
+            (None, _) => {}
         }
         self.ended.push(ended);
         Ok(true)
+    }
+
+    /// Gives the job's row as it is now, unless it had ended or the `attempt` had lost it.
+    pub(super) async fn record_the_end(
+        &mut self,
+        job: Uuid,
+        attempt: Option<u32>,
+        last: LastState<'_>,
+    ) -> Result<Option<JobRow>> {
+        let ended: Option<JobRow> = sqlx::query_as(AssertSqlSafe(format!(
+            "update jobs set status = $1, verdict = $2, totals = coalesce($3, totals), error = $4,
+                 finished_at = $5, expires_at = $6, progress = null,
+                 idempotency_key = case when $1 = 'succeeded' then idempotency_key end
+             where id = $7 and case when $8 is null then status in ('queued', 'running')
+                                    else status = 'running' and attempts = $8 end
+             returning {JOB_COLUMNS}",
+        )))
+        .bind(name_of(last.status))
+        .bind(last.verdict.map(name_of))
+        .bind(last.totals)
+        .bind(last.error.map(serde_json::to_string).transpose()?)
+        .bind(self.now)
+        .bind(self.after(self.queue.settings.retention))
+        .bind(name_of(job))
+        .bind(attempt.map(i64::from))
+        .fetch_optional(self.link())
+        .await?;
+        self.events.extend(ended.as_ref().map(|_| Event::Ended(job)));
+        Ok(ended)
     }
 
     async fn delete(&mut self, id: &str) -> Result<()> {
@@ -126,13 +184,13 @@ impl Tx<'_> {
             sqlx::query_as("delete from jobs where id = $1 returning kind, status, attempts");
         let deleted: Option<(String, String, i64)> =
             query.bind(id).fetch_optional(self.link()).await?;
-        match deleted {
-            Some((kind, status, number))
-                if kind == name_of(JobKind::Diff) && status == "succeeded" =>
-            {
+        let Some((kind, status, number)) = deleted else { return Ok(()) };
+        match read::word(&kind)? {
+            JobKind::Diff if status == "succeeded" => {
                 self.loosen(Attempt::new(id, number)?, FolderKind::Rows).await
             }
-            _ => Ok(()),
+            JobKind::Suite => self.delete_the_jobs_of(id).await,
+            JobKind::Diff | JobKind::Group => Ok(()),
         }
     }
 }

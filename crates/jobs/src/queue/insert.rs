@@ -7,7 +7,7 @@ use diffgate_diff::{Code, Problem};
 use sqlx::AssertSqlSafe;
 use uuid::{ContextV7, Timestamp, Uuid};
 
-use super::{Queue, Result, Tx, name_of, read, sources};
+use super::{JobKind, Queue, Result, Tx, name_of, read, sources};
 use crate::access::Sources;
 use crate::events::Event;
 use crate::{Caller, Submitted};
@@ -15,8 +15,9 @@ use crate::{Caller, Submitted};
 /// Keeps the ids of one millisecond in order.
 static IDS: Mutex<ContextV7> = Mutex::new(ContextV7::new());
 
-#[cfg_attr(test, derive(Default))]
+#[derive(Default)]
 pub(crate) struct NewJob {
+    pub kind: JobKind,
     /// What a worker runs, and what the job shows.
     pub body: String,
     pub request: String,
@@ -28,6 +29,8 @@ pub(crate) struct NewJob {
     pub reads_tracks: BTreeSet<String>,
     pub keep: Option<u64>,
     pub is_rendered: bool,
+    /// For a table of a suite.
+    pub fitting: Option<String>,
     pub idempotency: Option<Idempotency>,
 }
 
@@ -58,6 +61,8 @@ struct Position {
     /// In the queue.
     turn: i64,
     parent: Option<Uuid>,
+    /// Among the tables of that parent, if it is a suite.
+    place: Option<i64>,
 }
 
 impl Queue {
@@ -86,8 +91,8 @@ impl Queue {
                             "a key may have {most} jobs waiting, and this one has. Try again later"
                         ))
                     })?;
-                    let id =
-                        tx.insert(&caller.name, job, Position { ticket, turn, parent }).await?;
+                    let position = Position { ticket, turn, parent, place: None };
+                    let id = tx.insert(&caller.name, job, position).await?;
                     Submitted { id, is_new: true }
                 }
             });
@@ -144,17 +149,48 @@ impl Tx<'_> {
     }
 
     /// After the owner's last job, or else beside the first of anyone's. `None` if the owner has too many.
+    ///
+    /// A suite that runs counts as waiting, since most of its tables do.
     async fn next_turn(&mut self, owner: &str) -> Result<Option<i64>> {
-        let [by_owner, by_turn] =
-            ["jobs_by_owner", "jobs_by_turn"].map(|it| self.queue.database.indexed_by(it));
         let (waiting, turn): (i64, i64) = sqlx::query_as(AssertSqlSafe(format!(
-            "select count(*), coalesce(max(turn) + 1, (select min(turn) from jobs {by_turn} where status = 'queued'), 0)
-             from jobs {by_owner} where status = 'queued' and owner = $1"
+            "select count(*) + (select count(*) from jobs where status = 'running' and kind = 'suite' and owner = $1), {}
+             from jobs {} where status = 'queued' and place is null and owner = $1",
+            self.turn_after_the_last(),
+            self.queue.database.indexed_by("own_jobs_by_owner"),
         )))
         .bind(owner)
         .fetch_one(self.link())
         .await?;
         Ok((waiting < self.queue.settings.max_queued.into()).then_some(turn))
+    }
+
+    /// Queues the job of a suite's table. The tables of one owner take turns with its other jobs.
+    pub(super) async fn insert_for_a_table(
+        &mut self,
+        owner: &str,
+        job: NewJob,
+        suite: Uuid,
+        place: i64,
+    ) -> Result<Uuid> {
+        let turn = sqlx::query_scalar(AssertSqlSafe(format!(
+            "select {} from jobs {} where status = 'queued' and place is not null and owner = $1",
+            self.turn_after_the_last(),
+            self.queue.database.indexed_by("table_jobs_by_owner"),
+        )));
+        let turn = turn.bind(owner).fetch_one(self.link()).await?;
+        self.insert(
+            owner,
+            job,
+            Position { ticket: None, turn, parent: Some(suite), place: Some(place) },
+        )
+        .await
+    }
+
+    fn turn_after_the_last(&self) -> String {
+        let by_turn = self.queue.database.indexed_by("jobs_by_turn");
+        format!(
+            "coalesce(max(turn) + 1, (select min(turn) from jobs {by_turn} where status = 'queued'), 0)"
+        )
     }
 
     fn new_id(&self) -> Uuid {
@@ -163,12 +199,12 @@ impl Tx<'_> {
     }
 
     async fn insert(&mut self, owner: &str, job: NewJob, position: Position) -> Result<Uuid> {
-        let (id, Position { ticket, turn, parent }) = (self.new_id(), position);
+        let (id, Position { ticket, turn, parent, place }) = (self.new_id(), position);
         let (key, digest) = job.idempotency.map(|it| (it.key, it.body_sha256)).unzip();
         let row = sqlx::query(
             "insert into jobs (id, status, created_at, idempotency_key, body_sha256, labels, track,
-                               ticket, owner, sources, turn, notify, parent_id)
-             values ($1, 'queued', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+                               ticket, owner, sources, turn, notify, parent_id, place, kind)
+             values ($1, 'queued', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
         )
         .bind(name_of(id))
         .bind(self.now)
@@ -181,18 +217,21 @@ impl Tx<'_> {
         .bind(sources::encode(&job.sources))
         .bind(turn)
         .bind(serde_json::to_string(&job.notify)?)
-        .bind(parent.map(name_of));
+        .bind(parent.map(name_of))
+        .bind(place)
+        .bind(name_of(job.kind));
         self.run(row).await?;
         self.events.push(Event::Queued);
         let documents = sqlx::query(
-            "insert into job_documents (job_id, request, body, is_rendered) values ($1, $2, $3, $4)",
+            "insert into job_documents (job_id, request, body, is_rendered, fitting) values ($1, $2, $3, $4, $5)",
         );
         self.run(
             documents
                 .bind(name_of(id))
                 .bind(job.request)
                 .bind(job.body)
-                .bind(i64::from(job.is_rendered)),
+                .bind(i64::from(job.is_rendered))
+                .bind(job.fitting),
         )
         .await?;
         for (name, value) in &job.labels {

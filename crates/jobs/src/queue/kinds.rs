@@ -4,25 +4,28 @@
 //! picks jobs names the kinds that it means, and the others are left as they are.
 
 use diffgate_diff::result::Verdict;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Result, Tx, name_of, read};
 use crate::events::Event;
 
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum JobKind {
+pub(crate) enum JobKind {
     /// A worker runs it, and callers see it under `/diffs`.
+    #[default]
     Diff,
+    /// A worker lists its tables. It then stays `running`, as the parent of their diffs.
+    Suite,
     /// The parent of the diffs that one call has made. It is `running` from the start, with no
     /// worker and no lease, and its verdict is the worst of theirs.
     Group,
 }
 
 /// Conditions for SQL.
-pub(super) const IS_A_DIFF: &str = "kind = 'diff'";
-pub(super) const IS_KNOWN: &str = "kind in ('diff', 'group')";
+pub(super) const IS_FOR_A_WORKER: &str = "kind in ('diff', 'suite')";
+pub(super) const IS_KNOWN: &str = "kind in ('diff', 'suite', 'group')";
 
 impl Tx<'_> {
     /// `children` must be added in the same transaction.
@@ -36,8 +39,8 @@ impl Tx<'_> {
         self.run(group.bind(children as i64)).await.map(drop)
     }
 
-    /// Counts a child as ended. One with no verdict fails its parent.
-    pub(super) async fn child_has_ended(
+    /// Counts a job of a group as ended. One with no verdict fails the group.
+    pub(super) async fn member_has_ended(
         &mut self,
         parent: &str,
         verdict: Option<Verdict>,

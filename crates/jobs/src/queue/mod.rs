@@ -12,6 +12,8 @@ mod link;
 mod outbox;
 mod read;
 mod sources;
+mod suite_reads;
+mod suites;
 mod tracks;
 
 use std::path::Path;
@@ -24,18 +26,20 @@ use serde::Serialize;
 use sqlx::any::AnyArguments;
 use sqlx::{Any, Transaction};
 
-pub(crate) use attempts::{Attempt, Claimed, Company};
+pub(crate) use attempts::{Attempt, Body, Claimed, Company};
 pub use database::check_database;
 pub(crate) use endings::{Ending, Success};
 pub(crate) use insert::{Grouping, Idempotency, Inserted, NewJob};
+pub(crate) use kinds::JobKind;
 pub(crate) use outbox::Message;
+pub(crate) use suites::{FutureJob, ListedTable, Listing};
 pub(crate) use tracks::{KeptRun, NewRun};
 
 use self::database::Database;
 use self::link::Link;
 use crate::events::{Event, Events};
 use crate::metrics::Metrics;
-use crate::{JobSummary, Settings};
+use crate::{JobSummary, Settings, SuiteSummary};
 
 type Query<'q> = sqlx::query::Query<'q, Any, AnyArguments>;
 
@@ -55,6 +59,7 @@ struct Tx<'q> {
     events: Vec<Event>,
     has_messages: bool,
     ended: Vec<JobSummary>,
+    ended_suites: Vec<SuiteSummary>,
 }
 
 /// A failure of the database itself.
@@ -138,6 +143,7 @@ impl Queue {
             events: Vec::new(),
             has_messages: false,
             ended: Vec::new(),
+            ended_suites: Vec::new(),
         })
     }
 
@@ -175,6 +181,11 @@ impl Tx<'_> {
             // An error's detail can quote the caller's data, and a summary the columns' names.
             let (verdict, code) = (job.state.verdict.map(name_of), job.error_code.map(name_of));
             tracing::info!(job = %job.state.id, verdict, code, "{}", name_of(job.state.status));
+        }
+        for SuiteSummary { state, error_code } in &self.ended_suites {
+            self.queue.metrics.count_suite(state);
+            let (verdict, code) = (state.verdict.map(name_of), error_code.map(name_of));
+            tracing::info!(suite = %state.id, verdict, code, "{}", name_of(state.status));
         }
         events.into_iter().for_each(|event| self.queue.events.announce(event));
         if self.has_messages {

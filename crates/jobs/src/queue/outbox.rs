@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::json;
 use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
-use super::{Queue, Result, Tx, name_of};
-use crate::JobSummary;
+use super::read::{self, JobRow};
+use super::{JobKind, Queue, Result, Tx, name_of};
 
 #[derive(FromRow)]
 pub(crate) struct Message {
@@ -21,18 +22,27 @@ pub(crate) struct Message {
 }
 
 impl Tx<'_> {
-    pub(super) async fn post(&mut self, hook: &str, job: &JobSummary) -> Result<()> {
-        let kind = format!("diff.{}", name_of(job.state.status));
-        let payload = json!({"type": kind, "timestamp": job.state.finished_at, "data": job});
-        let query = sqlx::query(
-            "insert into outbox (id, hook, job_id, payload, due_at) values ($1, $2, $3, $4, $5)",
-        )
-        .bind(format!("msg_{}", Uuid::now_v7().simple()))
-        .bind(hook)
-        .bind(name_of(job.state.id))
-        .bind(payload.to_string())
-        .bind(self.now);
-        self.has_messages = self.run(query).await?;
+    /// Tells each webhook of the `job`, which has just ended. `data` is how a list shows it.
+    pub(super) async fn post(
+        &mut self,
+        kind: JobKind,
+        job: &JobRow,
+        data: impl Serialize,
+    ) -> Result<()> {
+        for hook in read::document::<Vec<String>>(&job.notify)?.unwrap_or_default() {
+            let event = format!("{}.{}", name_of(kind), job.status);
+            let payload =
+                json!({"type": event, "timestamp": read::time(job.finished_at), "data": data});
+            let query = sqlx::query(
+                "insert into outbox (id, hook, job_id, payload, due_at) values ($1, $2, $3, $4, $5)",
+            )
+            .bind(format!("msg_{}", Uuid::now_v7().simple()))
+            .bind(hook)
+            .bind(&job.id)
+            .bind(payload.to_string())
+            .bind(self.now);
+            self.has_messages = self.run(query).await?;
+        }
         Ok(())
     }
 }

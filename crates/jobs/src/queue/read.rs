@@ -1,6 +1,6 @@
 //! Reading jobs back. A job that a caller may not see is not there.
 
-use chrono::DateTime;
+use chrono::{DateTime, Utc};
 use diffgate_diff::Problem;
 use diffgate_diff::result::Totals;
 use serde::de::DeserializeOwned;
@@ -9,8 +9,7 @@ use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, FromRow, Row};
 use uuid::{NoContext, Timestamp, Uuid};
 
-use super::kinds::IS_A_DIFF;
-use super::{Queue, Result, name_of, sources};
+use super::{JobKind, Queue, Result, name_of, sources};
 use crate::rows::Manifest;
 use crate::{Caller, Job, JobFilter, JobState, JobSummary, Progress, Status};
 
@@ -18,35 +17,37 @@ use crate::{Caller, Job, JobFilter, JobState, JobSummary, Progress, Status};
 pub(crate) struct Backlog {
     pub queued: i64,
     pub running: i64,
+    pub open_suites: i64,
     pub oldest_millis: i64,
     pub undelivered: i64,
 }
 
 /// Those of [`JobRow`]. PostgreSQL would refuse a prepared `*` once a migration has added a column.
 pub(super) const JOB_COLUMNS: &str = "id, status, verdict, labels, track, run, attempts, created_at, \
-    started_at, finished_at, expires_at, progress, totals, error, owner, sources, notify, parent_id";
+    started_at, finished_at, expires_at, progress, totals, error, owner, sources, notify, parent_id, place";
 
 /// A row of `jobs`. Times are milliseconds since 1970, and documents are JSON.
 #[derive(FromRow)]
 pub(super) struct JobRow {
-    id: String,
-    status: String,
-    verdict: Option<String>,
-    labels: String,
+    pub id: String,
+    pub status: String,
+    pub verdict: Option<String>,
+    pub labels: String,
     track: Option<String>,
     run: Option<i64>,
     attempts: i64,
-    created_at: i64,
-    started_at: Option<i64>,
-    finished_at: Option<i64>,
-    expires_at: Option<i64>,
+    pub created_at: i64,
+    pub started_at: Option<i64>,
+    pub finished_at: Option<i64>,
+    pub expires_at: Option<i64>,
     progress: Option<String>,
-    totals: Option<String>,
-    error: Option<String>,
-    owner: String,
+    pub totals: Option<String>,
+    pub error: Option<String>,
+    pub owner: String,
     pub sources: String,
     pub notify: Option<String>,
     pub parent_id: Option<String>,
+    pub place: Option<i64>,
 }
 
 impl Queue {
@@ -54,7 +55,9 @@ impl Queue {
         let select = format!(
             "select {JOB_COLUMNS}, request, result from jobs join job_documents on job_id = id"
         );
-        let Some((job, row)) = self.visible(caller, &select, id).await? else { return Ok(None) };
+        let Some((job, row)) = self.visible(caller, JobKind::Diff, &select, id).await? else {
+            return Ok(None);
+        };
         Ok(Some(Job {
             state: job.summary()?.state,
             request: RawValue::from_string(row.try_get("request")?)?,
@@ -63,8 +66,9 @@ impl Queue {
         }))
     }
 
-    pub async fn owner(&self, caller: &Caller, id: Uuid) -> Result<Option<String>> {
-        let found = self.visible(caller, &format!("select {JOB_COLUMNS} from jobs"), id).await?;
+    pub async fn owner(&self, caller: &Caller, kind: JobKind, id: Uuid) -> Result<Option<String>> {
+        let found =
+            self.visible(caller, kind, &format!("select {JOB_COLUMNS} from jobs"), id).await?;
         Ok(found.map(|(job, _)| job.owner))
     }
 
@@ -87,15 +91,28 @@ impl Queue {
         row.map_or(Ok(None), |row| document(&row.try_get("manifest")?))
     }
 
-    /// Newest first.
     pub async fn list(
         &self,
         caller: &Caller,
         filter: &JobFilter,
         most: u32,
     ) -> Result<Vec<JobSummary>> {
+        self.newest(caller, JobKind::Diff, filter, most)
+            .await?
+            .iter()
+            .map(JobRow::summary)
+            .collect()
+    }
+
+    pub(super) async fn newest(
+        &self,
+        caller: &Caller,
+        kind: JobKind,
+        filter: &JobFilter,
+        most: u32,
+    ) -> Result<Vec<JobRow>> {
         let mut only = Conditions::visible_to(caller);
-        only.sql += &format!(" and {IS_A_DIFF}");
+        only.sql += &format!(" and kind = '{}'", name_of(kind));
         only.one_of("jobs.id", filter.ids.iter().map(name_of));
         only.one_of("status", filter.statuses.iter().map(name_of));
         only.one_of("verdict", filter.verdicts.iter().map(name_of));
@@ -127,7 +144,7 @@ impl Queue {
         self.rows(&select, only, &order, most)
             .await?
             .iter()
-            .map(|row| JobRow::from_row(row)?.summary())
+            .map(|row| Ok(JobRow::from_row(row)?))
             .collect()
     }
 
@@ -136,23 +153,28 @@ impl Queue {
         let query = sqlx::query_as(
             "select count(*) as queued, coalesce($1 - min(created_at), 0) as oldest_millis,
                     (select count(*) from outbox) as undelivered,
-                    (select count(*) from jobs where status = 'running' and open_children = 0) as running
+                    (select count(*) from jobs where status = 'running' and open_children = 0) as running,
+                    (select count(*) from jobs where kind = 'suite' and status in ('queued', 'running')) as open_suites
              from jobs where status = 'queued'",
         );
         let backlog = query.bind(tx.now).fetch_one(tx.link()).await?;
         tx.commit().await.map(|()| backlog)
     }
 
-    /// The diff `id`, with the whole row that `select` gives for it.
-    async fn visible(
+    /// The job `id`, with the whole row that `select` gives for it.
+    pub(super) async fn visible(
         &self,
         caller: &Caller,
+        kind: JobKind,
         select: &str,
         id: Uuid,
     ) -> Result<Option<(JobRow, AnyRow)>> {
-        let query = sqlx::query(AssertSqlSafe(format!("{select} where id = $1 and {IS_A_DIFF}")));
-        let row =
-            query.bind(name_of(id)).fetch_optional(self.database.reader().await?.link()).await?;
+        let query = sqlx::query(AssertSqlSafe(format!("{select} where id = $1 and kind = $2")));
+        let row = query
+            .bind(name_of(id))
+            .bind(name_of(kind))
+            .fetch_optional(self.database.reader().await?.link())
+            .await?;
         let Some(row) = row else { return Ok(None) };
         let job = JobRow::from_row(&row)?;
         Ok(caller.sees(&sources::decode(&job.sources)).then_some((job, row)))
@@ -218,7 +240,6 @@ impl Conditions {
 
 impl JobRow {
     pub fn summary(&self) -> Result<JobSummary> {
-        let time = |millis: Option<i64>| millis.and_then(DateTime::from_timestamp_millis);
         let (status, totals): (Status, Option<Totals>) =
             (word(&self.status)?, document(&self.totals)?);
         let state = JobState {
@@ -242,6 +263,10 @@ impl JobRow {
         let error_code = document(&self.error)?.map(|problem: Problem| problem.code);
         Ok(JobSummary { state, error_code, result: totals })
     }
+}
+
+pub(super) fn time(millis: Option<i64>) -> Option<DateTime<Utc>> {
+    millis.and_then(DateTime::from_timestamp_millis)
 }
 
 pub(super) fn document<T: DeserializeOwned>(json: &Option<String>) -> Result<Option<T>> {

@@ -29,7 +29,7 @@ const FORMAT_VERSION: u32 = 2;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
     version: u32,
-    layout: Layout,
+    pub layout: Layout,
     /// Only in A, only in B, and changed.
     segments: [Vec<Segment>; 3],
     /// The digests of all rows' keys, in the order of those segments. None in the first format.

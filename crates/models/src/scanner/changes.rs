@@ -21,6 +21,17 @@ pub struct CtePair<'m> {
 
 /// B's CTEs in order, then the removed ones.
 pub fn changes<'m>(a: &'m Model, b: &'m Model) -> Vec<CtePair<'m>> {
+    changes_under(a, b, &[])
+}
+
+/// The same, where some `macros` have changed, and with them each CTE that calls one.
+pub fn changes_under<'m>(a: &'m Model, b: &'m Model, macros: &[String]) -> Vec<CtePair<'m>> {
+    let calls_one = |cte: &Cte| {
+        let starts = cte.text.split('(').rev().skip(1).map(str::trim_end);
+        let mut called =
+            starts.filter_map(|it| it.rsplit(|it: char| !it.is_alphanumeric() && it != '_').next());
+        cte.holds_jinja && called.any(|name| macros.iter().any(|it| it == name))
+    };
     let in_a = partners(a, b);
     let common_settings = a.settings.iter().zip(&b.settings).take_while(|(a, b)| a == b).count();
     let own_change = |(at, new): (usize, &Cte)| {
@@ -31,7 +42,7 @@ pub fn changes<'m>(a: &'m Model, b: &'m Model) -> Vec<CtePair<'m>> {
         // A name can come to mean another table, when a CTE is added, removed or moved.
         let means_the_same =
             |name| a.read_by(earlier, name).map(Some) == b.read_by(at, name).map(|it| in_a[it]);
-        if old.text != new.text {
+        if old.text != new.text || calls_one(new) {
             Change::Changed
         } else if (new.holds_jinja && !is_set_up_alike) || !new.reads.iter().all(means_the_same) {
             Change::ReadsChanged

@@ -15,7 +15,7 @@ mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub use changes::{Change, CtePair, changes};
+pub use changes::{Change, CtePair, changes, changes_under};
 pub use syntax::Syntax;
 
 use self::code::{Code, Definition, WithList};

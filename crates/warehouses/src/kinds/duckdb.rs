@@ -6,12 +6,13 @@ use adbc_core::Statement;
 use adbc_driver_manager::ManagedConnection;
 use arrow_array::RecordBatchReader;
 use arrow_schema::{DataType, Field, FieldRef, TimeUnit};
-use diffgate_engine::Type;
+use diffgate_engine::{Definition, Type};
 use diffgate_support::{Error, ErrorKind, Result, Watch};
 use tempfile::TempDir;
 use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
+use crate::catalog::{self, SchemaName, TableName};
 use crate::column::*;
 use crate::protocols::adbc::{self, Library, explained};
 use crate::session::*;
@@ -97,6 +98,38 @@ impl Session for DuckDbSession {
         let described = |field: &FieldRef| column(field).named(field.name(), native(field));
         let columns = schema.map_err(by_its_words)?.fields().iter().map(described).collect();
         Ok(Description { columns, omissions: Vec::new() })
+    }
+
+    fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>> {
+        let is = |column: &str, name: &Option<String>, own: &str| match name {
+            Some(name) => KIND.dialect.equals(&format!("lower({column})"), &name.to_lowercase()),
+            None => format!("{column} = {own}"),
+        };
+        let select = format!(
+            "select table_name from information_schema.schemata
+             left join information_schema.tables on table_catalog = catalog_name and table_schema = schema_name
+             where {} and {}",
+            is("catalog_name", &schema.catalog, "current_database()"),
+            is("schema_name", &schema.schema, "current_schema()"),
+        );
+        catalog::tables_of_a_join(catalog::names(self, call, &select, 0)?)
+    }
+
+    fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>> {
+        let describe = format!("describe {}", table.quoted);
+        let columns = catalog::texts(self, call, &describe, [0, 1, 2, 3])?;
+        let key = columns
+            .iter()
+            .filter(|[.., key]| key == "PRI")
+            .map(|[name, ..]| name.clone())
+            .collect();
+        let columns = columns.into_iter().map(|[name, of, nullable, _]| [name, of, nullable]);
+        let respellings = [
+            ("timestamp_s", "timestamp(0)"),
+            ("timestamp_ms", "timestamp(3)"),
+            ("timestamp_ns", "timestamp(9)"),
+        ];
+        Ok(catalog::definition(columns.collect(), Some(key), &respellings))
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

@@ -3,7 +3,7 @@
 use arrow_array::ArrayRef;
 use arrow_array::builder::{ArrayBuilder, BinaryBuilder};
 use arrow_schema::DataType;
-use diffgate_engine::{Type, as_recovered};
+use diffgate_engine::{Definition, Type, as_recovered};
 use diffgate_support::Result;
 use futures_util::TryStreamExt;
 use sqlx::mysql::{
@@ -15,6 +15,7 @@ use sqlx::{
 use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
+use crate::catalog::{self, SchemaName, TableName};
 use crate::column::*;
 use crate::protocols::silence::{Lookout, Standing};
 use crate::protocols::sqlx::{answers, connect, explained};
@@ -169,6 +170,20 @@ impl Session for MySqlSession {
             });
             Ok(Description { columns: flagged.collect(), omissions: Vec::new() })
         })
+    }
+
+    fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>> {
+        catalog::names(self, call, &format!("show tables {}", schema.after("from", &DIALECT)), 0)
+    }
+
+    fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>> {
+        let whole_seconds =
+            [("datetime", "datetime(0)"), ("timestamp", "timestamp(0)"), ("time", "time(0)")];
+        let columns =
+            catalog::texts(self, call, &format!("show columns from {}", table.quoted), [0, 1, 2])?;
+        // That statement would also pass a unique index off as the key.
+        let key = format!("show keys from {} where key_name = 'PRIMARY'", table.quoted);
+        Ok(catalog::definition(columns, Some(catalog::names(self, call, &key, 4)?), &whole_seconds))
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

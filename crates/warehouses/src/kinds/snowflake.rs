@@ -10,11 +10,12 @@ use arrow_array::RecordBatchReader;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
 use arrow_schema::{DataType, Field, FieldRef, TimeUnit};
-use diffgate_engine::Type;
+use diffgate_engine::{Definition, Type};
 use diffgate_support::{Error, ErrorKind, Result};
 use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
+use crate::catalog::{self, SchemaName, TableName};
 use crate::column::*;
 use crate::conform;
 use crate::protocols::adbc::{self, Library};
@@ -200,6 +201,26 @@ impl Session for SnowflakeSession {
             Ok(())
         })?;
         check_count(sent, promised)
+    }
+
+    fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>> {
+        catalog::tables_of_a_join(catalog::names(
+            self,
+            call,
+            &schema.join_to_tables(KIND.dialect),
+            0,
+        )?)
+    }
+
+    fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>> {
+        let columns =
+            catalog::texts(self, call, &format!("describe table {}", table.quoted), [0, 1, 3])?;
+        let key =
+            catalog::names(self, call, &format!("show primary keys in table {}", table.quoted), 4)?;
+        // A column that is given no length has the greatest.
+        let respellings =
+            [("float", "double"), ("varchar(16777216)", "text"), ("binary(8388608)", "blob")];
+        Ok(catalog::definition(columns, Some(key), &respellings))
     }
 
     fn is_alive(&mut self, call: Call) -> bool {

@@ -106,7 +106,7 @@ impl<'a> Pushdown<'a> {
                         return Ok(None);
                     };
                     Ok(session
-                        .primary_key(call, table)?
+                        .enforced_key(call, table)?
                         .and_then(|key| self.slots_of_key(side, &key)))
                 };
                 let (a, b) = (key_of(A)?, key_of(B)?);

@@ -8,9 +8,12 @@ mod name;
 mod query;
 
 pub(crate) use filter::condition;
+pub(crate) use name::name_parts;
 
 use crate::Connection;
+use crate::catalog::TableName;
 use crate::column::Column;
+use diffgate_engine::Cell;
 use diffgate_models::Syntax;
 
 /// How one warehouse spells things. `{}` stands for the thing.
@@ -72,6 +75,23 @@ impl Dialect {
         fill(template, &format!("{ALIAS}.{}", self.quoted(column.field.name())))
     }
 
+    /// SQL that holds where `column` has just this text.
+    pub fn equals(&self, column: &str, text: &str) -> String {
+        // A catalog narrows its search only by a plain literal.
+        match text.chars().all(|it| it.is_ascii_alphanumeric() || "_- ".contains(it)) {
+            true => format!("{column} = '{text}'"),
+            false => format!(
+                "{} = {}",
+                fill(self.bytes, column),
+                fill(self.bytes_literal, &Cell::Binary(text.as_bytes().into()).to_text())
+            ),
+        }
+    }
+
+    pub fn dotted<'p>(&self, parts: impl Iterator<Item = &'p str>) -> String {
+        Vec::from_iter(parts.map(|part| self.quoted(part))).join(".")
+    }
+
     pub fn quoted(&self, name: &str) -> String {
         let quote = self.quote;
         format!("{quote}{}{quote}", name.replace(quote, &format!("{quote}{quote}")))
@@ -85,14 +105,13 @@ pub(crate) fn fill(template: &str, thing: &str) -> String {
 /// A table or a query, as it may follow `from`.
 pub struct Subject {
     sql: String,
-    /// A table's name, quoted.
-    table: Option<String>,
+    pub(crate) table: Option<TableName>,
 }
 
 impl Subject {
     pub fn table(connection: &Connection, name: &str) -> Result<Subject, String> {
-        let name = name::requoted(connection.dialect, name)?;
-        Ok(Subject { sql: format!("{name} {ALIAS}"), table: Some(name) })
+        let name = TableName::new(connection.dialect, name)?;
+        Ok(Subject { sql: format!("{} {ALIAS}", name.quoted), table: Some(name) })
     }
 
     /// The caller must have seen to `allow_sql`.
@@ -104,7 +123,7 @@ impl Subject {
     }
 
     pub fn table_name(&self) -> Option<&str> {
-        self.table.as_deref()
+        self.table.as_ref().map(|it| &*it.quoted)
     }
 
     pub(crate) fn is_a_query(&self) -> bool {

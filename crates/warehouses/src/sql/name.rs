@@ -4,18 +4,24 @@ use super::Dialect;
 
 const LONGEST: usize = 2048;
 
-/// The same table, with every part of its name in quotes.
-pub(super) fn requoted(dialect: &Dialect, name: &str) -> Result<String, String> {
+/// Up to `most` parts, without their quotes. An error says that the name must have the `form`.
+pub(crate) fn name_parts(
+    dialect: &Dialect,
+    name: &str,
+    most: usize,
+    form: &str,
+) -> Result<Vec<String>, String> {
     let quote = dialect.quote;
-    let parts = parts(dialect, name.trim()).filter(|_| name.len() <= LONGEST).ok_or(format!(
-        "must be TABLE, SCHEMA.TABLE or CATALOG.SCHEMA.TABLE. Put a part between {quote} if it has \
-         more than letters, digits, `_`, `$` and `-`"
+    let fits = |parts: &Vec<String>| parts.len() <= most && name.len() <= LONGEST;
+    let parts = parts(dialect, name.trim()).filter(fits).ok_or(format!(
+        "must be {form}. Put a part between {quote} if it has more than letters, digits, `_`, `$` \
+         and `-`"
     ))?;
     let is_barred = |it: &char| it.is_control() || dialect.not_in_names.contains(*it);
-    if let Some(barred) = parts.iter().flat_map(|part| part.chars()).find(is_barred) {
-        return Err(format!("a name on this connection cannot hold {barred:?}"));
+    match parts.iter().flat_map(|part| part.chars()).find(is_barred) {
+        Some(barred) => Err(format!("a name on this connection cannot hold {barred:?}")),
+        None => Ok(parts),
     }
-    Ok(Vec::from_iter(parts.iter().map(|part| dialect.quoted(part))).join("."))
 }
 
 fn parts(dialect: &Dialect, mut rest: &str) -> Option<Vec<String>> {
@@ -46,7 +52,7 @@ fn parts(dialect: &Dialect, mut rest: &str) -> Option<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::catalog::TableName;
     use crate::kinds::named;
 
     #[test]
@@ -74,7 +80,7 @@ mod tests {
             ("duckdb", "read_csv('x')", None),
         ];
         for (kind, name, wanted) in cases {
-            let requoted = requoted(named(kind).unwrap().dialect, name);
+            let requoted = TableName::new(named(kind).unwrap().dialect, name).map(|it| it.quoted);
             assert_eq!(requoted.ok().as_deref(), wanted, "{name} on {kind}");
         }
     }

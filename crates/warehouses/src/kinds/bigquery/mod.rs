@@ -1,9 +1,11 @@
 //! BigQuery's REST API: insert a job, wait for it, and page through its result.
 
+mod tables;
 mod types;
 
 use std::sync::Arc;
 
+use diffgate_engine::Definition;
 use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::{StatusCode, Url};
 use serde::Deserialize;
@@ -12,6 +14,7 @@ use tokio::runtime::Handle;
 
 use self::types::Heading;
 use super::{Configured, Kind};
+use crate::catalog::{SchemaName, TableName};
 use crate::protocols::http::{Api, Credentials, parsed};
 use crate::protocols::json::{self, Raw};
 use crate::protocols::oauth::Exchange;
@@ -220,6 +223,14 @@ impl Session for BigQuery {
         let job = call.wait(self.dry_run(&subject.select_no_rows()))?;
         let columns = job.statistics.query.schema.fields.iter().map(Heading::column).collect();
         Ok(Description { columns, omissions: Vec::new() })
+    }
+
+    fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>> {
+        call.wait(self.list_tables(schema))
+    }
+
+    fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>> {
+        call.wait(self.get_table(table))
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

@@ -2,6 +2,7 @@
 //!
 //! Results come as Arrow by external links. Its JSON has only milliseconds, and inline only 25 MiB.
 
+mod tables;
 mod types;
 
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::StreamDecoder;
+use diffgate_engine::Definition;
 use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -16,6 +18,7 @@ use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
+use crate::catalog::{SchemaName, TableName};
 use crate::protocols::http::{Api, Credentials, Tries, broken, parsed};
 use crate::protocols::oauth::Exchange;
 use crate::session::*;
@@ -34,7 +37,7 @@ pub(super) const KIND: Kind = Kind {
         bytes: types::BYTES,
         bytes_literal: "unhex('{}')",
         timestamp_literals: ["timestamp_ntz '{}'", "timestamp '{}+00:00'"],
-        random: Some("rand()"),
+        random: Some("random()"),
         ..STANDARD
     },
     configure: |settings, _| configure(settings),
@@ -199,6 +202,14 @@ impl Session for Databricks {
             |it: &Heading| Ok(types::column(&it.type_text)?.named(&it.name, &it.type_text));
         let columns = headings.iter().map(column).collect::<Result<_>>()?;
         Ok(Description { columns, omissions: Vec::new() })
+    }
+
+    fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>> {
+        tables::list(self, call, schema)
+    }
+
+    fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>> {
+        tables::define(self, call, table)
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

@@ -1,10 +1,12 @@
 //! PostgreSQL, read by binary `COPY` in a read-only transaction.
 
 mod copy;
+mod queries;
 mod types;
 
 use std::time::Duration;
 
+use diffgate_engine::Definition;
 use diffgate_network::POSTGRES_PARAMETERS;
 use diffgate_support::Result;
 use futures_util::TryStreamExt;
@@ -18,6 +20,7 @@ use tokio::time::timeout;
 use self::types::PgType;
 use super::{Configured, Kind};
 use crate::Omission;
+use crate::catalog::{self, SchemaName, TableName};
 use crate::protocols::silence::{Lookout, Standing};
 use crate::protocols::sqlx::{answers, connect, explained};
 use crate::session::*;
@@ -56,13 +59,6 @@ const BEGIN: &str = concat!(
     select pg_backend_pid(), ",
     server!()
 );
-
-/// A key does not cover the tables that inherit from its own.
-const PRIMARY_KEY: &str = "select array_agg(attname::text) from pg_catalog.pg_constraint \
-    join pg_catalog.pg_class on pg_class.oid = conrelid \
-    join pg_catalog.pg_attribute on attrelid = conrelid and attnum = any(conkey) \
-    where conrelid = to_regclass($1) and contype = 'p' and (relkind = 'p' or not relhassubclass) \
-    group by pg_constraint.oid";
 
 /// Of the backend `$1`. A role may be allowed to see that it is there, and not its state.
 const STANDING: &str = concat!(
@@ -175,6 +171,31 @@ impl Session for Postgres {
         })
     }
 
+    fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>> {
+        if let Some(catalog) = &schema.catalog {
+            let is_this_one = KIND.dialect.equals("current_database()", catalog);
+            let same =
+                catalog::names(self, call, &format!("select ''::text where {is_this_one}"), 0)?;
+            same.first().ok_or_else(no_such_schema)?;
+        }
+        self.read_only(call, async |link, _| {
+            let names =
+                sqlx::query_scalar(queries::TABLES).bind(&schema.schema).fetch_optional(link);
+            names.await.map_err(explained)?.ok_or_else(no_such_schema)
+        })
+    }
+
+    fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>> {
+        self.read_only(call, async |link, _| {
+            let columns =
+                sqlx::query_as(queries::COLUMNS).bind(&table.quoted).fetch_all(&mut *link);
+            let columns: Vec<(String, String, String)> = columns.await.map_err(explained)?;
+            let key = sqlx::query_scalar(queries::PRIMARY_KEY).bind(&table.quoted).fetch_all(link);
+            let key = key.await.map_err(explained)?;
+            Ok(catalog::definition(columns.into_iter().map(Into::into).collect(), Some(key), &[]))
+        })
+    }
+
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {
         self.read_only(call, async |link, lookout| {
             let mut rows = copy::Rows::new(&prepare(link, select).await?)?;
@@ -190,9 +211,9 @@ impl Session for Postgres {
         })
     }
 
-    fn primary_key(&mut self, call: Call, table: &str) -> Result<Option<Vec<String>>> {
+    fn enforced_key(&mut self, call: Call, table: &str) -> Result<Option<Vec<String>>> {
         self.read_only(call, async |link, _| {
-            sqlx::query_scalar(PRIMARY_KEY)
+            sqlx::query_scalar(queries::ENFORCED_KEY)
                 .bind(table)
                 .fetch_optional(link)
                 .await

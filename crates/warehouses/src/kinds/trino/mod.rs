@@ -6,6 +6,7 @@ mod types;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use diffgate_engine::Definition;
 use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{StatusCode, Url};
@@ -15,6 +16,7 @@ use tokio::runtime::Handle;
 
 use self::types::Signature;
 use super::{Configured, Kind};
+use crate::catalog::{self, SchemaName, TableName};
 use crate::protocols::http::{Api, Credentials, parsed};
 use crate::protocols::json::{self, Raw};
 use crate::session::*;
@@ -165,6 +167,30 @@ impl Session for Trino {
         let column =
             |it: &Heading| it.type_signature.column(&it.r#type).named(&it.name, &it.r#type);
         Ok(Description { columns: headings.iter().map(column).collect(), omissions })
+    }
+
+    fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>> {
+        catalog::names(
+            self,
+            call,
+            &format!("show tables {}", schema.after("from", KIND.dialect)),
+            0,
+        )
+    }
+
+    fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>> {
+        // Trino has its names in lower case, and knows of no key.
+        let schema = SchemaName {
+            schema: table.within.schema.as_ref().map(|it| it.to_lowercase()),
+            ..table.within.clone()
+        };
+        let select = format!(
+            "select column_name, data_type, is_nullable from {} where {} and {} order by ordinal_position",
+            schema.information("columns", KIND.dialect),
+            schema.is("table_schema", "current_schema", KIND.dialect),
+            KIND.dialect.equals("table_name", &table.name.to_lowercase()),
+        );
+        Ok(catalog::definition(catalog::texts(self, call, &select, [0, 1, 2])?, None, &[]))
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

@@ -1,15 +1,21 @@
 //! Running a diff: open both sides, keep or fetch their rows, compare them, and judge the result.
 
+mod fit;
+
+use std::sync::Arc;
+
 use diffgate_engine::*;
 use diffgate_files::Workspace;
 use diffgate_support::{ErrorKind, Resources, Result, parallel};
 use diffgate_warehouses::Reading;
 
+use self::fit::Fit;
 use crate::request::{Gate, Pushdown};
-use crate::result::{Inputs, Strategy};
+use crate::result::{DeclaredMismatch, Inputs, Strategy};
 use crate::source::{OpenSide, PlannedSide, Surroundings, columns_not_kept, fetch, settle_nulls};
 use crate::{
-    Diff, DiffResult, Differ, Layout, Problem, Snapshot, Tracks, omissions, partition_hint, privacy,
+    Diff, DiffResult, Differ, Fitted, Layout, NoTracks, Problem, Snapshot, Tracks, omissions,
+    partition_hint, privacy,
 };
 
 /// All that a diff gives beside its rows.
@@ -19,6 +25,8 @@ pub struct DiffOutput {
     pub layout: Layout,
     /// Of side B, if that is to be a track's next run.
     pub snapshot: Option<Snapshot>,
+    /// If the order had a fitting.
+    pub fitted: Option<Fitted>,
 }
 
 impl Differ {
@@ -30,39 +38,53 @@ impl Differ {
         tracks: &dyn Tracks,
         sink: &mut dyn Sink,
     ) -> Result<DiffOutput, Problem> {
-        let Diff { sides, rules, null_equals_empty, pushdown, mut gate, keeps_b, .. } = diff;
-        let surroundings = Surroundings { workspace: &Workspace::new(resources.clone()), tracks };
-        let (engine, warnings) = (&self.engine, Vec::new());
-        let mut job = Job {
-            engine,
-            surroundings,
-            rules,
-            sides: Vec::new(),
-            warnings,
-            snapshot: None,
-            totals: None,
-        };
+        let workspace = &Workspace::new(resources.clone());
+        let (mut job, opening) = Job::new(self, diff, workspace, tracks);
         let steps = |job: &mut Job| {
-            job.open(sides, null_equals_empty, diff.is_rendered)?;
-            let report = job.with_sure_columns(keeps_b, |job| {
-                let outline = job.check(&mut gate, diff.auto_may_be_a_column)?;
-                job.get_rows(&outline, keeps_b, pushdown)?;
-                job.compare(sink)
+            job.open(opening)?;
+            let report = job.with_sure_columns(|job| {
+                job.fit()?;
+                let outline = job.check()?;
+                job.get_rows(&outline)?;
+                job.compare(sink).or_else(|error| job.compare_without_a_key(error, sink))
             })?;
-            job.conclude(&report, &gate)
+            job.conclude(&report)
         };
         let mut output = steps(&mut job).map_err(|error| privacy::problem_of(&job.rules, error))?;
         privacy::make_discreet(&job.rules, &mut output.result);
         Ok(output)
     }
+
+    /// Opens the sides, and gives the names of all their columns.
+    pub fn column_names(&self, diff: Diff, resources: &Resources) -> Result<Vec<String>, Problem> {
+        let workspace = &Workspace::new(resources.clone());
+        let (mut job, opening) = Job::new(self, diff, workspace, &NoTracks);
+        let opened = job.open(opening).and_then(|()| job.confirm_columns());
+        opened.map_err(|error| privacy::problem_of(&job.rules, error))?;
+        Ok(job.sides.iter().flat_map(OpenSide::column_names).collect())
+    }
+}
+
+/// What only the first step needs of a diff.
+struct Opening {
+    sides: [PlannedSide; 2],
+    null_equals_empty: Option<bool>,
+    is_rendered: bool,
 }
 
 /// A diff under way. Each step fills in more of it.
 struct Job<'j> {
-    engine: &'j Engine,
+    differ: &'j Differ,
     surroundings: Surroundings<'j>,
     /// The request's, completed with what the sides show.
     rules: Rules,
+    gate: Gate,
+    pushdown: Pushdown,
+    compares_definitions: bool,
+    keeps_b: bool,
+    auto_may_be_a_column: bool,
+    /// For a table of a suite.
+    fit: Option<Box<Fit>>,
     /// A baseline has only side B.
     sides: Vec<OpenSide>,
     warnings: Vec<Warning>,
@@ -71,13 +93,37 @@ struct Job<'j> {
     totals: Option<Totals>,
 }
 
-impl Job<'_> {
+impl<'j> Job<'j> {
+    fn new(
+        differ: &'j Differ,
+        diff: Diff,
+        workspace: &'j Arc<Workspace>,
+        tracks: &'j dyn Tracks,
+    ) -> (Job<'j>, Opening) {
+        let Diff { sides, null_equals_empty, is_rendered, .. } = diff;
+        let wants_definitions = diff.compares_definitions || diff.unfitted.is_some();
+        let job = Job {
+            differ,
+            surroundings: Surroundings { workspace, tracks, wants_definitions },
+            rules: diff.rules,
+            gate: diff.gate,
+            pushdown: diff.pushdown,
+            compares_definitions: diff.compares_definitions,
+            keeps_b: diff.keeps_b,
+            auto_may_be_a_column: diff.auto_may_be_a_column,
+            fit: diff.unfitted.map(|it| Box::new(Fit::new(*it))),
+            sides: Vec::new(),
+            warnings: Vec::new(),
+            snapshot: None,
+            totals: None,
+        };
+        (job, Opening { sides, null_equals_empty, is_rendered })
+    }
+
     /// Pins both sides, settles how empty cells are read, and opens them.
     fn open(
         &mut self,
-        [a, b]: [PlannedSide; 2],
-        null_equals_empty: Option<bool>,
-        is_rendered: bool,
+        Opening { sides: [a, b], null_equals_empty, is_rendered }: Opening,
     ) -> Result<()> {
         let (surroundings, workspace) = (self.surroundings, self.surroundings.workspace);
         let pinned = parallel::map(workspace.watch(), vec![(A, a), (B, b)], 2, |(id, side)| {
@@ -100,11 +146,10 @@ impl Job<'_> {
     /// that, and the sink gets none before. If `steps` end with no such proof, they are taken again.
     fn with_sure_columns(
         &mut self,
-        keeps_b: bool,
         mut steps: impl FnMut(&mut Job) -> Result<Report>,
     ) -> Result<Report> {
         // A run is not kept twice, and a warehouse is not asked twice.
-        if keeps_b || self.sides.iter().any(|side| side.source.relation().is_some()) {
+        if self.keeps_b || self.sides.iter().any(|side| side.source.relation().is_some()) {
             self.confirm_columns()?;
         }
         let before = (self.rules.clone(), self.warnings.clone());
@@ -131,7 +176,8 @@ impl Job<'_> {
     }
 
     /// Finds all that is wrong before any row is read, such as a misspelled name.
-    fn check(&mut self, gate: &mut Gate, auto_may_be_a_column: bool) -> Result<Outline> {
+    fn check(&mut self) -> Result<Outline> {
+        self.sides.iter().try_for_each(OpenSide::check)?;
         let named = self.rules.redact.clone();
         for side in &self.sides {
             self.rules.redact.extend(side.redacted(&named)?);
@@ -142,7 +188,7 @@ impl Job<'_> {
         }
         let mut outline = self.outline()?;
         let names = || outline.schema.paired_names.iter().flatten();
-        if auto_may_be_a_column
+        if self.auto_may_be_a_column
             && self.rules.finds_the_key()
             && names().any(|it| loosely_equal(it, "auto"))
         {
@@ -150,11 +196,11 @@ impl Job<'_> {
             outline = self.outline()?;
         }
         self.warnings.extend(partition_hint::warnings(self.both(), &self.rules));
-        gate.go_by_the_names_of_a(&outline.schema.paired_names);
-        self.rules.limited_columns = gate.limited_columns().cloned().collect();
+        self.gate.go_by_the_names_of_a(&outline.schema.paired_names);
+        self.rules.limited_columns = self.gate.limited_columns().cloned().collect();
         if let Some(pairs) = &outline.pairs {
             let compared = pairs.iter().filter(|pair| !pair.is_key);
-            gate.column_limits(&Vec::from_iter(compared.map(|pair| &*pair.name)))?;
+            self.gate.column_limits(&Vec::from_iter(compared.map(|pair| &*pair.name)))?;
         }
         if self.rules.mode == Mode::Ordered && !self.sides.iter().all(|it| it.source.has_an_order())
         {
@@ -178,18 +224,18 @@ impl Job<'_> {
     }
 
     /// Keeps side B as a snapshot, or else fetches the sides that are on warehouses.
-    fn get_rows(&mut self, outline: &Outline, keeps_b: bool, pushdown: Pushdown) -> Result<()> {
-        let workspace = self.surroundings.workspace;
+    fn get_rows(&mut self, outline: &Outline) -> Result<()> {
+        let (workspace, keeps_b) = (self.surroundings.workspace, self.keeps_b);
         if outline.pairs.is_some() || keeps_b {
             settle_nulls(&mut self.sides, workspace)?;
         }
         let reading = Reading { resources: &workspace.resources, rules: &self.rules };
         match (&mut self.sides[..], &outline.pairs) {
             ([.., b], _) if keeps_b => {
-                self.snapshot = Some(b.keep(self.engine, self.surroundings, reading)?)
+                self.snapshot = Some(b.keep(&self.differ.engine, self.surroundings, reading)?)
             }
             (sides, Some(pairs)) => {
-                self.totals = fetch(sides, pairs, pushdown, reading, &mut self.warnings)?
+                self.totals = fetch(sides, pairs, self.pushdown, reading, &mut self.warnings)?
             }
             (_, None) => {}
         }
@@ -204,7 +250,7 @@ impl Job<'_> {
         };
         let (sides, resources) = (self.for_the_engine(), &self.surroundings.workspace.resources);
         let mut report =
-            self.engine.compare(sides, self.totals.as_ref(), rules, resources, sink)?;
+            self.differ.engine.compare(sides, self.totals.as_ref(), rules, resources, sink)?;
         for side in &self.sides {
             side.source.check_packing().map_err(|error| error.at(side.id))?;
             let own =
@@ -221,20 +267,48 @@ impl Job<'_> {
     }
 
     /// Makes the result of the report, and holds it to the gate.
-    fn conclude(&mut self, report: &Report, gate: &Gate) -> Result<DiffOutput> {
+    fn conclude(&mut self, report: &Report) -> Result<DiffOutput> {
         let [a, b] = self.both();
         let inputs = Inputs {
             a: (!self.is_a_baseline()).then(|| a.describe(&report.notations[A])),
             b: b.describe(&report.notations[B]),
         };
         let strategy = if self.totals.is_some() { Strategy::Pushdown } else { Strategy::Local };
-        let mut result = DiffResult::new(&self.rules, report, inputs, strategy);
+        let (declared, undeclared) = self.compare_definitions(&report.schema)?;
+        let mut result = DiffResult::new(&self.rules, report, declared, inputs, strategy);
+        let of_fitting = self.fit.iter().flat_map(|fit| fit.warnings(&result.totals));
+        let warnings = Vec::from_iter(undeclared.into_iter().chain(of_fitting));
+        result.warnings.extend(warnings.iter().map(Into::into));
         if let Some(snapshot) = self.snapshot.as_ref().filter(|_| self.is_a_baseline()) {
             result.make_a_baseline(snapshot.rows);
         }
-        result.gate = gate.judge(&result, report, &self.rules)?;
+        result.gate = self.gate.judge(&result, report, &self.rules)?;
         let layout = Layout::new(report, [a, b].map(|side| !side.source.has_an_order()));
-        Ok(DiffOutput { result, layout, snapshot: self.snapshot.take() })
+        let fitted = self.fit.take().map(|fit| fit.finish());
+        Ok(DiffOutput { result, layout, snapshot: self.snapshot.take(), fitted })
+    }
+
+    /// How the sides' definitions differ, or else a warning that one has none.
+    fn compare_definitions(
+        &self,
+        schema: &SchemaDiff,
+    ) -> Result<(Option<Vec<DeclaredMismatch>>, Option<Warning>)> {
+        if !self.compares_definitions {
+            return Ok((None, None));
+        }
+        let [a, b] = self.both();
+        let lacking = match (a.definition()?, b.definition()?) {
+            (Some(a), Some(b)) => {
+                return Ok((Some(DeclaredMismatch::between([&a, &b], schema)), None));
+            }
+            (None, Some(_)) => "side A has none",
+            (Some(_), None) => "side B has none",
+            (None, None) => "neither side has any",
+        };
+        let detail = format!(
+            "Declarations were not compared, because {lacking}. Only tables on a connection or in SQLite have them."
+        );
+        Ok((None, Some(Warning { code: "not_declared", detail })))
     }
 
     fn is_a_baseline(&self) -> bool {

@@ -1,0 +1,46 @@
+//! One JSON file that is no table.
+
+use std::io::BufReader;
+use std::sync::Arc;
+
+use diffgate_support::{ErrorKind, Result};
+use serde::de::DeserializeOwned;
+
+use crate::file::Pinned;
+use crate::object::{Object, Stream};
+use crate::text::BYTE_ORDER_MARK;
+use crate::{FileOptions, Format, Location, Workspace};
+
+/// One version of it, unpacked and in UTF-8.
+pub struct Document(Object);
+
+impl Location {
+    pub fn document(&self, workspace: &Arc<Workspace>) -> Result<Document> {
+        let missing = || ErrorKind::SourceNotFound.error("there is no such file");
+        let file = self.named_file(workspace).and_then(|file| file.ok_or_else(missing));
+        let options = FileOptions { format: Some(Format::Json), ..FileOptions::default() };
+        let pinned = Pinned::new(file.map_err(|error| error.at(&self.path))?, &options, false)?;
+        pinned.content.whole().map(Document)
+    }
+}
+
+impl Document {
+    pub fn bytes(&self) -> u64 {
+        self.0.size
+    }
+
+    /// Holds only what `T` keeps. An error says that the file cannot be read as `what`.
+    pub fn parse<T: DeserializeOwned>(&self, what: &str) -> Result<T> {
+        let mark = BYTE_ORDER_MARK.len() as u64;
+        let start = if self.0.read_up_to(0, mark)? == BYTE_ORDER_MARK { mark } else { 0 };
+        self.0.decode(format_args!("it as {what}"), || {
+            // The parser takes a byte at a time, which only this reader makes cheap.
+            serde_json::from_reader(BufReader::new(Stream::new(&self.0, start))).map_err(|error| {
+                match error.is_io() {
+                    true => std::io::Error::from(error).into(),
+                    false => error.into(),
+                }
+            })
+        })
+    }
+}

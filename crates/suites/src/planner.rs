@@ -1,0 +1,220 @@
+//! All that a suite's request alone shows to be wrong.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use diffgate_diff::request::Side;
+use diffgate_diff::{Code, Differ, Fitting, Order, Problem};
+use diffgate_files::Location;
+use diffgate_warehouses::{Connection, SchemaName};
+use glob::Pattern;
+
+use crate::options::{Options, OwnOptions};
+use crate::plan::MOST_TABLES;
+use crate::{DbtStates, SuiteRequest, SuiteSide};
+
+const MOST_PATTERNS: usize = MOST_TABLES;
+const LONGEST_NAME: usize = 1024;
+/// Each table with options of its own is checked with a copy of the shared ones.
+const MOST_CHECKED_BYTES: usize = 64 << 20;
+
+/// A request that has been checked.
+pub struct Planner<'r> {
+    pub(crate) differ: &'r Differ,
+    pub(crate) request: &'r SuiteRequest,
+    pub(crate) subject: Subject,
+    pub(crate) options: Options<'r>,
+    pub(crate) include: Option<Patterns>,
+    pub(crate) exclude: Patterns,
+    /// The longest `timeout_seconds` of any table.
+    pub longest_timeout: Option<u64>,
+}
+
+/// What is to be compared.
+pub(crate) enum Subject {
+    Places([Place; 2]),
+    Dbt { connection: Arc<Connection>, manifests: [Location; 2] },
+}
+
+/// Where one side's tables are.
+pub(crate) enum Place {
+    Schema(Arc<Connection>, SchemaName),
+    Path(String, Location),
+}
+
+pub(crate) struct Patterns {
+    /// Those with no wildcard, in lower case.
+    names: BTreeSet<String>,
+    globs: Vec<Pattern>,
+}
+
+impl<'r> Planner<'r> {
+    /// Opens no file, but may block while it resolves paths.
+    pub fn new(differ: &'r Differ, request: &'r SuiteRequest) -> Result<Planner<'r>, Problem> {
+        let subject = match (&request.a, &request.b, &request.dbt) {
+            (Some(a), Some(b), None) => {
+                Subject::Places([place(differ, a, "/a")?, place(differ, b, "/b")?])
+            }
+            (None, None, Some(states)) => dbt(differ, states)?,
+            (.., Some(_)) => {
+                return Err(Problem::field("/dbt", "gives both sides. Leave out `a` and `b`"));
+            }
+            (a, ..) => {
+                let at = if a.is_none() { "/a" } else { "/b" };
+                return Err(Problem::field(at, "this side is missing. Give `a` and `b`, or `dbt`"));
+            }
+        };
+        let mut planner = Planner {
+            differ,
+            request,
+            subject,
+            options: Options::new(request)?,
+            include: request
+                .include
+                .as_ref()
+                .map(|it| Patterns::new(it, "/include"))
+                .transpose()?,
+            exclude: Patterns::new(request.exclude.as_deref().unwrap_or_default(), "/exclude")?,
+            longest_timeout: None,
+        };
+        planner.check_the_tables()?;
+        Ok(planner)
+    }
+
+    /// The stores and connections that it reads.
+    pub fn sources(&self) -> BTreeSet<String> {
+        let locations = match &self.subject {
+            Subject::Places(places) => {
+                Vec::from_iter(places.iter().filter_map(|place| match place {
+                    Place::Path(_, location) => Some(location),
+                    Place::Schema(..) => None,
+                }))
+            }
+            Subject::Dbt { manifests, .. } => manifests.iter().collect(),
+        };
+        let stores = locations.into_iter().flat_map(|location| location.stores.clone());
+        stores.chain(self.connections().into_iter().map(|it| it.name.clone())).collect()
+    }
+
+    pub(crate) fn connections(&self) -> Vec<&Connection> {
+        match &self.subject {
+            Subject::Places(places) => {
+                Vec::from_iter(places.iter().filter_map(|place| match place {
+                    Place::Schema(connection, _) => Some(&**connection),
+                    Place::Path(..) => None,
+                }))
+            }
+            Subject::Dbt { connection, .. } => vec![connection],
+        }
+    }
+
+    /// Has each set of options checked as a diff's, on a table that stands in for the real one.
+    fn check_the_tables(&mut self) -> Result<(), Problem> {
+        let shared_bytes: usize =
+            self.request.options.iter().flatten().map(|(_, it)| it.get().len()).sum();
+        if self.options.tables.len() > MOST_TABLES
+            || self.options.tables.len() * shared_bytes > MOST_CHECKED_BYTES
+        {
+            return Err(Problem::field(
+                "/tables",
+                "has too many entries, or `options` are too long for so many",
+            ));
+        }
+        let stand_ins = match &self.subject {
+            Subject::Places(places) => places.each_ref().map(|place| match place {
+                Place::Schema(connection, _) => on_a_connection(connection, "t".into()),
+                Place::Path(path, _) => Side { path: Some(path.clone()), ..Side::default() },
+            }),
+            Subject::Dbt { connection, .. } => {
+                [(); 2].map(|()| on_a_connection(connection, "t".into()))
+            }
+        };
+        let mut partners = BTreeSet::new();
+        for own in [None].into_iter().chain(self.options.tables.iter().map(Some)) {
+            let at = own.map_or("/options".into(), OwnOptions::pointer);
+            if let Some(name_b) = own.and_then(|it| it.name_b.as_ref()) {
+                let fault = |why| Err(Problem::field(format!("{at}/name_b"), why));
+                if self.request.dbt.is_some() {
+                    return fault("a model is paired with itself. Leave it out");
+                } else if !partners.insert(name_b) {
+                    return fault("another table has this partner too");
+                }
+            }
+            let request = self.options.request(own, stand_ins.clone())?;
+            self.longest_timeout = self.longest_timeout.max(request.timeout_seconds);
+            let order = Order { request, fitting: Some(Fitting::default()), ..Order::default() };
+            self.differ.prepare(&order).map_err(|problem| problem.within(&at))?;
+        }
+        let mut labels = self.request.labels.clone().unwrap_or_default();
+        labels.extend(crate::plan::OWN_LABELS.map(|name| (name.into(), String::new())));
+        diffgate_diff::check_labels(&labels)
+    }
+}
+
+impl Patterns {
+    fn new(given: &[String], at: &str) -> Result<Patterns, Problem> {
+        if given.len() > MOST_PATTERNS || given.iter().any(|it| it.len() > LONGEST_NAME) {
+            return Err(Problem::field(
+                at,
+                format!("may have {MOST_PATTERNS} patterns of {LONGEST_NAME} bytes"),
+            ));
+        }
+        let (globs, names): (Vec<_>, Vec<_>) =
+            given.iter().enumerate().partition(|(_, it)| it.contains(['*', '?', '[']));
+        let glob = |(nth, text): (usize, &String)| {
+            Pattern::new(&text.to_lowercase())
+                .map_err(|why| Problem::field(format!("{at}/{nth}"), why.msg))
+        };
+        Ok(Patterns {
+            names: names.into_iter().map(|(_, name)| name.to_lowercase()).collect(),
+            globs: globs.into_iter().map(glob).collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub fn take(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        self.names.contains(&name) || self.globs.iter().any(|glob| glob.matches(&name))
+    }
+
+    /// Those that are plain names, and not among the `known` ones.
+    pub fn unknown_names<'n>(&self, known: impl Iterator<Item = &'n String>) -> Vec<String> {
+        self.names.difference(&known.map(|name| name.to_lowercase()).collect()).cloned().collect()
+    }
+}
+
+pub(crate) fn on_a_connection(connection: &Connection, table: String) -> Side {
+    Side { connection: Some(connection.name.clone()), table: Some(table), ..Side::default() }
+}
+
+fn place(differ: &Differ, side: &SuiteSide, at: &str) -> Result<Place, Problem> {
+    match side {
+        SuiteSide { connection: Some(name), schema, path: None } => {
+            let connection = connection(differ, name, at)?;
+            let schema = schema.as_ref().map(|name| SchemaName::new(&connection, name)).transpose();
+            let schema = schema.map_err(|why| Problem::field(format!("{at}/schema"), why))?;
+            Ok(Place::Schema(connection, schema.unwrap_or_default()))
+        }
+        SuiteSide { connection: None, schema: None, path: Some(path) } => {
+            Ok(Place::Path(path.clone(), differ.locate(path, &format!("{at}/path"))?))
+        }
+        _ => {
+            Err(Problem::field(at, "give a `path`, or else a `connection` and perhaps a `schema`"))
+        }
+    }
+}
+
+fn dbt(
+    differ: &Differ,
+    DbtStates { connection: name, base, head }: &DbtStates,
+) -> Result<Subject, Problem> {
+    let manifests = [
+        differ.locate(&base.path, "/dbt/base/path")?,
+        differ.locate(&head.path, "/dbt/head/path")?,
+    ];
+    Ok(Subject::Dbt { connection: connection(differ, name, "/dbt")?, manifests })
+}
+
+fn connection(differ: &Differ, name: &str, at: &str) -> Result<Arc<Connection>, Problem> {
+    let found = differ.connections.get(name).cloned();
+    found.map_err(|why| Code::UnknownConnection.of_field(format!("{at}/connection"), why))
+}

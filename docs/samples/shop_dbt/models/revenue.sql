@@ -1,0 +1,1 @@
+select customer, sum(cents) as cents from {{ ref('sales') }} group by customer

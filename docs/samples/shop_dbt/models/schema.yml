@@ -1,0 +1,5 @@
+models:
+  - name: revenue
+    columns:
+      - name: customer
+        data_tests: [unique]
