@@ -28,6 +28,15 @@ def examples(page, language="python"):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+def write_exports(server):
+    """Two folders, in which `orders` matches and `customers` differs."""
+    for folder, name in [("expected", "Alder"), ("exported", "Birch")]:
+        (server.root / folder).mkdir(exist_ok=True)
+        (server.root / folder / "orders.csv").write_text(BAD_LOAD)
+        (server.root / folder / "customers.csv").write_text(f"id,name\n1,{name}\n")
+    return {"a": {"path": "expected"}, "b": {"path": "exported"}}
+
+
 def until(condition, seconds=120):
     """What `condition` gives once that is true, for states that give no signal."""
     deadline = time.monotonic() + seconds

@@ -9,14 +9,14 @@ import pytest
 from cluster import Cluster
 from private_postgres import private_postgres
 from relays import HttpRelay
-from support import BAD_LOAD, COUNTS, ORDERS, SAMPLES, TOKEN, examples, jobs, until
+from support import BAD_LOAD, COUNTS, ORDERS, SAMPLES, TOKEN, examples, jobs, until, write_exports
 
 PASSED = {"check": "success", "publish": "success"}
 STOPPED = {"check": "failed", "publish": "upstream_failed"}
 MORE_DAGS = f"""
 from datetime import timedelta
 from airflow.sdk import DAG
-from diffgate.airflow import DiffgateOperator
+from diffgate.airflow import DiffgateOperator, DiffgateSuiteOperator
 
 for name, options in dict(
     retried=dict(retries=1, retry_delay=timedelta(0)),
@@ -28,6 +28,11 @@ for name, options in dict(
     with DAG(name, params=dict(b={ORDERS["path_b"]!r})):
         request = {ORDERS | {"path_b": "{{ params.b }}"}!r}
         DiffgateOperator(task_id="check", request=request, **options)
+
+with DAG("suite_for_ever"):
+    request = dict(a=dict(path="a"), b=dict(path="b"))
+    options = dict(conn_id="idle", execution_timeout=timedelta(seconds=15))
+    DiffgateSuiteOperator(task_id="check", request=request, **options)
 """
 
 
@@ -126,6 +131,16 @@ def test_a_track_stops_a_bad_load(airflow, server):
         "fail",
         "pass",
     ]
+
+
+def test_a_suite_is_a_task(airflow, server, idle):
+    write_exports(server)
+    run, timed = airflow.run("exports"), airflow.run("suite_for_ever")
+    assert (run.states(), run.xcom("counts")["pass"]) == ({"check": "failed"}, 1)
+    assert "fail: customers: " in run.log()
+    assert run.xcom("report_url") == f"{server.url}/#/suites/{run.xcom('job_id')}"
+    assert timed.states() == {"check": "failed"}
+    assert [it["status"] for it in idle.call("GET", "/suites")[1]["items"]] == ["cancelled"]
 
 
 def test_each_try_submits_once(airflow, server):

@@ -9,9 +9,9 @@ import dagster as dg
 import pytest
 from diffgate.dagster import DiffgateResource, build_diff_check
 from relays import HttpRelay
-from support import BAD_LOAD, COUNTS, ORDERS, SAMPLES, TOKEN, examples, jobs
+from support import BAD_LOAD, COUNTS, ORDERS, SAMPLES, TOKEN, examples, jobs, write_exports
 
-(EXAMPLE,) = examples("dagster.md")
+EXAMPLE, OF_A_SUITE = examples("dagster.md")
 MONDAY, TUESDAY = ((SAMPLES / f"orders_{day}.csv").read_text() for day in ("monday", "tuesday"))
 
 
@@ -103,6 +103,40 @@ def test_interrupting_the_run_cancels_the_job(manual, idle, monkeypatch):
             load(manual["defs"], MONDAY)
     assert [job["status"] for job in jobs(idle)] == ["cancelled"]
     assert not Path("published.csv").exists()
+
+
+def test_each_table_of_a_suite_has_its_own_check(manual, server):
+    exec(OF_A_SUITE, manual)
+    write_exports(server)
+    assets = [dg.asset(name=f"exported_{name}")(lambda: None) for name in ("orders", "customers")]
+
+    def checked(**selection):
+        run = dg.materialize(
+            [*assets, manual["export_checks"]],
+            resources={"diffgate": manual["server"]},
+            raise_on_error=False,
+            **selection,
+        )
+        return {
+            it.asset_key.path[0]: (it.passed, it.description)
+            for it in run.get_asset_check_evaluations()
+        }
+
+    found = checked()
+    assert {name: passed for name, (passed, _) in found.items()} == {
+        "exported_orders": True,
+        "exported_customers": False,
+    }
+    assert "Changed rows: 1" in found["exported_customers"][1]
+
+    (server.root / "exported/orders.csv").unlink()
+    assert checked(selection="exported_orders") == {
+        "exported_orders": (False, "only_in_a: orders: B has no such table")
+    }
+    assert [it["summary"] for it in server.call("GET", "/suites")[1]["items"]] == [
+        "1 missing. No table was compared",
+        "1 match, 1 differ",
+    ]
 
 
 def test_the_resource_hides_its_token():

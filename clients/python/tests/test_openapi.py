@@ -12,7 +12,7 @@ import pytest
 from diffgate._api import Kind
 from diffgate._job import COUNTS
 from relays import HttpRelay
-from support import ORDERS, REPOSITORY, TOKEN
+from support import ORDERS, REPOSITORY, TOKEN, write_exports
 
 DOCUMENT = json.loads((REPOSITORY / "openapi/openapi.json").read_text())
 SCHEMAS = DOCUMENT["components"]["schemas"]
@@ -58,6 +58,8 @@ def test_every_call_is_described(server):
         job = client.wait(client.submit(ORDERS))
         client.cancel(client.get(job))
         client.report(job)
+        suite = client.wait(client.submit_suite(write_exports(server)))
+        client.report(client.cancel(suite))
         client.find(job, 2)
         client.repair(job, "b")
         list(client.rows(job, "changed", column="status"))
@@ -79,6 +81,11 @@ def test_every_call_is_described(server):
         "GET /diffs/{id}/rows/find",
         "GET /diffs/{id}/export",
         "GET /diffs/{id}/report",
+        "POST /suites",
+        "GET /suites/{id}",
+        "POST /suites/{id}/cancel",
+        "GET /suites/{id}/tables",
+        "GET /suites/{id}/report",
     }
 
 

@@ -3,6 +3,7 @@
 from diffgate._client import AsyncClient, Client
 from diffgate._errors import ApiError, DiffgateError, GateFailed, JobFailed, RowsTruncated
 from diffgate._job import Job
+from diffgate._suite import Suite
 
 __all__ = [
     "ApiError",
@@ -13,4 +14,5 @@ __all__ = [
     "Job",
     "JobFailed",
     "RowsTruncated",
+    "Suite",
 ]

@@ -10,8 +10,9 @@ from urllib.parse import quote
 import httpx
 
 from diffgate._errors import DiffgateError, RowsTruncated
-from diffgate._job import Job, has_ended
+from diffgate._job import MOST_LINES, Job, has_ended
 from diffgate._retries import Steps, call, document, retry_after
+from diffgate._suite import Suite
 
 if TYPE_CHECKING:
     import pyarrow
@@ -36,18 +37,29 @@ class Api:
 
     def submit(self, request: Mapping[str, Any], track: str | None, key: str | None) -> Steps[Job]:
         path = "/diffs" if track is None else f"/tracks/{quote(track, safe='')}/runs"
+        return self.job((yield from self.post_once(path, request, key)))
+
+    def submit_suite(self, request: Mapping[str, Any], key: str | None) -> Steps[Suite]:
+        return (yield from self.suite((yield from self.post_once("/suites", request, key))))
+
+    def post_once(
+        self, path: str, request: Mapping[str, Any], key: str | None
+    ) -> Steps[httpx.Response]:
         headers = {b"Idempotency-Key": (str(uuid.uuid4()) if key is None else key).encode()}
-        return self.job((yield from self.call("POST", path, headers=headers, json=dict(request))))
+        return self.call("POST", path, headers=headers, json=dict(request))
 
     def get(self, job: Job | str) -> Steps[Job]:
-        return self.job((yield from self.call("GET", path_of(job))))
+        return (yield from self.like(job, (yield from self.call("GET", path_of(job)))))
+
+    def get_suite(self, suite: Job | str) -> Steps[Suite]:
+        return (yield from self.suite((yield from self.call("GET", path_of(suite, "suites")))))
 
     def wait(self, job: Job | str, timeout: float | None) -> Steps[Job]:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while True:
             hold = int(max(0, min(HOLD_SECONDS, deadline - time.monotonic())))
             answer = yield from self.call("GET", path_of(job), headers={"Prefer": f"wait={hold}"})
-            job = self.job(answer)
+            job = yield from self.like(job, answer)
             if has_ended(job):
                 return job
             left = deadline - time.monotonic()
@@ -56,7 +68,14 @@ class Api:
             yield min(left, retry_after(answer) or 1)
 
     def cancel(self, job: Job | str) -> Steps[Job]:
-        return self.job((yield from self.call("POST", f"{path_of(job)}/cancel")))
+        return (yield from self.like(job, (yield from self.call("POST", f"{path_of(job)}/cancel"))))
+
+    def tables(
+        self, suite: Job | str, cursor: str | None = None, size: int = 1000
+    ) -> Steps[dict[str, Any]]:
+        query = {"page_size": size, **({} if cursor is None else {"cursor": cursor})}
+        answer = yield from self.call("GET", f"{path_of(suite, 'suites')}/tables", params=query)
+        return expected(answer, "items")
 
     def report(self, job: Job | str) -> Steps[str]:
         answer = yield from self.call(
@@ -115,6 +134,16 @@ class Api:
         data = expected(answer, "id")
         return Job(data, f"{self.url}/#/diffs/{data['id']}")
 
+    def suite(self, answer: httpx.Response) -> Steps[Suite]:
+        data, worst = expected(answer, "id"), []
+        if data.get("verdict") not in (None, "pass"):
+            worst = (yield from self.tables(data["id"], size=MOST_LINES))["items"]
+        return Suite(data, f"{self.url}/#/suites/{data['id']}", tuple(worst))
+
+    def like(self, job: Job | str, answer: httpx.Response) -> Steps[Job]:
+        """The answer to a call about `job`, which may be a suite."""
+        return (yield from self.suite(answer)) if isinstance(job, Suite) else self.job(answer)
+
 
 def checked_url(url: str) -> str:
     """The URL shows in links and errors, so it may hold no secret. Nor is a bad one quoted."""
@@ -138,8 +167,10 @@ def spelled(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def path_of(job: Job | str) -> str:
-    return f"/diffs/{quote(job.id if isinstance(job, Job) else job, safe='')}"
+def path_of(job: Job | str, route: str = "diffs") -> str:
+    """`route` is that of a bare id."""
+    route, name = (job._route, job.id) if isinstance(job, Job) else (route, job)
+    return f"/{route}/{quote(name, safe='')}"
 
 
 def expected(answer: httpx.Response, field: str) -> dict[str, Any]:

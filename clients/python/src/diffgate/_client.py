@@ -10,6 +10,7 @@ import httpx
 from diffgate._api import Api, Kind
 from diffgate._job import Job
 from diffgate._retries import Steps, T
+from diffgate._suite import Suite
 
 if TYPE_CHECKING:
     import pyarrow
@@ -70,6 +71,25 @@ class Client:
     def repair(self, job: Job | str, target: Literal["a", "b"]) -> "pyarrow.Table":
         """The rows that would make `target` equal to the other side, each with its `_op`."""
         return self._run(self._api.export(job, kind="repair", target=target))
+
+    def submit_suite(
+        self, request: Mapping[str, Any], *, idempotency_key: str | None = None
+    ) -> Suite:
+        """Queues a suite. Retries never queue a second."""
+        return self._run(self._api.submit_suite(request, idempotency_key))
+
+    def get_suite(self, suite: Job | str) -> Suite:
+        """The suite as it is now."""
+        return self._run(self._api.get_suite(suite))
+
+    def tables(self, suite: Job | str) -> Iterator[dict[str, Any]]:
+        """The tables of a suite that has ended, the worst first."""
+        cursor = None
+        while True:
+            page = self._run(self._api.tables(suite, cursor))
+            yield from page["items"]
+            if (cursor := page.get("next_cursor")) is None:
+                return
 
     def close(self) -> None:
         self._http.close()
@@ -156,6 +176,26 @@ class AsyncClient:
     async def repair(self, job: Job | str, target: Literal["a", "b"]) -> "pyarrow.Table":
         """The rows that would make `target` equal to the other side, each with its `_op`."""
         return await self._run(self._api.export(job, kind="repair", target=target))
+
+    async def submit_suite(
+        self, request: Mapping[str, Any], *, idempotency_key: str | None = None
+    ) -> Suite:
+        """Queues a suite. Retries never queue a second."""
+        return await self._run(self._api.submit_suite(request, idempotency_key))
+
+    async def get_suite(self, suite: Job | str) -> Suite:
+        """The suite as it is now."""
+        return await self._run(self._api.get_suite(suite))
+
+    async def tables(self, suite: Job | str) -> AsyncIterator[dict[str, Any]]:
+        """The tables of a suite that has ended, the worst first."""
+        cursor = None
+        while True:
+            page = await self._run(self._api.tables(suite, cursor))
+            for table in page["items"]:
+                yield table
+            if (cursor := page.get("next_cursor")) is None:
+                return
 
     async def aclose(self) -> None:
         await self._http.aclose()

@@ -27,6 +27,8 @@ class Job:
     data: dict[str, Any]
     url: str
 
+    _route = "diffs"
+
     @property
     def id(self) -> str:
         return str(self.data["id"])
@@ -62,8 +64,16 @@ class Job:
         if self.verdict not in ("pass", "warn"):
             raise GateFailed(explain(self), self)
 
+    def _reasons(self) -> list[str]:
+        """The lines under a verdict."""
+        violations = sorted(
+            result(self)["gate"]["violations"], key=lambda it: it["level"] != "fail"
+        )
+        broken = [f"{it['level']}: {it.get('detail') or it['rule']}" for it in violations]
+        return [*listed(broken), *listed(self.findings)]
+
     def __repr__(self) -> str:
-        return f"<Job {self.id} status={self.status} verdict={self.verdict}>"
+        return f"<{type(self).__name__} {self.id} status={self.status} verdict={self.verdict}>"
 
 
 def result(job: Job) -> dict[str, Any]:
@@ -81,14 +91,8 @@ def explain(job: Job) -> str:
         error = job.data.get("error")
         reason = f" {error['code']}: {error['detail']}" if error else ""
         return f"The job has no verdict, as its status is {job.status}.{reason}\nSee {job.url}"
-    violations = [
-        f"{violation['level']}: {violation.get('detail') or violation['rule']}"
-        for violation in sorted(
-            result(job)["gate"]["violations"], key=lambda violation: violation["level"] != "fail"
-        )
-    ]
     heading = f"The gate's verdict is {job.verdict}: {job.summary}"
-    return "\n".join([heading, *listed(violations), *listed(job.findings), f"See {job.url}"])
+    return "\n".join([heading, *job._reasons(), f"See {job.url}"])
 
 
 def findings(found: dict[str, Any]) -> list[str]:
@@ -117,6 +121,8 @@ def in_words(cause: dict[str, Any], changes: int) -> str:
     return f"{detail} That fits {explained} of the {examined} changes{sample}."
 
 
-def listed(lines: list[str]) -> list[str]:
-    rest = [f"and {len(lines) - MOST_LINES} more"] if len(lines) > MOST_LINES else []
-    return [f"  {line}" for line in lines[:MOST_LINES] + rest]
+def listed(lines: list[str], in_all: int = 0) -> list[str]:
+    """`in_all` counts the lines, if only the first are at hand."""
+    shown = lines[:MOST_LINES]
+    more = max(in_all, len(lines)) - len(shown)
+    return [f"  {line}" for line in shown + ([f"and {more} more"] if more else [])]

@@ -5,6 +5,7 @@ from typing import Any
 
 from diffgate._client import Client
 from diffgate._errors import DiffgateError
+from diffgate._job import Job
 
 # A process that is being stopped has only seconds left.
 CANCEL_SECONDS = 3
@@ -19,10 +20,10 @@ def gated(request: Mapping[str, Any], track: str | None, labels: dict[str, str])
     return body
 
 
-def abandon(url: str, token: str | None, job_id: str, warn: Callable[[str], object]) -> None:
+def abandon(url: str, token: str | None, job: Job | str, warn: Callable[[str], object]) -> None:
     """Cancels a job that nobody waits for, without hiding the error that ended the wait."""
     try:
         with Client(url, token, retry_seconds=CANCEL_SECONDS) as client:
-            client.cancel(job_id)
+            client.cancel(job)
     except DiffgateError as error:
-        warn(f"Could not cancel job {job_id}: {error}")
+        warn(f"Could not cancel job {job.id if isinstance(job, Job) else job}: {error}")

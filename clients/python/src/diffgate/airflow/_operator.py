@@ -1,4 +1,4 @@
-"""The operator, and its link to the report."""
+"""The operators, and their link to the report."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -11,6 +11,7 @@ from airflow.sdk.execution_time.xcom import XCom
 from diffgate._client import Client
 from diffgate._job import Job, explain
 from diffgate._pipelines import abandon, gated
+from diffgate._suite import reference
 from diffgate.airflow._hook import DiffgateHook, access
 from diffgate.airflow._trigger import JobTrigger
 
@@ -28,6 +29,7 @@ class DiffgateOperator(BaseOperator):
     template_fields = ("request", "track", "conn_id")
     template_fields_renderers = {"request": "json"}
     operator_extra_links = (ReportLink(),)
+    _runs_a_suite = False
 
     def __init__(
         self,
@@ -51,14 +53,15 @@ class DiffgateOperator(BaseOperator):
         labels = {"dag_id": ti.dag_id, "task_id": ti.task_id, "run_id": ti.run_id}
         url, token = access(DiffgateHook.get_connection(self.conn_id))
         with Client(url, token) as client:
-            job = client.submit(
-                gated(self.request, self.track, labels),
-                track=self.track,
-                # A retry and a clear each give the task instance a new id.
-                idempotency_key=f"airflow-{ti.id}-{ti.try_number}",
+            # A retry and a clear each give the task instance a new id.
+            key, body = f"airflow-{ti.id}-{ti.try_number}", gated(self.request, self.track, labels)
+            job = (
+                client.submit_suite(body, idempotency_key=key)
+                if self._runs_a_suite
+                else client.submit(body, track=self.track, idempotency_key=key)
             )
             # Made ready here, as `on_kill` runs in a signal handler and cannot ask Airflow.
-            self._cancel = partial(abandon, url, token, job.id, self.log.warning)
+            self._cancel = partial(abandon, url, token, job, self.log.warning)
             if self._killed:
                 self._cancel()
             try:
@@ -67,7 +70,7 @@ class DiffgateOperator(BaseOperator):
                 ti.xcom_push("report_url", job.url)
                 if self.deferrable:
                     self.defer(
-                        trigger=JobTrigger(self.conn_id, job.id),
+                        trigger=JobTrigger(self.conn_id, job.id, self._runs_a_suite),
                         method_name="_resume",
                         timeout=self.execution_timeout,
                     )
@@ -92,12 +95,13 @@ class DiffgateOperator(BaseOperator):
             ti = context["ti"]
             if job_id := ti.xcom_pull(ti.task_id, key="job_id", map_indexes=ti.map_index):
                 url, token = access(DiffgateHook.get_connection(self.conn_id))
-                abandon(url, token, job_id, self.log.warning)
+                abandon(url, token, reference(job_id, self._runs_a_suite), self.log.warning)
             raise
 
     def _resume(self, context: Context, event: dict[str, str]) -> dict[str, int | None]:
         with DiffgateHook(self.conn_id).get_conn() as client:
-            return self._conclude(context, client.get(event["job_id"]))
+            job = client.get(reference(event["job_id"], self._runs_a_suite))
+        return self._conclude(context, job)
 
     def _conclude(self, context: Context, job: Job) -> dict[str, int | None]:
         context["ti"].xcom_push("counts", job.counts)
@@ -107,3 +111,21 @@ class DiffgateOperator(BaseOperator):
         log = self.log.info if job.verdict == "pass" else self.log.warning
         log("%s", explain(job))
         return job.counts
+
+
+class DiffgateSuiteOperator(DiffgateOperator):
+    """Runs `request` as a suite, and fails unless it passes or warns. Its counts are of tables."""
+
+    _runs_a_suite = True
+
+    def __init__(
+        self,
+        *,
+        request: Mapping[str, Any],
+        conn_id: str = DiffgateHook.default_conn_name,
+        deferrable: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(request=request, conn_id=conn_id, deferrable=deferrable, **kwargs)
+        if self.track is not None:
+            raise TypeError("A suite has no track.")
