@@ -82,6 +82,10 @@ fn conform(array: &ArrayRef, field: &Field) -> Result<ArrayRef, ArrowError> {
             let texts = cells.map(|it| (it != Cell::Null).then(|| it.to_text().into_owned()));
             Arc::new(texts.collect::<StringArray>())
         }
+        // The counts are of UTC already. A cast would refuse an infinity.
+        (Timestamp(sent, _), Timestamp(unit, _)) if sent == unit => {
+            make_array(array.to_data().into_builder().data_type(to.clone()).build()?)
+        }
         _ if only_the_width_differs(from, to) => cast(array, to)?,
         _ => return Err(ArrowError::SchemaError(from.to_string())),
     })

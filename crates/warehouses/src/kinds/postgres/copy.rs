@@ -44,9 +44,9 @@ impl Rows {
             });
             whole.ok_or_else(|| {
                 ErrorKind::SourceUnreadable.error(
-                    "a value cannot be held: an array with more dimensions than its column was \
-                     declared with, text that is not UTF-8, or a time past the year 294,000. Cast \
-                     the column to text in a view or a query, or leave it out",
+                    "a value cannot be held: an array that does not start at 1 or has more dimensions \
+                     than its column was declared with, text that is not UTF-8, or a time past the \
+                     year 294,000. Cast the column to text in a view or a query, or leave it out",
                 )
             })?;
         }
@@ -150,9 +150,10 @@ impl Decoder {
     #[inline(never)]
     fn push_all(&mut self, mut array: Bytes) -> Option<usize> {
         let [dimensions, _has_nulls, _item_type] = [array.int()?, array.int()?, array.int()?];
-        let [length, _first_index] = match dimensions {
-            0 => [0, 0],
-            1 => [array.int()?, array.int()?],
+        // A list would pass for equal to one whose items have other indexes.
+        let length = match (dimensions, array.int(), array.int()) {
+            (0, ..) => 0,
+            (1, Some(length), Some(1)) => length,
             _ => return None,
         };
         (0..length).try_for_each(|_| self.push(array.cell()?))?;

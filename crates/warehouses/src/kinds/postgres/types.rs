@@ -9,6 +9,9 @@ use crate::sql::fill;
 /// Any other collation may be blind to case, and is slower to sort by.
 const BYTEWISE: &str = "{} collate \"C\"";
 const AS_TEXT: &str = "{}::text collate \"C\"";
+/// JSON would lose the bounds that an array shows if it does not start at 1, so that one is a string.
+const GRID_AS_JSON: &str =
+    "(case left({}::text, 1) when '[' then to_jsonb({}::text) else to_jsonb({}) end)";
 
 /// From each column's type, table and number, through all domains and arrays to a [`PgType`].
 pub(super) const LOOK_UP: &str = "with recursive steps(nth, step, shown, oid, modifier, arrays, declared) as (
@@ -49,7 +52,7 @@ impl PgType {
             (1, Some((item, cast))) => array(item, cast),
             (1, None) => array(of(DataType::Utf8), "text").unknown(),
             // A list in Arrow has one depth.
-            _ => Column::json(&fill(AS_TEXT, "to_jsonb({})"), "{}"),
+            _ => Column::json(&fill(AS_TEXT, GRID_AS_JSON), "{}"),
         }
     }
 
