@@ -4,7 +4,7 @@ use diffgate_engine::{REDACTED, Rules, bare_name};
 use diffgate_support::Error;
 use serde_json::value::to_raw_value;
 
-use crate::request::Side;
+use crate::request::{MatchColumns, Side};
 use crate::{DiffRequest, DiffResult, Problem};
 
 impl DiffRequest {
@@ -18,11 +18,15 @@ impl DiffRequest {
         if !redacted.is_empty() || reads_a_run || self.store_rows == Some(false) {
             self.accept.iter_mut().flatten().for_each(|entry| entry.keys = None);
         }
+        let may_be_any =
+            !redacted.is_empty() && matches!(self.match_columns, Some(MatchColumns::Position));
         for side in [&mut self.a, &mut self.b, &mut self.source].into_iter().flatten() {
             let names = with_old_names(&redacted, side);
             side.rows = None;
             for condition in side.filter.iter_mut().flatten().filter(|it| it.value.is_some()) {
-                if names.iter().any(|name| bare_name(name) == bare_name(&condition.column)) {
+                if may_be_any
+                    || names.iter().any(|name| bare_name(name) == bare_name(&condition.column))
+                {
                     condition.value = to_raw_value(REDACTED).ok();
                 }
             }

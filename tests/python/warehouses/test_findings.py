@@ -1,11 +1,13 @@
 """From a failed gate to its fix, on connections."""
 
 import io
+import json
 import os
 import re
 import shutil
 import subprocess
 from decimal import Decimal
+from urllib.parse import urlencode
 
 import pyarrow
 import pyarrow.parquet
@@ -20,6 +22,17 @@ def on_w(a, b):
 
 def job_of(gate, request):
     return "/diffs/" + gate.wait(gate.call("POST", "/diffs", request)[1])["id"]
+
+
+def follow_the_recipe(warehouse, gate, export, table, tmp_path):
+    if not shutil.which("psql"):
+        pytest.skip("psql is not installed")
+    (tmp_path / "repair.jsonl").write_bytes(gate.call("GET", f"{export}&format=jsonl")[1])
+    (recipe,) = re.findall(r"```sql\n(.*?)```", (DOCS / "fixing.md").read_text(), re.DOTALL)
+    (tmp_path / "repair.sql").write_text(recipe.replace("orders", table))
+    url = warehouse.settings(warehouse.port)["url"]
+    command = ["psql", url, "--single-transaction", "-v", "ON_ERROR_STOP=1", "-f", "repair.sql"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PGPASSWORD": PASSWORD}, check=True)
 
 
 def test_findings_are_pushed_down_or_say_why_not(warehouse, gate):
@@ -64,12 +77,11 @@ def test_a_large_table_is_sampled_and_its_primary_key_suggested(warehouse, gate)
         (0, ["text", "text"], [r"""e'=A"\\\n\x01é'""", "''"]),
         (1, ["bytea", "text[]"], [r"'\x00ff'", """'{"a,b",NULL}'"""]),
         (2, ["jsonb", "timestamptz"], ["""'{"k": [1.10, "x"]}'""", "'2026-03-01 12:00:00.5+02'"]),
+        (4, ["bytea[]", "timestamptz"], [r"array['\x00ff'::bytea, null]", "'infinity'"]),
         (3, ["float8", "interval"], ["'NaN'", "'1 mon -2 days 03:00'"]),
     ],
 )
 def test_the_manuals_recipe_repairs_a_table(warehouse, gate, tmp_path, nth, kinds, cells):
-    if not shutil.which("psql"):
-        pytest.skip("psql is not installed")
     a, b = f"truth_{nth}", f"copy_{nth}"
     columns = f"id bigint primary key, customer {kinds[0]}, status {kinds[1]}, total numeric(12, 2)"
     odd = ", ".join(cells)
@@ -85,13 +97,71 @@ def test_the_manuals_recipe_repairs_a_table(warehouse, gate, tmp_path, nth, kind
     assert table.schema.field("total").type == pyarrow.decimal128(12, 2)
     assert set(table["total"].to_pylist()) == {None, Decimal("-2.50"), Decimal("4.00")}
 
-    (tmp_path / "repair.jsonl").write_bytes(gate.call("GET", f"{export}&format=jsonl")[1])
-    (recipe,) = re.findall(r"```sql\n(.*?)```", (DOCS / "fixing.md").read_text(), re.DOTALL)
-    (tmp_path / "repair.sql").write_text(recipe.replace("orders", b))
-    url = warehouse.settings(warehouse.port)["url"]
-    command = ["psql", url, "--single-transaction", "-v", "ON_ERROR_STOP=1", "-f", "repair.sql"]
-    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PGPASSWORD": PASSWORD}, check=True)
+    follow_the_recipe(warehouse, gate, export, b, tmp_path)
     assert gate.diff(request)["outcome"] == "identical"
+
+
+@pytest.mark.on("postgres")
+@pytest.mark.parametrize(
+    ("nth", "kinds", "cells", "line"),
+    [
+        (
+            0,
+            ["jsonb", "timestamp"],
+            """'{"a": 1}', '2025-12-31 22:00'""",
+            '"{""a"":1}",2026-01-01T00:00:00+02:00',
+        ),
+        (1, ["text not null default ''", "int"], "'', 3", '"",3.0'),
+        (2, ["int[]", "timestamptz"], "'{1,2}', '2026-01-01 00:00Z'", '"[1,2]",2026-01-01'),
+    ],
+)
+def test_a_repair_from_text_leaves_equal_cells_as_they_are(
+    warehouse, gate, tmp_path, nth, kinds, cells, line
+):
+    table = f"loaded_{nth}"
+    warehouse.run(
+        f"create table {table} (id int, customer {kinds[0]}, status {kinds[1]}, total int)"
+    )
+    warehouse.run(f"insert into {table} values (1, {cells}, 1)")
+    before = warehouse.run(f"select customer::text, status::text from {table}")
+    (tmp_path / "a.csv").write_text(f"id,customer,status,total\n1,{line},2\n")
+    request = {
+        "path_a": f"{tmp_path.name}/a.csv",
+        "b": {"connection": "w", "table": table},
+        "on": ["id"],
+    }
+    follow_the_recipe(
+        warehouse, gate, f"{job_of(gate, request)}/export?kind=repair&target=b", table, tmp_path
+    )
+    assert gate.diff(request)["changed_count"] == 0
+    assert warehouse.run(f"select customer::text, status::text from {table}") == before
+
+
+@pytest.mark.on("postgres")
+@pytest.mark.parametrize(
+    ("kind", "key"), [("date", "0044-03-15 BC"), ("time", "24:00"), ("numeric[]", "{NaN}")]
+)
+def test_a_key_is_found_as_a_row_shows_it(warehouse, gate, kind, key):
+    sides = {
+        side: {"connection": "w", "query": f"select '{key}'::{kind} as k, '{side}' as v"}
+        for side in "ab"
+    }
+    job = job_of(gate, sides | {"on": ["k"]})
+    shown = gate.call("GET", f"{job}/rows?kind=changed")[1]["items"][0]["key"]["k"]
+    query = urlencode({"key": shown if isinstance(shown, str) else json.dumps(shown)})
+    assert gate.call("GET", f"{job}/rows/find?{query}")[1]["state"] == "changed"
+
+
+@pytest.mark.on("postgres")
+def test_an_array_that_starts_elsewhere_is_not_taken_for_its_items(warehouse, gate):
+    sides = {"a": "[0:1]={1,2}", "b": "{1,2}"}
+    result = gate.diff(
+        {
+            side: {"connection": "w", "query": f"select '{it}'::int[] as v"}
+            for side, it in sides.items()
+        }
+    )
+    assert "does not start at 1" in result["detail"]
 
 
 @pytest.mark.on("postgres")

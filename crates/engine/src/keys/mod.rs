@@ -36,8 +36,9 @@ const MOST_ROUNDS: usize = 24;
 /// Rivals are tried on about so many values, all together.
 const RIVALS_VALUES: u64 = 2_000_000;
 
-/// A key that is only suggested must not cost a large diff a pass of its own.
-const SUGGESTION_ROWS: u64 = 1_000_000;
+/// A key that is only suggested must not cost a large diff much, so there only the first rows are tried.
+const LARGE_SIDE_ROWS: u64 = 1_000_000;
+const FIRST_ROWS: u64 = 200_000;
 
 pub(crate) struct Search<'c> {
     context: Context<'c>,
@@ -64,13 +65,15 @@ pub(crate) fn suggest(
         return Ok(None);
     }
     let mut search = Search::new(context, views, pairs, None)?;
-    let first = [A, B].map(|side| ledger.numbering.parts_before(side, SUGGESTION_ROWS));
+    let is_small = counts.rows.iter().all(|&rows| rows <= LARGE_SIDE_ROWS);
+    let tried = if is_small { LARGE_SIDE_ROWS } else { FIRST_ROWS };
+    let first = [A, B].map(|side| ledger.numbering.parts_before(side, tried));
     // The search may ask for any row, and only the leftovers are kept.
     let kept = views.each_mut().map(|view| std::mem::take(&mut view.kept));
     let found = search.first_key(views, first)?;
     views.iter_mut().zip(kept).for_each(|(view, kept)| view.kept = kept);
     let Some(mut key) = found else { return Ok(None) };
-    if counts.rows.iter().all(|&rows| rows <= SUGGESTION_ROWS) {
+    if is_small {
         key = search.better_key(views, key, ledger)?.unwrap_or(key);
     }
     Ok(Some(search.names(key)))

@@ -40,6 +40,18 @@ impl KeyReading {
         digest(values, &mut Vec::new())
     }
 
+    /// Whether `text` surely has the digest of a key that a result shows so. A date BC, for one, is
+    /// shown but not read.
+    pub fn reads(&self, text: &str) -> bool {
+        match self.form() {
+            Form::Json => false,
+            form @ (Form::Instant | Form::Time | Form::Interval { .. }) => {
+                !matches!(self.value(&form, Cell::Text(text.into()), true), Value::Text(_))
+            }
+            _ => true,
+        }
+    }
+
     /// For rows that were stored without their digests. `batch` has the key's columns.
     pub fn digests(readings: &[KeyReading], batch: &RecordBatch) -> Vec<u64> {
         let forms = Vec::from_iter(readings.iter().map(KeyReading::form));

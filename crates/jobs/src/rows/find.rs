@@ -1,8 +1,9 @@
 //! Looking up one key among the stored rows, by the digests that are stored beside them.
 
+use arrow_array::RecordBatch;
 use diffgate_diff::result::RowItem;
 use diffgate_diff::{Code, Problem};
-use diffgate_engine::{KeyReading, Kind, Rows};
+use diffgate_engine::{Cell, KeyReading, Kind, Rows};
 use diffgate_files::{checksum, damaged};
 use diffgate_support::Result;
 
@@ -21,7 +22,8 @@ impl StoredRows {
     pub fn check_lookup(&self, values: usize) -> Result<(), Problem> {
         let keys = &self.layout().keys;
         let why = match keys.len() {
-            0 => "this job's rows have no key. Run it with `on`".to_owned(),
+            0 => "this job's rows have no key. Run it with `on`, on sides that can be compared"
+                .to_owned(),
             _ if self.hides_any(keys.iter()) => {
                 "this job's key is redacted, and cannot be looked up".to_owned()
             }
@@ -40,9 +42,16 @@ impl StoredRows {
         let readings = self.layout().key_readings();
         let digest = KeyReading::digest(&readings, key);
         let mut place = match self.manifest.key_files.is_empty() {
-            true => self.place_among_the_rows(&readings, digest)?,
+            true => self.place_among_the_rows(|keys| {
+                KeyReading::digests(&readings, keys).iter().position(|&it| it == digest)
+            })?,
             false => self.place_in_the_key_files(digest)?,
         };
+        if place.is_none() && !readings.iter().zip(key).all(|(reading, text)| reading.reads(text)) {
+            place = self.place_among_the_rows(|keys| {
+                (0..keys.num_rows()).position(|row| is_shown_as(key, keys, row))
+            })?;
+        }
         for kind in Kind::ALL {
             let stored = self.stored_count(kind.into());
             if let Some(offset) = place.filter(|&place| place < stored) {
@@ -74,8 +83,11 @@ impl StoredRows {
         Ok(None)
     }
 
-    /// The same, for rows of the first format.
-    fn place_among_the_rows(&self, readings: &[KeyReading], digest: u64) -> Result<Option<u64>> {
+    /// The same, by reading the rows. `find` is given the keys of each batch.
+    fn place_among_the_rows(
+        &self,
+        find: impl Fn(&RecordBatch) -> Option<usize>,
+    ) -> Result<Option<u64>> {
         let (layout, mut before) = (self.layout(), 0);
         for rows in Kind::ALL.into_iter().flat_map(|kind| self.range(kind.into(), 0, u64::MAX)) {
             let Rows { kind, sides, .. } = rows?;
@@ -83,13 +95,19 @@ impl StoredRows {
                 layout.keys.iter().filter_map(|it| layout.position(kind.side(), it)),
             );
             let keys = sides[kind.side()].as_ref().ok_or_else(damaged)?.batch.project(&keys)?;
-            if let Some(at) =
-                KeyReading::digests(readings, &keys).iter().position(|&it| it == digest)
-            {
+            if let Some(at) = find(&keys) {
                 return Ok(Some(before + at as u64));
             }
             before += keys.num_rows() as u64;
         }
         Ok(None)
     }
+}
+
+fn is_shown_as(texts: &[String], keys: &RecordBatch, row: usize) -> bool {
+    let cells = keys.columns().iter().zip(keys.schema_ref().fields());
+    cells.zip(texts).all(|((array, field), text)| match Cell::at(array, field, row) {
+        Cell::Null => text.is_empty(),
+        cell => cell.to_text() == *text,
+    })
 }

@@ -6,6 +6,7 @@ mod decimals;
 mod export;
 mod find;
 mod lines;
+mod loading;
 mod read;
 mod repair;
 mod segment;

@@ -7,19 +7,21 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, StringArray, new_null_array};
+use arrow_schema::Field;
 use diffgate_diff::{Code, Problem};
-use diffgate_engine::{A, B, Cell, Kind, Notation, Rows, SideId, Type, plainly_spelled};
-use diffgate_files::damaged;
+use diffgate_engine::{A, B, Cell, Kind, Notation, Rows, SideId, Type};
+use diffgate_files::{cast_exactly, damaged};
 use diffgate_support::Result;
 
 use super::export::{Column, batch_of_columns, free_name, own_column};
+use super::loading::{Loading, as_text, for_loading};
 use super::{ExportFormat, StoredRows};
 
 /// A column that both sides have.
 struct Shared {
     positions: [usize; 2],
     is_key: bool,
-    /// The source's, if that writes days or decimals in a way that the target's type would not take.
+    /// The source's, if that writes days or decimals in a way of its own.
     notation: Option<Notation>,
 }
 
@@ -27,7 +29,7 @@ impl StoredRows {
     /// The rows that a repair has. Fails unless it would be whole and right.
     pub fn count_a_repair(&self) -> Result<u64, Problem> {
         let (layout, Some(keys)) = (self.layout(), &self.result.keys) else {
-            let detail = "a repair needs rows that were compared by a key. Run the job with `on`";
+            let detail = "a repair needs rows that were compared by a key. Run the job with `on`, on sides that can be compared";
             return Err(Code::InvalidRequest.problem(detail));
         };
         let excused: u64 = layout.excused.iter().flatten().sum();
@@ -90,10 +92,10 @@ impl StoredRows {
             .into_iter()
             .flat_map(|kind| self.range(kind.into(), 0, self.unexcused_count(kind)));
         // The first batch has no row, and gives the columns.
-        let heading = repair.batch(repair.blanks.each_ref().map(Some));
+        let heading = repair.batch(repair.blanks.each_ref().map(Some), &[]);
         let batches = chunks.map(move |rows| {
-            let Rows { sides, .. } = rows?;
-            repair.batch(sides.each_ref().map(|side| Some(&side.as_ref()?.batch)))
+            let Rows { sides, changed_columns, .. } = rows?;
+            repair.batch(sides.each_ref().map(|side| Some(&side.as_ref()?.batch)), &changed_columns)
         });
         Ok([heading].into_iter().chain(batches))
     }
@@ -118,7 +120,11 @@ struct Repair<'s> {
 
 impl Repair<'_> {
     /// For rows on the sides that their kind has.
-    fn batch(&self, batches: [Option<&RecordBatch>; 2]) -> Result<RecordBatch> {
+    fn batch(
+        &self,
+        batches: [Option<&RecordBatch>; 2],
+        changed: &[Vec<u32>],
+    ) -> Result<RecordBatch> {
         let (target, source) = (self.target, self.target.other());
         let rows = batches.iter().flatten().next().map_or(0, |batch| batch.num_rows());
         let mut columns = Vec::new();
@@ -126,7 +132,13 @@ impl Repair<'_> {
             let blank = |side: SideId| self.column(shared, side, &self.blanks[side]);
             let (field, array) = match (batches[target], batches[source]) {
                 (Some(batch), _) if shared.is_key => self.column(shared, target, batch)?,
-                (_, Some(batch)) => self.column(shared, source, batch)?,
+                (Some(own), Some(batch)) => self.with_its_empty_texts(
+                    shared,
+                    own,
+                    self.column(shared, source, batch)?,
+                    changed,
+                )?,
+                (None, Some(batch)) => self.column(shared, source, batch)?,
                 _ => blank(source)
                     .map(|(field, array)| (field, new_null_array(array.data_type(), rows)))?,
             };
@@ -151,29 +163,44 @@ impl Repair<'_> {
 
     fn column(&self, shared: &Shared, side: SideId, batch: &RecordBatch) -> Result<Column> {
         let column = self.stored.column(side, batch, shared.positions[side], self.format)?;
-        let is_in_lines = !matches!(self.format, ExportFormat::Parquet);
-        Ok(match shared.notation.filter(|_| side != self.target) {
-            Some(notation) => as_text(&column, |cell| {
-                let text = cell.to_text();
-                plainly_spelled(&text, notation).unwrap_or_else(|| text.into_owned())
-            }),
-            // A loader would take bare hex for the bytes themselves.
-            None if is_in_lines && Type::of(&column.0) == Some(Type::Binary) => {
-                as_text(&column, |cell| format!("\\x{}", cell.to_text()))
+        let type_of =
+            |side: SideId| Type::of(self.blanks[side].schema_ref().field(shared.positions[side]));
+        Ok(match type_of(side).zip(type_of(self.target)) {
+            Some((from, to)) => {
+                let notation = shared.notation.filter(|_| side != self.target);
+                for_loading(column, Loading { from, to, notation, format: self.format })
             }
             None => column,
         })
     }
-}
 
-fn as_text((field, array): &Column, spell: impl Fn(&Cell) -> String) -> Column {
-    let cells = (0..array.len()).map(|row| match Cell::at(array, field, row) {
-        Cell::Null => None,
-        Cell::Json(json) if json.starts_with('"') => {
-            serde_json::from_str(json).ok().map(Cell::Text)
+    /// An update must not make NULL of an empty text that was taken as equal to it.
+    fn with_its_empty_texts(
+        &self,
+        shared: &Shared,
+        own: &RecordBatch,
+        new: Column,
+        changed: &[Vec<u32>],
+    ) -> Result<Column> {
+        let (layout, at) = (self.stored.layout(), shared.positions[self.target]);
+        let (array, field) = (own.column(at), own.schema_ref().field(at));
+        let is_plain_text = |field: &Field| Type::of(field) == Some(Type::Text);
+        if !is_plain_text(field) || !is_plain_text(&new.0) {
+            return Ok(new);
         }
-        cell => Some(cell),
-    });
-    let texts = StringArray::from_iter(cells.map(|cell| cell.as_ref().map(&spell)));
-    own_column("", Arc::new(texts), true)
+        let name = &layout.columns[self.target][at].name;
+        let has_changed = |row: usize| {
+            changed[row].iter().any(|&it| layout.compared.get(it as usize) == Some(name))
+        };
+        let texts = (0..array.len()).map(|row| {
+            match (Cell::at(&new.1, &new.0, row), Cell::at(array, field, row)) {
+                (Cell::Null, Cell::Text(own)) if own.is_empty() && !has_changed(row) => Some(own),
+                (Cell::Text(text), _) => Some(text),
+                _ => None,
+            }
+        });
+        let texts =
+            cast_exactly(&(Arc::new(StringArray::from_iter(texts)) as _), new.1.data_type())?;
+        Ok((new.0, texts))
+    }
 }
