@@ -191,6 +191,30 @@ def test_redacted_values_show_nowhere_and_a_misspelled_name_stops_all(service, f
     assert service.call("GET", f"/suites/{suite['id']}/report")[0] == 409
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"gate": {"fail": {"changed": "any", "columns": {"size": 0}}}},
+        {"b": {"select": ["id", "size"]}},
+        {"redact": ["size"]},
+    ],
+)
+def test_a_name_that_guards_must_be_in_some_table(service, folders, options):
+    request = folders({"t.csv": SAME}, {"t.csv": CHANGED}, options=options, include=["t"])
+    assert service.suite(request)["error"]["code"] == "column_not_found"
+    folders({"left_out.csv": KEYLESS}, {})
+    assert service.suite(request)["status"] == "succeeded"
+
+
+def test_hidden_values_stay_hidden(service, folders):
+    request = folders({"_t.csv": SAME}, {"_t.csv": CHANGED}, options={"store_rows": False})
+    suite = service.suite(request | {"tables": {"_t": {"store_rows": True}}})
+    assert states(suite) == {"_t": "fail"} and "Cedar" not in report(service, suite)
+    folders({"card=s3cret/0.csv": SAME}, {})
+    suite = service.suite(request)
+    assert suite["status"] == "failed" and "s3cret" not in str(suite)
+
+
 def test_a_workbook_against_a_sqlite_file(service, tmp_path):
     book = openpyxl.Workbook()
     book.active.title = "Price List"
@@ -209,6 +233,12 @@ def test_a_workbook_against_a_sqlite_file(service, tmp_path):
     )
     assert states(suite) == {"Price List": "pass", "Stock": "fail"}
     assert suite["tables"]["Stock"]["on"] == ["n"]
+
+    (tmp_path / "shop.db").unlink()
+    folder, picked = {"path": tmp_path.name}, {side: {"table": "Stock"} for side in "ab"}
+    assert states(service.suite({"a": folder, "b": folder, "tables": {"shop": picked}})) == {
+        "shop": "pass"
+    }
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ impl Location {
             let holds = match name.chars().next()? {
                 '.' => return None,
                 _ if is_a_side_file || is_a_marker => return None,
-                '_' => Holds::Nothing("its name starts with `_`"),
+                '_' if *is_a_folder => Holds::Nothing("its name starts with `_`"),
                 _ => {
                     let folder =
                         if self.path == "/" { "/." } else { self.path.trim_end_matches('/') };

@@ -10,5 +10,7 @@ mod manifest;
 mod scanner;
 
 pub use dbt::{Dbt, DbtConfig};
-pub use manifest::{Edits, Manifest, ManifestHeader, ModelChange, Node, NodePair};
+pub use manifest::{
+    Build, Edits, Manifest, ManifestHeader, ModelChange, Node, NodePair, RunResults,
+};
 pub use scanner::{Change, Cte, CtePair, Model, Syntax, changes, changes_under};

@@ -1,12 +1,14 @@
 //! The tables of a dbt suite, from its two manifests.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use diffgate_diff::{CteChange, Fitting};
 use diffgate_engine::{A, B};
 use diffgate_files::{Location, Workspace};
 use diffgate_models::{
-    Edits, Manifest, ManifestHeader, Model, ModelChange, NodePair, Syntax, changes_under,
+    Build, Edits, Manifest, ManifestHeader, Model, ModelChange, NodePair, RunResults, Syntax,
+    changes_under,
 };
 use diffgate_support::{ErrorKind, Reservation, Result, Use};
 use diffgate_warehouses::Connection;
@@ -31,7 +33,39 @@ impl Planner<'_> {
         let (head, _room) =
             read(&manifests[B], workspace).map_err(|error| error.at("the head manifest"))?;
         let pairs = base.pair_with(&head);
-        Ok(pairs.iter().map(|pair| self.found_model(connection, pair, &pairs)).collect())
+        let results = self
+            .results_beside(&manifests[B], workspace)
+            .map_err(|error| error.at("the head's run results"))?;
+        let results = results.filter(|it| it.speak_for(&head));
+        let builds = results.as_ref().map(|it| HashMap::<_, _>::from_iter(it.builds()));
+        let found = pairs.iter().map(|pair| {
+            let mut found = self.found_model(connection, pair, &pairs);
+            builds.iter().for_each(|it| {
+                note_the_build(
+                    &mut found.record,
+                    it.get(pair.id).copied().unwrap_or(Build::NotTried),
+                )
+            });
+            found
+        });
+        Ok(found.collect())
+    }
+
+    fn results_beside(
+        &self,
+        manifest: &Location,
+        workspace: &Arc<Workspace>,
+    ) -> Result<Option<RunResults>> {
+        let path = self.request.dbt.as_ref().map_or("", |it| &it.head.path);
+        let folder = path.rfind('/').map_or("", |at| &path[..=at]);
+        let beside = self.differ.stores.locate(&format!("{folder}run_results.json")).ok();
+        let Some(beside) = beside.filter(|it| it.stores == manifest.stores) else {
+            return Ok(None);
+        };
+        match beside.document(workspace) {
+            Err(error) if error.kind == ErrorKind::SourceNotFound => Ok(None),
+            document => document?.parse("dbt's run results").map(Some),
+        }
     }
 
     fn found_model(&self, connection: &Connection, pair: &NodePair, all: &[NodePair]) -> Found {
@@ -76,6 +110,17 @@ impl Planner<'_> {
     }
 }
 
+/// Whatever relation a failed build has left would pass for the model's.
+fn note_the_build(record: &mut Record, build: Build) {
+    match build {
+        _ if !matches!(record.table.state, State::Pending | State::OnlyInB) => {}
+        Build::Built => {}
+        Build::Failed => record.fail("Not built: dbt's run of it failed"),
+        Build::Skipped => record.fail("Not built: dbt skipped it, since something upstream failed"),
+        Build::NotTried => record.may_be_stale = true,
+    }
+}
+
 fn read(location: &Location, workspace: &Arc<Workspace>) -> Result<(Manifest, Reservation)> {
     let document = location.document(workspace)?;
     if document.bytes() > LARGEST_MANIFEST {
@@ -98,7 +143,7 @@ fn marks(pair: &NodePair, syntax: Syntax) -> Option<Vec<MarkedCte>> {
 }
 
 /// Such as "its file, in the CTE paid; the macro cents".
-fn in_words(Edits { code, macros, settings }: &Edits, ctes: &[MarkedCte]) -> String {
+fn in_words(Edits { code, references, macros, settings }: &Edits, ctes: &[MarkedCte]) -> String {
     let named = |what: &str, names: &[String]| match names {
         [] => None,
         [name] => Some(format!("the {what} {name}")),
@@ -116,7 +161,9 @@ fn in_words(Edits { code, macros, settings }: &Edits, ctes: &[MarkedCte]) -> Str
         code.then(|| "its file".to_owned()).into_iter().chain(named("macro", macros)),
     );
     let source = (!source.is_empty()).then(|| source.join(" and ") + &place);
-    Vec::from_iter(source.into_iter().chain(named("setting", settings))).join("; ")
+    let references = references.then(|| "what its references lead to".to_owned());
+    Vec::from_iter(source.into_iter().chain(references).chain(named("setting", settings)))
+        .join("; ")
 }
 
 impl From<ModelChange> for Change {

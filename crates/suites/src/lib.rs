@@ -8,6 +8,7 @@
 //!
 //! This crate runs no diff and keeps nothing, so a queue and the command line can both use it.
 
+mod columns;
 mod dbt;
 mod lineage;
 mod listing;

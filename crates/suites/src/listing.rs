@@ -7,7 +7,7 @@ use diffgate_diff::Fitting;
 use diffgate_diff::request::Side;
 use diffgate_engine::{A, B, Names, SideId, bare_name, loose_partners};
 use diffgate_files::{Entry, Holds, Workspace};
-use diffgate_support::Result;
+use diffgate_support::{ErrorKind, Result};
 
 use crate::plan::Found;
 use crate::planner::{Place, Planner, on_a_connection};
@@ -28,6 +28,14 @@ impl Planner<'_> {
     ) -> Result<Vec<Found>> {
         let of = |side: SideId| list(&places[side], workspace).map_err(|error| error.at(side));
         let listed = [of(A)?, of(B)?];
+        let is_a_partition = |it: &Listed| {
+            it.name.contains('=') && it.sources.iter().flatten().any(|it| it.path.is_some())
+        };
+        if self.options.hide_values() && listed.iter().flatten().any(is_a_partition) {
+            return Err(ErrorKind::InvalidRequest.error(
+                "a side has `k=v` folders, whose values would show as the names of tables. Compare them as one table, in a diff",
+            ));
+        }
         let names = listed.each_ref().map(|all| Vec::from_iter(all.iter().map(|it| &*it.name)));
         let [in_a, in_b] = names.each_ref().map(|names| Finder::new(names));
 
@@ -73,7 +81,11 @@ impl Planner<'_> {
                 record.fail(&format!("One side cannot be read, because {why}"));
             }
             [_, None] => {
-                record.leave_single(State::OnlyInA, missing.only_in_a, "B has no such table")
+                let own = self.options.tables.iter().find(|own| own.name == record.table.name);
+                let partner =
+                    own.and_then(|it| it.name_b.as_ref()).map(|name| format!(" as {name:?}"));
+                let summary = format!("B has no such table{}", partner.unwrap_or_default());
+                record.leave_single(State::OnlyInA, missing.only_in_a, &summary)
             }
             [None, _] => {
                 record.leave_single(State::OnlyInB, missing.only_in_b, "A has no such table")

@@ -13,8 +13,8 @@ const OF_A_PAIRING: [&str; 2] = ["name_b", "skip"];
 const OF_ONE_DIFF: [&str; 8] =
     ["path_a", "path_b", "table_a", "table_b", "b_db", "source", "against", "keep"];
 const OF_THE_SUITE: [&str; 2] = ["labels", "notify"];
-const OF_A_SOURCE: [&str; 9] =
-    ["path", "connection", "table", "query", "cte", "columns", "rows", "track", "run"];
+const OF_A_SOURCE: [&str; 8] =
+    ["path", "connection", "query", "cte", "columns", "rows", "track", "run"];
 /// They only make sense together, so a table that says how to match its rows overrides them all.
 const OF_MATCHING: [&str; 3] = ["mode", "on", "duplicates"];
 
@@ -69,18 +69,43 @@ impl<'r> Options<'r> {
             }
         }
         let mut request = DiffRequest::parse(raw(&fields)?.get().as_bytes())?;
-        for (side, Side { path, connection, table, .. }) in
-            [&mut request.a, &mut request.b].into_iter().zip(sides)
+        for ((name, side), Side { path, connection, table, .. }) in
+            [("a", &mut request.a), ("b", &mut request.b)].into_iter().zip(sides)
         {
-            *side = Some(Side { path, connection, table, ..side.take().unwrap_or_default() });
+            let given = side.take().unwrap_or_default();
+            if table.is_some() && given.table.is_some() {
+                let why =
+                    "picks from a file in a folder, and this side has no such files. Leave it out";
+                return Err(Problem::field(format!("/{name}/table"), why));
+            }
+            *side = Some(Side { path, connection, table: table.or(given.table.clone()), ..given });
         }
         request.match_columns.get_or_insert(MatchColumns::Loose);
         Ok(request)
     }
 
-    /// What the shared options redact.
-    pub fn redact(&self) -> Vec<String> {
-        redact_of(&self.shared)
+    /// The shared names that would guard nothing if no table had them, each with its field.
+    pub fn guarding_names(&self) -> Result<Vec<(&'static str, String)>, Problem> {
+        let DiffRequest { redact, gate, a, b, .. } = self.request(None, Default::default())?;
+        let limits = gate.into_iter().flat_map(|it| it.fail.into_iter().chain(it.warn));
+        let limited = limits
+            .flat_map(|it| it.columns.unwrap_or_default().into_keys())
+            .map(|name| ("gate", name));
+        let selected = [("a/select", a), ("b/select", b)].into_iter().flat_map(|(field, side)| {
+            side.and_then(|it| it.select).into_iter().flatten().map(move |name| (field, name))
+        });
+        Ok(redact
+            .into_iter()
+            .flatten()
+            .map(|name| ("redact", name))
+            .chain(limited)
+            .chain(selected)
+            .collect())
+    }
+
+    pub fn hide_values(&self) -> bool {
+        let mut all = self.tables.iter().map(|it| &it.fields).chain([&self.shared]);
+        all.any(|fields| !redact_of(fields).is_empty() || stores_no_rows(fields))
     }
 }
 
@@ -106,10 +131,7 @@ impl SuiteRequest {
         );
         let redact =
             Vec::from_iter(BTreeSet::from_iter(all.iter().flat_map(|fields| redact_of(fields))));
-        let store_rows = all
-            .iter()
-            .any(|it| it.get("store_rows").is_some_and(|it| it.get() == "false"))
-            .then_some(false);
+        let store_rows = all.iter().any(|it| stores_no_rows(it)).then_some(false);
         for fields in &mut all {
             let mut telling = Fields::clone(fields);
             telling.retain(|name, _| ["a", "b", "accept"].contains(&&**name));
@@ -156,8 +178,13 @@ fn merged(name: &str, shared: Option<&RawValue>, own: &RawValue) -> Result<Box<R
             raw(&Fields::from_iter(members(shared).into_iter().chain(members(Some(own)))))
         }
         "redact" => raw(&[names(shared), names(Some(own))].concat()),
+        "store_rows" if shared.is_some_and(|it| it.get() == "false") => raw(&false),
         _ => Ok(own.to_owned()),
     }
+}
+
+fn stores_no_rows(fields: &Fields) -> bool {
+    fields.get("store_rows").is_some_and(|it| it.get() == "false")
 }
 
 fn redact_of(fields: &Fields) -> Vec<String> {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use diffgate_diff::request::Side;
 use diffgate_diff::{Code, DiffRequest, Fitting, Order, Problem};
-use diffgate_engine::bare_name;
 use diffgate_files::Workspace;
 use diffgate_support::{Reservation, Resources, Use};
 use serde_json::value::RawValue;
@@ -13,7 +12,7 @@ use uuid::Uuid;
 use crate::listing::Finder;
 use crate::options::{OwnOptions, raw};
 use crate::planner::{Planner, Subject};
-use crate::{Change, Record, State, Tally};
+use crate::{Record, State, Tally};
 
 pub(crate) const MOST_TABLES: usize = 10_000;
 pub(crate) const OWN_LABELS: [&str; 2] = ["suite", "table"];
@@ -58,7 +57,7 @@ pub(crate) struct Found {
 }
 
 /// One that is in the suite.
-type Chosen<'o> = (Found, Option<&'o OwnOptions<'o>>);
+pub(crate) type Chosen<'o> = (Found, Option<&'o OwnOptions<'o>>);
 
 impl TableOrder {
     /// On a server, its job is labelled with its `suite` and its table.
@@ -85,7 +84,7 @@ impl Planner<'_> {
                 self.find_models(connection, manifests, workspace)
             }
         };
-        let (mut chosen, mut excluded) = self.choose(found.map_err(Problem::in_full)?);
+        let (mut chosen, others) = self.choose(found.map_err(Problem::in_full)?);
         if chosen.len() > MOST_TABLES {
             return Err(Code::ResourceExhausted.problem(format!(
                 "there are {} tables, and a suite may have {MOST_TABLES}. Split it with `include`",
@@ -94,7 +93,10 @@ impl Planner<'_> {
         }
         chosen.sort_by(|(a, _), (b, _)| a.record.table.name.cmp(&b.record.table.name));
         self.check_new_models(&mut chosen, resources)?;
-        self.check_redact(&chosen, resources)?;
+        self.check_names(&chosen, &others, resources)?;
+        let mut excluded = Vec::from_iter(
+            others.into_iter().filter(|it| it.is_wanted).map(|it| it.record.table.name),
+        );
 
         let is_of_dbt = self.request.dbt.is_some();
         let mut tally =
@@ -125,8 +127,8 @@ impl Planner<'_> {
         Ok(Plan { tables, tally, excluded, at_once, room })
     }
 
-    /// Applies `tables`, `include` and `exclude`. Also gives the names that those have left out.
-    fn choose(&self, found: Vec<Found>) -> (Vec<Chosen<'_>>, Vec<String>) {
+    /// Applies `tables`, `include` and `exclude`. Also gives the tables that are left out.
+    fn choose(&self, found: Vec<Found>) -> (Vec<Chosen<'_>>, Vec<Found>) {
         let names = Vec::from_iter(found.iter().map(|it| &*it.record.table.name));
         let (finder, mut own_options) = (Finder::new(&names), vec![None; found.len()]);
         // A name that finds no table is a misspelling, or a table that both sides have lost.
@@ -150,17 +152,26 @@ impl Planner<'_> {
                 .map(|name| (name, "`include` names it, but there is no such table")),
         );
 
-        let (mut chosen, mut excluded) = (Vec::new(), Vec::new());
+        let (mut chosen, mut others) = (Vec::new(), Vec::new());
         for (mut table, own) in found.into_iter().zip(own_options) {
             let is_included = self
                 .include
                 .as_ref()
                 .map_or(table.is_wanted, |it| names_of(&table).any(|name| it.take(name)));
             if !is_included || names_of(&table).any(|name| self.exclude.take(name)) {
-                excluded.extend(table.is_wanted.then_some(table.record.table.name));
+                // dbt need not have built it again.
+                let [a, b] = table.sides;
+                let sides =
+                    if a.is_some() && self.request.dbt.is_some() { [a, None] } else { [a, b] };
+                others.push(Found { sides, ..table });
                 continue;
             } else if own.is_some_and(|it: &OwnOptions| it.is_skipped) {
                 table.record.skip("Skipped by the request");
+            } else if table.record.table.state == State::Skipped
+                && self.request.dbt.is_none()
+                && self.names(&table)
+            {
+                table.record.fail(&table.record.table.summary.clone());
             }
             chosen.push((table, own));
         }
@@ -172,7 +183,12 @@ impl Planner<'_> {
                 None,
             ));
         }
-        (chosen, excluded)
+        (chosen, others)
+    }
+
+    /// Whether `include` asks for that very table.
+    fn names(&self, table: &Found) -> bool {
+        self.include.iter().any(|patterns| names_of(table).any(|name| patterns.name(name)))
     }
 
     fn order(
@@ -191,85 +207,6 @@ impl Planner<'_> {
             return Err(Code::SourceNotAllowed.problem("a link leads from it to another store"));
         }
         Ok(TableOrder { request: raw(&order.request)?, fitting })
-    }
-
-    /// A new model has no job that would show that it was not built.
-    fn check_new_models(
-        &self,
-        chosen: &mut [Chosen],
-        resources: &Resources,
-    ) -> Result<(), Problem> {
-        for (found, _) in chosen {
-            if (found.record.table.change, found.record.table.state)
-                == (Some(Change::New), State::OnlyInB)
-                && let Err(problem) = self.columns_of(found, None, resources)?
-            {
-                found.record.fail(&found.record.in_words(&problem).replace("side A: ", ""));
-            }
-        }
-        Ok(())
-    }
-
-    /// A misspelled name would hide nothing, and no single table can tell.
-    fn check_redact(&self, chosen: &[Chosen], resources: &Resources) -> Result<(), Problem> {
-        let (mut unseen, mut unread) = (self.options.redact(), None);
-        let has_no_job = chosen.iter().all(|(it, _)| it.record.table.state != State::Pending);
-        for (found, own) in chosen.iter().filter(|(it, _)| it.sides.iter().any(Option::is_some)) {
-            if unseen.is_empty() || has_no_job {
-                return Ok(());
-            }
-            match self.columns_of(found, *own, resources)? {
-                Ok(columns) => unseen.retain(|name| !columns.contains(&bare_name(name))),
-                Err(problem) => unread = unread.or(Some((&found.record.table.name, problem))),
-            }
-        }
-        let Some(name) = unseen.first().filter(|_| !has_no_job) else { return Ok(()) };
-        let unread = unread.map(|(table, problem)| {
-            format!(" that can be read. {table:?} cannot: {}", problem.detail)
-        });
-        let detail = format!(
-            "{name:?} is a column of no table{}",
-            unread.unwrap_or(". Check its spelling".into())
-        );
-        Err(Code::ColumnNotFound.of_field("/options/redact", detail))
-    }
-
-    /// The bare names of its columns, old and new. The outer problem may pass, and so is the suite's.
-    fn columns_of(
-        &self,
-        found: &Found,
-        own: Option<&OwnOptions>,
-        resources: &Resources,
-    ) -> Result<Result<BTreeSet<String>, Problem>, Problem> {
-        let [a, b] = &found.sides;
-        let sides = [a.as_ref().or(b.as_ref()), b.as_ref().or(a.as_ref())]
-            .map(|it| it.cloned().unwrap_or_default());
-        let order = Order {
-            request: self.options.request(own, sides)?,
-            fitting: Some(Fitting::default()),
-            ..Order::default()
-        };
-        let names =
-            self.differ.prepare(&order).and_then(|diff| self.differ.column_names(diff, resources));
-        let mut names = match names {
-            Err(problem) if problem.retryable || problem.code == Code::Cancelled => {
-                return Err(problem);
-            }
-            Err(problem) => return Ok(Err(problem)),
-            Ok(names) => BTreeSet::from_iter(names.iter().map(|name| bare_name(name))),
-        };
-        let renamed = order
-            .request
-            .a
-            .iter()
-            .chain(&order.request.b)
-            .flat_map(|it| it.rename.iter().flatten());
-        names.extend(Vec::from_iter(
-            renamed
-                .filter(|(old, _)| names.contains(&bare_name(old)))
-                .map(|(_, new)| bare_name(new)),
-        ));
-        Ok(Ok(names))
     }
 }
 

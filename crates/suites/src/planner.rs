@@ -1,6 +1,6 @@
 //! All that a suite's request alone shows to be wrong.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use diffgate_diff::request::Side;
@@ -43,8 +43,8 @@ pub(crate) enum Place {
 }
 
 pub(crate) struct Patterns {
-    /// Those with no wildcard, in lower case.
-    names: BTreeSet<String>,
+    /// Those with no wildcard, by their lower case.
+    names: BTreeMap<String, String>,
     globs: Vec<Pattern>,
 }
 
@@ -140,7 +140,10 @@ impl<'r> Planner<'r> {
                     return fault("another table has this partner too");
                 }
             }
-            let request = self.options.request(own, stand_ins.clone())?;
+            let request = self
+                .options
+                .request(own, stand_ins.clone())
+                .map_err(|problem| problem.within(&at))?;
             self.longest_timeout = self.longest_timeout.max(request.timeout_seconds);
             let order = Order { request, fitting: Some(Fitting::default()), ..Order::default() };
             self.differ.prepare(&order).map_err(|problem| problem.within(&at))?;
@@ -166,19 +169,28 @@ impl Patterns {
                 .map_err(|why| Problem::field(format!("{at}/{nth}"), why.msg))
         };
         Ok(Patterns {
-            names: names.into_iter().map(|(_, name)| name.to_lowercase()).collect(),
+            names: names.into_iter().map(|(_, name)| (name.to_lowercase(), name.clone())).collect(),
             globs: globs.into_iter().map(glob).collect::<Result<_, _>>()?,
         })
     }
 
     pub fn take(&self, name: &str) -> bool {
-        let name = name.to_lowercase();
-        self.names.contains(&name) || self.globs.iter().any(|glob| glob.matches(&name))
+        let lower = name.to_lowercase();
+        self.name(name) || self.globs.iter().any(|glob| glob.matches(&lower))
+    }
+
+    pub fn name(&self, name: &str) -> bool {
+        self.names.contains_key(&name.to_lowercase())
     }
 
     /// Those that are plain names, and not among the `known` ones.
     pub fn unknown_names<'n>(&self, known: impl Iterator<Item = &'n String>) -> Vec<String> {
-        self.names.difference(&known.map(|name| name.to_lowercase()).collect()).cloned().collect()
+        let known = BTreeSet::from_iter(known.map(|name| name.to_lowercase()));
+        self.names
+            .iter()
+            .filter(|(lower, _)| !known.contains(*lower))
+            .map(|(_, name)| name.clone())
+            .collect()
     }
 }
 

@@ -42,7 +42,7 @@ pub struct SuiteRequest {
     /// `a` and `b` say what to do to each side's tables, and name no source.
     #[schema(value_type = Option<diffgate_diff::DiffRequest>)]
     pub options: Option<Fields>,
-    /// By A's name, fields that override those for one table, though `redact` only adds. Two more
+    /// By A's name, fields that override those for one table, though none shows what those hide. Two more
     /// are known here: `name_b` names its partner, and `"skip": true` leaves it out.
     #[schema(value_type = Option<BTreeMap<String, Object>>)]
     pub tables: Option<BTreeMap<String, Fields>>,

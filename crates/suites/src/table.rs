@@ -83,6 +83,8 @@ pub struct Record {
     /// With dbt: what was edited in it, in words, and the tables of the suite that it reads.
     pub edits: Option<String>,
     pub parents: Vec<String>,
+    /// With dbt: whether its relation was not built by dbt's last command.
+    pub may_be_stale: bool,
 }
 
 /// How a table's job has ended.
@@ -165,7 +167,11 @@ impl Record {
         layout: &Layout,
         fitted: Option<&Fitted>,
     ) -> Vec<Remark> {
-        let (totals, verdict) = (&result.totals, result.gate.verdict);
+        let (totals, mut verdict) = (&result.totals, result.gate.verdict);
+        // A clone or an earlier build matches, whatever the model now does.
+        if self.may_be_stale && self.table.change.is_some() {
+            verdict = verdict.max(Verdict::Warn);
+        }
         let state = match verdict {
             Verdict::Pass => State::Pass,
             Verdict::Warn => State::Warn,

@@ -46,6 +46,7 @@ pub struct Relation {
 #[derive(Default)]
 pub struct Span {
     pub rows: u64,
+    pub nulls: u64,
     /// The least and the greatest, as a filter takes them. `None` if all are NULL.
     pub ends: Option<[String; 2]>,
 }
@@ -133,7 +134,11 @@ impl Relation {
                     let [rows, filled_rows] =
                         [0, 1].map(|at| arrays[at].as_primitive::<UInt64Type>().value(0));
                     let end = |at: usize| Cell::at(&arrays[at], own, 0).to_text().into_owned();
-                    span = Span { rows, ends: (filled_rows > 0).then(|| [2, 3].map(end)) };
+                    span = Span {
+                        rows,
+                        nulls: rows - filled_rows,
+                        ends: (filled_rows > 0).then(|| [2, 3].map(end)),
+                    };
                 }
                 Ok(())
             })

@@ -16,6 +16,8 @@ PAYMENTS = "".join(f"{n},{n % 3},{n * 100},2026-03-{n:02}\n" for n in range(1, 1
 EVENTS = """{{ config(materialized='incremental', unique_key='id', event_time='paid_on') }}
 select id, paid_on from {{ ref('stg_payments') }} where id > 0
 {% if target.name == 'head' %} and paid_on CONDITION {% endif %}"""
+BLANKED = """{{ config(materialized='incremental', event_time='paid_on') }}
+select id, case when id > 0 then paid_on end as paid_on from {{ ref('payments') }}"""
 BASE = {
     "dbt_project.yml": "name: shop\nprofile: shop\nmodels: {+materialized: table}",
     "seeds/payments.csv": "id,customer,cents,paid_on\n" + PAYMENTS,
@@ -37,6 +39,9 @@ BASE = {
     "models/untouched.sql": "select 1 as id",
     "models/unbuilt.sql": "select 1 as id",
     "models/retired.sql": "select 1 as id",
+    "models/broken.sql": "select 1 as id",
+    "models/cloned.sql": "select 1 as id",
+    "models/blanked.sql": BLANKED,
     "models/schema.yml": """models:
   - {name: revenue, columns: [{name: customer, data_tests: [unique]}]}
   - {name: stg_payments, config: {meta: {primary_key: [customer, id]}}}""",
@@ -47,6 +52,9 @@ HEAD = {
     "models/unbuilt.sql": "select 2 as id",
     "models/fresh.sql": "select 1 as id",
     "models/retired.sql": None,
+    "models/broken.sql": "select absent as id",
+    "models/cloned.sql": "select 2 as id",
+    "models/blanked.sql": BLANKED.replace("> 0", "> 4"),
 }
 
 
@@ -63,7 +71,7 @@ def build(project, files, target, *flags):
         (project / name).write_text(text) if text else (project / name).unlink()
     command = [os.environ["TEST_DBT"], "build", "--target", target, "--target-path", target, *flags]
     done = subprocess.run(command, cwd=project, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    assert f"ERROR={int(target == 'head')} " in done.stdout, done.stdout
 
 
 @pytest.mark.on("duckdb", "postgres")
@@ -73,6 +81,9 @@ def test_a_pull_request(warehouse, gate, tmp_path):
         json.dumps({"shop": {"target": "base", "outputs": outputs}})
     )
     build(tmp_path, BASE, "base")
+    warehouse.create_schema("dbt_head")
+    for name in ["broken", "cloned"]:
+        warehouse.run(f"create table dbt_head.{name} as select * from dbt_base.{name}")
     build(
         tmp_path,
         HEAD,
@@ -80,7 +91,7 @@ def test_a_pull_request(warehouse, gate, tmp_path):
         "--select",
         "state:modified+",
         "--exclude",
-        "unbuilt",
+        "unbuilt cloned",
         "--defer",
         "--state",
         "base",
@@ -106,6 +117,9 @@ def test_a_pull_request(warehouse, gate, tmp_path):
         "recent": ("downstream", "warn", ["stg_payments"]),
         "future": ("downstream", "error", ["stg_payments"]),
         "unbuilt": ("modified", "error", []),
+        "broken": ("modified", "error", []),
+        "cloned": ("modified", "warn", []),
+        "blanked": ("modified", "fail", []),
         "fresh": ("new", "only_in_b", []),
         "retired": ("removed", "only_in_a", []),
     }, tables

@@ -120,6 +120,27 @@ def test_odd_names_and_views(warehouse, gate):
     assert suite["summary"] == "2 match", suite
 
 
+@pytest.mark.on("postgres")
+def test_a_partition_is_listed_only_away_from_its_table(warehouse, gate):
+    sides = make_schemas(warehouse, "parted", "strays")
+    warehouse.run("""create table parted.t (id int) partition by list (id);
+        create table parted.one partition of parted.t for values in (1);
+        create table strays.two partition of parted.t for values in (2)""")
+    assert list(gate.suite(sides)["tables"]) == ["t", "two"]
+
+
+@pytest.mark.on("mysql")
+def test_a_view_declares_no_not_null_and_a_sequence_is_no_table(warehouse, gate):
+    sides = make_schemas(warehouse, "viewed", "plain")
+    for sql in [
+        "sequence viewed.numbers",
+        "view viewed.t as select 1 as id",
+        "table plain.t (id int) select 1 as id",
+    ]:
+        warehouse.run(f"create {sql}")
+    assert gate.suite(sides)["summary"] == "1 match"
+
+
 @pytest.mark.on("mysql")
 def test_the_manual_signs_off_a_migration(warehouse, tmp_path):
     address = f"127.0.0.1:{os.environ[KINDS['postgres'].variable]}"

@@ -15,10 +15,11 @@ pub(crate) struct SharedRange {
     column: String,
     /// Before any filter.
     rows: [u64; 2],
+    rows_with_no_time: [u64; 2],
 }
 
 impl SharedRange {
-    /// Adds the range to both filters. `None` if the sides reach equally far, or one lacks the column.
+    /// Adds the range to both filters. `None` if the sides are to be compared whole.
     pub fn narrow(
         request: &mut DiffRequest,
         column: &str,
@@ -37,6 +38,10 @@ impl SharedRange {
             return Ok(None);
         }
         let spans = [a.span(column, "event_time", watch)?, b.span(column, "event_time", watch)?];
+        // Building only a part cannot make more of those, and no range would hold them.
+        if spans[B].nulls > spans[A].nulls {
+            return Ok(None);
+        }
         let fault = |what: &str| {
             ErrorKind::InvalidRequest.error(format_args!("its `event_time` is {column:?}, {what}"))
         };
@@ -52,7 +57,8 @@ impl SharedRange {
         let [a, b] = ranges.map(Option::transpose);
         let shared = a?.zip(b?).map(|(a, b)| (a.0.max(b.0), a.1.min(b.1)));
         let (first, last) = shared.filter(|(first, last)| first <= last).ok_or_else(|| {
-            fault("and the sides share no range of that. Build rows of a time that the other side has")
+            let [a, b] = spans.each_ref().map(|span| span.rows);
+            fault(&format!("and the sides share no range of that, so nothing was compared. A has {a} rows, and B {b}"))
         })?;
         let conditions =
             [(Operator::GreaterOrEqual, first), (Operator::LessOrEqual, last)].map(|(op, end)| {
@@ -65,7 +71,9 @@ impl SharedRange {
         for side in request.a.iter_mut().chain(&mut request.b) {
             side.filter.get_or_insert_default().extend(conditions.clone());
         }
-        Ok(Some(SharedRange { column: column.to_owned(), rows: spans.map(|it| it.rows) }))
+        let (rows, rows_with_no_time) =
+            (spans.each_ref().map(|it| it.rows), spans.map(|it| it.nulls));
+        Ok(Some(SharedRange { column: column.to_owned(), rows, rows_with_no_time }))
     }
 
     /// The ends of a range are cells.
@@ -78,8 +86,12 @@ impl SharedRange {
     pub fn warning(&self, totals: &Totals) -> Warning {
         let [a, b] = [(A, totals.row_count_a), (B, totals.row_count_b)]
             .map(|(side, compared)| self.rows[side].saturating_sub(compared.unwrap_or(0)));
+        let timeless = match self.rows_with_no_time {
+            [0, 0] => String::new(),
+            [a, b] => format!(" Of those, {a} and {b} have no time."),
+        };
         let detail = format!(
-            "Only the range of {:?} that both sides have was compared. Rows left out: {a} in A, {b} in B.",
+            "Only the range of {:?} that both sides have was compared. Rows left out: {a} in A, {b} in B.{timeless}",
             self.column
         );
         Warning { code: PARTLY_HIDDEN, detail }

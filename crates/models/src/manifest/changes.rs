@@ -9,6 +9,7 @@ const LABELS: [&str; 7] = ["access", "docs", "grants", "group", "meta", "persist
 
 /// A model, a seed or a snapshot, in both states.
 pub struct NodePair<'m> {
+    pub id: &'m str,
     /// No other pair has it.
     pub name: String,
     /// In the base and in the head.
@@ -32,8 +33,10 @@ pub enum ModelChange {
 /// What is different about a node itself.
 #[derive(Default, PartialEq)]
 pub struct Edits {
-    /// Its SQL or Python, a seed's file, or which nodes it reads.
+    /// Its SQL or Python, or a seed's file.
     pub code: bool,
+    /// Whether the same code reads other nodes, as when a model has a new latest version.
+    pub references: bool,
     /// Those that it calls, and that have changed or call one that has.
     pub macros: Vec<String>,
     pub settings: Vec<String>,
@@ -63,7 +66,7 @@ impl Manifest {
         let places =
             HashMap::<_, _>::from_iter(tables.iter().enumerate().map(|(at, (id, _))| (*id, at)));
         let (names, tests) = (unique_names(&tables), head.uniqueness_tests());
-        let pair = |(&(id, node), name): (&(&str, &'m Node), String)| {
+        let pair = |(&(id, node), name): (&(&'m str, &'m Node), String)| {
             let (nodes, edits) = (both(id), edits_of(id));
             let change = match nodes {
                 [None, _] => Some(ModelChange::New),
@@ -73,7 +76,7 @@ impl Manifest {
             };
             let parents = node.depends_on.nodes.iter().filter_map(|id| places.get(&**id).copied());
             let keys = node.keys(tests.get(id).map_or(&[], |it| it));
-            NodePair { name, nodes, change, edits, parents: parents.collect(), keys }
+            NodePair { id, name, nodes, change, edits, parents: parents.collect(), keys }
         };
         tables.iter().zip(names).map(pair).collect()
     }
@@ -106,7 +109,7 @@ impl Edits {
         let code = match &*new.resource_type {
             "source" => old.relation_name != new.relation_name,
             "seed" => old.checksum != new.checksum,
-            _ => old.raw_code != new.raw_code || old.depends_on.nodes != new.depends_on.nodes,
+            _ => old.raw_code != new.raw_code,
         };
         let called = old.depends_on.macros.union(&new.depends_on.macros);
         let macros = BTreeSet::from_iter(called.filter_map(|id| changed_macros.get(&**id)));
@@ -121,6 +124,7 @@ impl Edits {
             .extend((old.contract["checksum"] != new.contract["checksum"]).then_some("contract"));
         Edits {
             code,
+            references: !code && old.depends_on.nodes != new.depends_on.nodes,
             macros: macros.into_iter().map(|&name| name.to_owned()).collect(),
             settings: settings.into_iter().map(str::to_owned).collect(),
         }

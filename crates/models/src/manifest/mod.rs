@@ -2,6 +2,7 @@
 
 mod changes;
 mod keys;
+mod results;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
 pub use changes::{Edits, ModelChange, NodePair};
+pub use results::{Build, RunResults};
 
 /// Those of dbt 1.6 and later.
 const VERSIONS: [&str; 3] = ["v10", "v11", "v12"];
@@ -24,10 +26,12 @@ pub struct ManifestHeader {
 #[serde(default)]
 struct Metadata {
     dbt_schema_version: String,
+    invocation_id: Option<String>,
 }
 
 #[derive(Deserialize)]
 pub struct Manifest {
+    metadata: Metadata,
     /// All are by their unique ids.
     nodes: BTreeMap<String, Node>,
     sources: BTreeMap<String, Node>,

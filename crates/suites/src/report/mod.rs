@@ -80,6 +80,10 @@ impl<'r> Report<'r> {
         let of = |verdict| self.records().filter(|it| it.verdict == Some(verdict)).count();
         match self.tally.verdict() {
             verdict if !self.tally.is_of_dbt => format!("Verdict: {}.", word(verdict)),
+            Verdict::Pass if self.entries.is_empty() => {
+                "The gate allows this. A variable with another value would not have been seen."
+                    .into()
+            }
             Verdict::Pass => "The gate allows this.".into(),
             Verdict::Warn => format!("The gate allows this, and warns of {}.", of(Verdict::Warn)),
             Verdict::Fail if of(Verdict::Fail) == 0 => {
@@ -173,7 +177,12 @@ fn origins(record: &Record) -> impl Iterator<Item = Remark> + use<> {
         inherited.map(|names| {
             remark(if record.matches { "Unaffected by" } else { "Inherited from" }, &names)
         }),
-        is_unexplained.then(|| remark("Not edited", "no table that was compared upstream differs")),
+        is_unexplained.then(|| {
+            remark("Not edited", "no table that was compared upstream differs, so a source may")
+        }),
+        (record.may_be_stale && record.differing_rows.is_some()).then(|| {
+            remark("Warning", "dbt's last command did not build it, so these rows may be older.")
+        }),
     ];
     remarks.into_iter().flatten()
 }

@@ -173,14 +173,28 @@ impl Session for MySqlSession {
     }
 
     fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>> {
-        catalog::names(self, call, &format!("show tables {}", schema.after("from", &DIALECT)), 0)
+        let list = format!(
+            "show full tables {} where table_type <> 'SEQUENCE'",
+            schema.after("from", &DIALECT)
+        );
+        catalog::names(self, call, &list, 0)
     }
 
     fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>> {
         let whole_seconds =
             [("datetime", "datetime(0)"), ("timestamp", "timestamp(0)"), ("time", "time(0)")];
-        let columns =
+        let mut columns =
             catalog::texts(self, call, &format!("show columns from {}", table.quoted), [0, 1, 2])?;
+        // A view's NOT NULL is only inferred, and no other database's view has one.
+        let (schema, name) = (
+            table.within.is("table_schema", "database()", &DIALECT),
+            DIALECT.equals("table_name", &table.name),
+        );
+        let view =
+            format!("select table_name from information_schema.views where {schema} and {name}");
+        if !catalog::names(self, call, &view, 0)?.is_empty() {
+            columns.iter_mut().for_each(|[.., nullable]| *nullable = "YES".into());
+        }
         // That statement would also pass a unique index off as the key.
         let key = format!("show keys from {} where key_name = 'PRIMARY'", table.quoted);
         Ok(catalog::definition(columns, Some(catalog::names(self, call, &key, 4)?), &whole_seconds))

@@ -1,10 +1,12 @@
 //! Questions to PostgreSQL's own catalog, which unlike `information_schema` hides no table from a role.
 
-/// Of the schema `$1`, or else of the current one. A partition's rows are its parent's, and an
-/// extension's tables are no one's data.
+/// Of the schema `$1`, or else of the current one. A partition is left to its table, if that is
+/// there too. An extension's tables are no one's data.
 pub(super) const TABLES: &str = "select array(
         select relname::text from pg_catalog.pg_class
-        where relnamespace = pg_namespace.oid and relkind in ('r', 'p', 'v', 'm', 'f') and not relispartition
+        where relnamespace = pg_namespace.oid and relkind in ('r', 'p', 'v', 'm', 'f')
+            and not (relispartition and exists (select from pg_catalog.pg_class root
+                where root.oid = pg_partition_root(pg_class.oid) and root.relnamespace = pg_namespace.oid))
             and not exists (select from pg_catalog.pg_depend
                 where classid = 'pg_catalog.pg_class'::regclass and objid = pg_class.oid and deptype = 'e'))
     from pg_catalog.pg_namespace where nspname = coalesce($1, current_schema())";
