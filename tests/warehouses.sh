@@ -125,3 +125,28 @@ start_emulators() {
     export TEST_SNOWFLAKE_PORT=$snowflake TEST_BIGQUERY_PORT=$bigquery TEST_DATABRICKS_PORT=$databricks \
         TEST_SNOWFLAKE_DRIVER=$packages/adbc_driver_snowflake/libadbc_driver_snowflake.so
 }
+
+# SeaweedFS, as an Iceberg REST catalog with a store of its own. It takes MinIO's keys.
+start_catalog() {
+    local dir=$scratch/catalog weed=$tools/seaweedfs/bin/weed name flags=()
+    local -A ports
+    [[ -n ${TEST_S3_SECRET:-} ]] && install_conda seaweedfs seaweedfs=4.18 && mkdir "$dir" || return
+    for name in {master,volume,filer,s3}.port{,.grpc} s3.port.iceberg; do
+        ports[$name]=$(free_port) && flags+=("-$name=${ports[$name]}") || return
+    done
+    echo '{"identities": [{"name": "anonymous", "actions": ["Admin"]}, {"name": "diffgate", "actions": ["Admin"],
+        "credentials": [{"accessKey": "diffgate", "secretKey": "'"$TEST_S3_SECRET"'"}]}]}' >"$dir/s3.json"
+    serve seaweedfs env --chdir "$dir" "$weed" server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 \
+        -master.telemetry=false -s3 -s3.config=s3.json "${flags[@]}"
+    export TEST_CATALOG_S3_ENDPOINT=http://127.0.0.1:${ports[s3.port]}
+    local url=http://127.0.0.1:${ports[s3.port.iceberg]}
+    curl --silent --noproxy '*' --output /dev/null --retry 60 --retry-delay 1 --retry-all-errors "$url/v1/config" &&
+        timeout 60 "$weed" shell -master="127.0.0.1:${ports[master.port]}.${ports[master.port.grpc]}" &>/dev/null \
+            <<<'s3tables.bucket -create -name warehouse -account 000000000000' &&
+        export TEST_CATALOG_URL=$url
+}
+
+install_lake_writers() {
+    local python
+    install_python tests/python/lakes/requirements.txt lakes && export TEST_LAKES_PYTHON=$python
+}

@@ -76,12 +76,17 @@ impl Alone {
         Ok((output, rows))
     }
 
-    /// The two parts of `CONNECTION:REST`, if that connection is configured and no path has the name.
-    pub fn on_a_connection<'t>(&self, text: &'t str) -> Option<(&'t str, &'t str)> {
-        let is_one = |(name, rest): &(&str, &str)| {
-            self.differ.connections.get(name).is_ok() && !rest.starts_with("//")
-        };
-        text.split_once(':').filter(is_one).filter(|_| !Path::new(text).exists())
+    /// Of `NAME:REST`, if no path is called so: whether that is a `connection` or a `catalog`, and both parts.
+    pub fn in_a_named_source<'t>(&self, text: &'t str) -> Option<(&'static str, &'t str, &'t str)> {
+        let (name, rest) = text
+            .split_once(':')
+            .filter(|(_, rest)| !rest.starts_with("//") && !Path::new(text).exists())?;
+        let field = self.differ.connections.get(name).map(|_| "connection").or(self
+            .differ
+            .catalogs
+            .get(name)
+            .map(|_| "catalog"));
+        Some((field.ok()?, name, rest))
     }
 
     /// A cancelled one is not replaced, so a signal also stops the work that is to come.

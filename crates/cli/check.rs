@@ -44,6 +44,9 @@ pub async fn run(flags: ProcessFlags) -> Result<ExitCode> {
             differ.stores.check(store.name).map_err(in_full),
         ));
     }
+    for catalog in differ.catalogs.iter() {
+        trials.push(trial(format!("catalog {}", catalog.name), catalog.check().map_err(in_full)));
+    }
     for connection in differ.connections.iter() {
         trials.push(trial(
             format!("connection {}", connection.name),

@@ -21,7 +21,7 @@ use crate::report_file::{Format, ReportFiles};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct SuiteFlags {
-    /// The earlier or expected tables: a folder, a workbook, a SQLite file, or CONNECTION:[SCHEMA]
+    /// The earlier or expected tables: a folder, a workbook, a SQLite file, CONNECTION:[SCHEMA] or CATALOG:NAMESPACE
     a: String,
     /// The later or actual tables
     b: String,
@@ -77,9 +77,14 @@ struct Findings<'f> {
 
 pub fn run(flags: SuiteFlags, runtime: &Handle) -> Result<ExitCode> {
     flags.shared.alone.run(runtime, |alone| {
-        let side = |text: &str| match alone.on_a_connection(text).or(text.strip_suffix(':').zip(Some(""))) {
-            Some((connection, schema)) => json!({"connection": connection, "schema": Some(schema).filter(|it| !it.is_empty())}),
-            None => json!({"path": text}),
+        let side = |text: &str| {
+            let unknown = || text.strip_suffix(':').map(|name| ("connection", name, ""));
+            match alone.in_a_named_source(text).or_else(unknown) {
+                Some((field, name, schema)) => {
+                    json!({field: name, "schema": Some(schema).filter(|it| !it.is_empty())})
+                }
+                None => json!({"path": text}),
+            }
         };
         flags.shared.run(alone, vec![("a", side(&flags.a)), ("b", side(&flags.b))])
     })

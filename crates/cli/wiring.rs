@@ -55,7 +55,9 @@ impl Parts {
         }
 
         let stores = differ.stores.summaries().into_iter().map(|it| it.name);
-        let sources = Vec::from_iter(stores.chain(config.connections.keys().cloned()));
+        let sources = Vec::from_iter(
+            stores.chain(config.connections.keys().chain(config.catalogs.keys()).cloned()),
+        );
         let api = diffgate_api::Settings {
             access: AccessRules::new(&config.keys, &config.cors_origins, &sources)
                 .map_err(Error::msg)?,

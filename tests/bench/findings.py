@@ -19,7 +19,7 @@ def on_the_way_to_a_fix(bench: Bench) -> None:
         print_row(workload, shown(given), shown(found), f"{found.seconds / given.seconds:.1f}×")
 
     keys = [[order, 1] for order in range(ACCEPTED_KEYS)]
-    options = {
+    options: dict[str, dict] = {
         "nothing": {},
         "100,000 accepted keys": {"accept": [{"keys": keys}]},
         "10,000 segments": {"segment_by": ["l_suppkey"]},

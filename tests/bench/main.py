@@ -5,6 +5,7 @@ from pathlib import Path
 
 import exports
 import findings
+import lakes
 import latency
 import limits
 import options
@@ -20,6 +21,7 @@ SUITES = {
     "exports": exports.against_parquet,
     "findings": findings.on_the_way_to_a_fix,
     "suite": suites.of_small_tables,
+    "lakes": lakes.against_their_files,
     "scale": speed.ten_times_the_rows,
     "s3": speed.from_s3,
     "postgres": postgres.beside_reladiff,

@@ -41,7 +41,7 @@ def selects() -> list[tuple[str, str, str]]:
 def write_files(folder: Path) -> Path:
     for side, name, select in selects():
         (folder / side).mkdir(parents=True, exist_ok=True)
-        duckdb.sql(select).write_parquet(str(folder / side / f"{name}.parquet"))
+        duckdb.execute(f"copy ({select}) to '{folder / side / name}.parquet'")
     return folder
 
 

@@ -233,7 +233,8 @@ async fn a_prefix_or_a_glob_is_one_table(lake: Lake) {
             "{name}"
         );
     }
-    assert!(outcome("delta").await["error"]["detail"].as_str().unwrap().contains("Trino"));
+    let part = outcome("delta/*.csv").await;
+    assert!(part["error"]["detail"].as_str().unwrap().contains("Delta"), "{part}");
 }
 
 async fn throttled_and_dropped_reads_are_retried(lake: Lake) {

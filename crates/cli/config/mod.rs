@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use diffgate_api::KeyConfig;
 use diffgate_diff::{DbtProjects, Differ};
 use diffgate_engine::Engine;
-use diffgate_files::{StoreConfig, Stores};
+use diffgate_files::{CatalogConfig, Catalogs, StoreConfig, Stores};
 use diffgate_support::{MemoryPool, SpillDir};
 use diffgate_warehouses::{ConnectionConfig, Connections, SNOWFLAKE_SWITCH};
 
@@ -46,6 +46,7 @@ pub struct Config {
     pub max_input_rows: Option<u64>,
     pub allow_unlimited: bool,
     pub stores: BTreeMap<String, StoreConfig>,
+    pub catalogs: BTreeMap<String, CatalogConfig>,
     pub connections: BTreeMap<String, ConnectionConfig>,
 }
 
@@ -75,6 +76,7 @@ impl Config {
             max_input_rows: layers.take("max_input_rows")?,
             allow_unlimited: layers.take("allow_unlimited")?.unwrap_or(true),
             stores: layers.take_tables("stores")?,
+            catalogs: layers.take_tables("catalogs")?,
             connections: layers.take_tables("connections")?,
         };
         layers.refuse_the_rest()?;
@@ -118,9 +120,18 @@ impl Config {
         let threads = cores.min(Engine::affordable_threads(jobs, memory.bytes_for_jobs()));
         crate::allocator::keep_below(memory.process_bytes(), threads.get())?;
         diffgate_network::install_tls();
+        // A key's `sources` go by these names alone.
+        let is_taken = |name: &&String| {
+            self.connections.contains_key(*name)
+                || stores.summaries().iter().any(|it| it.name == **name)
+        };
+        if let Some(name) = self.catalogs.keys().find(is_taken) {
+            bail!("[catalogs.{name}]: a store or a connection has that name. Choose another");
+        }
         Ok(Differ {
             engine: Engine::new(threads, jobs, memory.bytes_for_jobs()),
             stores,
+            catalogs: Catalogs::new(&self.catalogs).map_err(Error::msg)?,
             connections: Connections::new(&self.connections, spill_dir).map_err(Error::msg)?,
             projects: DbtProjects::new(&self.connections, spill_dir).map_err(Error::msg)?,
             spill: SpillDir::new(spill_dir.to_owned()),

@@ -1,5 +1,7 @@
 //! The flags of `diffgate diff`, which only spell out a request.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail};
 use diffgate_diff::DiffRequest;
 use serde_json::{Map, Number, Value, json};
@@ -11,7 +13,8 @@ const ROWS_IN_A_TABLE: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The earlier or expected side: a file, a folder or a glob, local or under a configured store, or CONNECTION:TABLE
+    /// The earlier or expected side: a file, a folder or a glob, local or under a configured store, or CONNECTION:TABLE.
+    /// A Delta or Iceberg table, also as CATALOG:TABLE, may end in @VERSION
     a: Option<String>,
     /// The later or actual side. A side that --diff-db or --request gives is left out here
     b: Option<String>,
@@ -96,16 +99,19 @@ impl Flags {
             let side = side.filter(|side| !side.contains_key("path"));
             let side = side
                 .with_context(|| format!("--request: `{name}` must be an object with no `path`"))?;
-            match (database, side.contains_key("connection") || side.contains_key("track")) {
+            match (
+                database,
+                ["connection", "catalog", "track"].iter().any(|it| side.contains_key(*it)),
+            ) {
                 (Some(_), true) => bail!("--diff-db and --request both give side B. Keep one"),
-                (Some((connection, table)), false) => side.extend(table_on(connection, table)),
+                (Some((connection, table)), false) => side.extend([
+                    ("connection".into(), json!(connection)),
+                    ("table".into(), json!(table)),
+                ]),
                 (None, true) => {}
                 (None, false) => {
                     let path = paths.next().context("give two paths, or one and --diff-db")?;
-                    match alone.on_a_connection(path) {
-                        Some((connection, table)) => side.extend(table_on(connection, table)),
-                        None => side.extend([("path".into(), json!(path))]),
-                    }
+                    side.extend(source(alone, path));
                 }
             }
         }
@@ -116,8 +122,41 @@ impl Flags {
     }
 }
 
-fn table_on(connection: &str, table: &str) -> [(String, Value); 2] {
-    [("connection".into(), json!(connection)), ("table".into(), json!(table))]
+/// The fields of the side that an argument names. A path that exists wins over any other reading.
+fn source(alone: &Alone, text: &str) -> Vec<(String, Value)> {
+    let fields = |(text, version): (&str, Option<&str>)| {
+        let named = match alone.in_a_named_source(text) {
+            Some((field, name, table)) => vec![(field, name), ("table", table)],
+            None => vec![("path", text)],
+        };
+        let version = version.map(|it| (if is_a_time(it) { "as_of" } else { "version" }, it));
+        named
+            .into_iter()
+            .chain(version)
+            .map(|(field, value)| (field.into(), json!(value)))
+            .collect()
+    };
+    let is_a_version = |(table, version): &(&str, &str)| match alone.in_a_named_source(text) {
+        Some((field, ..)) => field == "catalog",
+        // The `@` of an Azure address has a path after it, and that of a file's name has an extension.
+        None if table.contains("://") => {
+            !version.contains('/')
+                && !alone.differ.stores.locate(text).is_ok_and(|it| it.looks_like_files())
+        }
+        None => !Path::new(text).exists() && Path::new(table).exists(),
+    };
+    fields(
+        text.rsplit_once('@')
+            .filter(is_a_version)
+            .map_or((text, None), |(table, version)| (table, Some(version))),
+    )
+}
+
+/// Whether it starts as `2026-12-24T` does. A day alone may be a tag.
+fn is_a_time(version: &str) -> bool {
+    version.starts_with(|it: char| it.is_ascii_digit())
+        && version.get(10..11) == Some("T")
+        && version.contains(':')
 }
 
 fn database_table(text: &str) -> Result<(String, String), &'static str> {

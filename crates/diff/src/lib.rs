@@ -29,7 +29,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use diffgate_engine::{Engine, Rules};
-use diffgate_files::Stores;
+use diffgate_files::{Catalogs, Stores};
 use diffgate_support::{MemoryPool, Resources, SpillDir, Watch};
 use diffgate_warehouses::Connections;
 
@@ -51,6 +51,7 @@ use self::source::PlannedSide;
 pub struct Differ {
     pub engine: Engine,
     pub stores: Stores,
+    pub catalogs: Catalogs,
     pub connections: Connections,
     pub projects: DbtProjects,
     pub memory: MemoryPool,
@@ -72,6 +73,8 @@ pub struct Order {
     pub auto_may_be_a_column: bool,
     /// For a table of a suite.
     pub fitting: Option<Fitting>,
+    /// The sources that its caller holds, since a table's log may lead to any store. `None` is all.
+    pub held: Option<BTreeSet<String>>,
 }
 
 /// An order that has been checked.
@@ -88,6 +91,7 @@ pub struct Diff {
     /// Whether side B is to be a track's next run.
     keeps_b: bool,
     is_rendered: bool,
+    held: Option<BTreeSet<String>>,
     auto_may_be_a_column: bool,
 }
 
@@ -103,14 +107,14 @@ impl Differ {
         let provisional =
             Order { request: order.request.clone().provisional(), ..Order::default() };
         let unfitted = Some(Box::new((order.request.clone(), fitting.clone())));
-        Ok(Diff { unfitted, ..validate::order(self, &provisional)? })
+        Ok(Diff { unfitted, held: order.held.clone(), ..validate::order(self, &provisional)? })
     }
 }
 
 /// The names of what a diff reads.
 #[derive(Default)]
 pub struct Reads {
-    /// Stores and connections.
+    /// Stores, catalogs and connections.
     pub sources: BTreeSet<String>,
     pub tracks: BTreeSet<String>,
 }

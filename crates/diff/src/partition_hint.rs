@@ -15,7 +15,8 @@ pub(crate) fn warnings(sides: [&OpenSide; 2], rules: &Rules) -> Vec<Warning> {
     };
     let mut warnings = Vec::new();
     for id in [A, B] {
-        let Some(file) = sides[id].source.describe().files.into_iter().next() else { continue };
+        let input = sides[id].source.describe();
+        let Some(file) = input.files.first().filter(|_| input.version.is_none()) else { continue };
         let table = sides[id].side.table.schema();
         let folders =
             file.path.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'));

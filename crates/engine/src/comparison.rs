@@ -11,6 +11,7 @@ use crate::segments::Segments;
 use crate::stages::ledger::Ledger;
 use crate::stages::list::{Showing, Wanted};
 use crate::stages::review::{self, Brief};
+use crate::stages::shared::Shared;
 use crate::stages::survey::{self, Finding};
 use crate::stages::{cancel, contest, crowd, judge, keep, list, scan};
 use crate::view::{View, row_id};
@@ -30,6 +31,7 @@ pub(crate) fn run(
     let views = [view(A)?, view(B)?];
     let schemas = views.each_ref().map(|view| view.schema.clone());
     let pairing = &Pairing::new(&schemas, rules.match_columns, &rules.ignore_columns)?;
+    warnings.extend(lineage::warning(pairing.columns.iter().map(|it| pairing.fields(it))));
     let redaction = &Redaction::new(&rules.redact, pairing, &schemas)?;
     let report = Report {
         schemas: redaction.schemas.clone(),
@@ -73,6 +75,7 @@ struct Matched<'c> {
     plan: Plan,
     ledger: Ledger<'c>,
     specimens: [Specimens; 2],
+    shared: Shared,
     warnings: Vec<Warning>,
 }
 
@@ -91,6 +94,7 @@ impl<'c> Comparison<'_, 'c> {
         // cells speak against that, their columns are surveyed, and the rows may be matched again.
         // Each round surveys at least one more column.
         survey::before_matching(context, &self.views, &mut plan, &mut warnings)?;
+        let mut shared = Shared::find(&self.views, &plan);
         loop {
             let is_whole = self.totals.is_none();
             let specimens = self.views.each_ref().map(|view| self.specimens(view, &plan, is_whole));
@@ -98,8 +102,14 @@ impl<'c> Comparison<'_, 'c> {
             views.iter_mut().for_each(|view| view.kept.clear());
 
             context.watch.enter(Phase::Reading);
-            let scanned =
-                scan::fingerprint(context, views, &plan, rules.max_input_rows, &specimens)?;
+            let scanned = scan::fingerprint(
+                context,
+                views,
+                &plan,
+                rules.max_input_rows,
+                &specimens,
+                &mut shared,
+            )?;
             let Some(scanned) = scanned else {
                 survey::against_types(context, views, &mut plan)?;
                 continue;
@@ -108,7 +118,13 @@ impl<'c> Comparison<'_, 'c> {
 
             context.watch.enter(Phase::Matching);
             let ledger = Ledger::new(context, &plan, rules, scanned.null_keys, scanned.numbering);
-            cancel::equal_rows(context, views, &plan, scanned.entries, &ledger)?;
+            let has_split_a_key =
+                cancel::equal_rows(context, views, &plan, scanned.entries, &ledger)?;
+            // The earliest copies of a row must pair, and a shared one may have taken their turn.
+            if has_split_a_key && !shared.is_empty() {
+                shared = Shared::default();
+                continue;
+            }
 
             context.watch.enter(Phase::Examining);
             keep::leftovers(context, views, &ledger)?;
@@ -121,7 +137,7 @@ impl<'c> Comparison<'_, 'c> {
                 if survey::after_judging(context, views, &mut plan, &ledger)?
                     == Finding::MatchesStand
                 {
-                    return Ok(Some(Matched { plan, ledger, specimens, warnings }));
+                    return Ok(Some(Matched { plan, ledger, specimens, shared, warnings }));
                 }
             }
         }
@@ -180,7 +196,7 @@ impl<'c> Comparison<'_, 'c> {
     }
 
     fn report_on(&mut self, matched: Matched<'c>, sink: &mut dyn Sink) -> Result<()> {
-        let Matched { plan, ledger, mut specimens, mut warnings } = matched;
+        let Matched { plan, ledger, mut specimens, shared, mut warnings } = matched;
         let (context, rules, redaction) = (self.context, self.rules, self.redaction);
         let quietly = Context { shows_progress: false, ..context };
         let counts = match self.totals {
@@ -218,6 +234,9 @@ impl<'c> Comparison<'_, 'c> {
         for side in [A, B] {
             if let Some(sampled) = self.specimens_of_a_sample(side, &plan)? {
                 specimens[side] = sampled;
+            }
+            if clusters::may_be_found(&counts, side) {
+                shared.draw(quietly, &self.views[side], &specimens[side])?;
             }
         }
         let (views, report) = (&mut self.views, &mut self.report);

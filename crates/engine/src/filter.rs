@@ -105,6 +105,12 @@ impl Predicate {
         Ok(predicate)
     }
 
+    /// For two predicates on one typed column.
+    pub fn tests_like(&self, other: &Predicate) -> bool {
+        (self.operator, &self.values, self.empty_is_null)
+            == (other.operator, &other.values, other.empty_is_null)
+    }
+
     /// Clears the rows that do not pass.
     pub fn narrow(&self, array: &dyn Array, passes: &mut [bool]) {
         let lens = self.lens();

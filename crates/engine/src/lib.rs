@@ -24,6 +24,7 @@ mod filter;
 mod fingerprint;
 mod kernels;
 mod keys;
+mod lineage;
 mod mismatch;
 mod names;
 mod outline;
@@ -55,6 +56,7 @@ pub use definition::{ColumnDefinition, Definition};
 pub use explain::{Cause, CauseKind, EXAMINED_ROWS, Explanation, Remedy};
 pub use filter::rows_that_pass;
 pub use keys::KeyReading;
+pub use lineage::{with_lineage, without_lineage};
 pub use mismatch::between_extensions;
 pub use names::{
     Names, bare as bare_name, find as find_column, loose as loose_name, loosely_equal, position_of,

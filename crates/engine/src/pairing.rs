@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use arrow_schema::{Field, FieldRef, SchemaRef};
 
 use crate::names::Names;
-use crate::{A, B, MatchColumns, Result, SchemaDiff, Type, mismatch, names};
+use crate::{A, B, MatchColumns, Result, SchemaDiff, Type, lineage, mismatch, names};
+
+const BY_NAME: [fn(&str) -> String; 2] = [str::to_owned, names::loose];
 
 /// Every column of both sides, once: A's in their order, then those that only B has.
 pub(crate) struct Pairing<'a> {
@@ -34,9 +36,10 @@ impl<'a> Pairing<'a> {
         ignored: &[String],
     ) -> Result<Pairing<'a>> {
         let fields = schemas.each_ref().map(|schema| &**schema.fields());
+        let names = || [names_of(fields[A]), lineage::names_as_in_a(fields)];
         let partners = match by {
-            MatchColumns::Name => partners_by_name(fields),
-            MatchColumns::Loose => loose_partners(&fields.map(names_of)),
+            MatchColumns::Name => partners_by(&names(), &BY_NAME),
+            MatchColumns::Loose => loose_partners(&names()),
             MatchColumns::Position => (0..fields[A].len().max(fields[B].len()))
                 .map(|at| fields.map(|fields| (at < fields.len()).then_some(at)))
                 .collect(),
@@ -96,7 +99,7 @@ impl<'a> Pairing<'a> {
 ///
 /// Names pair exactly first, and then but for letter case and outer spaces.
 pub(crate) fn partners_by_name(fields: [&[FieldRef]; 2]) -> Vec<[Option<usize>; 2]> {
-    partners_by(&fields.map(names_of), &[str::to_owned, names::loose])
+    partners_by(&fields.map(names_of), &BY_NAME)
 }
 
 /// The same for any names, which at last also pair without regard to spaces, `_` and `-`.

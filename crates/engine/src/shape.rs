@@ -7,7 +7,9 @@ use arrow_schema::{Field, FieldRef, Schema, SchemaRef};
 
 use crate::names::Names;
 use crate::types::is_within;
-use crate::{ErrorKind, MOST_LEVELS, Result, Side, SideId, Type, Warning, names, too_deep};
+use crate::{
+    ErrorKind, MOST_LEVELS, Result, Side, SideId, Type, Warning, names, too_deep, without_lineage,
+};
 
 /// Rows are reported by column name, so a second `total` becomes `total_2`.
 pub(crate) fn with_unique_names(
@@ -62,7 +64,8 @@ pub(crate) fn shape(side: &Side, fields: &[FieldRef]) -> Result<(Vec<usize>, Sch
             return Err(ErrorKind::InvalidRequest.error(detail));
         }
         check_comparable(field)?;
-        Ok(Field::clone(field).with_name(name).with_nullable(true))
+        let shaped = Field::clone(field).with_name(name).with_nullable(true);
+        Ok(if name == field.name() { shaped } else { without_lineage(shaped) })
     });
     let schema = Schema::new(shaped.collect::<Result<Vec<_>>>()?);
     Ok((sources, Arc::new(schema)))

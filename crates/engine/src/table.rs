@@ -41,6 +41,15 @@ pub trait Table: Send + Sync {
         0
     }
 
+    /// Parts with one identity, in any two tables, have the same cells in columns with one identity.
+    fn part_identity(&self, _part: usize) -> Option<[u8; 32]> {
+        None
+    }
+
+    fn column_identity(&self, _column: usize) -> Option<&str> {
+        None
+    }
+
     /// Reads `columns` of a part: all its rows, or only `rows`. Both lists ascend.
     ///
     /// A read of all rows may give any column as a dictionary, whose text may be in another layout.

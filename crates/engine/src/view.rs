@@ -109,6 +109,26 @@ impl<'c> View<'c> {
         self.table.likely_parts()
     }
 
+    pub fn part_identity(&self, part: usize) -> Option<[u8; 32]> {
+        self.table.part_identity(part)
+    }
+
+    pub fn column_identity(&self, column: usize) -> Option<&str> {
+        self.table.column_identity(self.sources[column])
+    }
+
+    /// Whether both let the same rows of a part through, if they share it.
+    pub fn filters_like(&self, other: &View) -> bool {
+        let are_alike = |(this, that): (&Predicate, &Predicate)| {
+            let column = self.table.column_identity(this.column);
+            column.is_some()
+                && column == other.table.column_identity(that.column)
+                && this.tests_like(that)
+        };
+        self.predicates.len() == other.predicates.len()
+            && self.predicates.iter().zip(&other.predicates).all(are_alike)
+    }
+
     pub fn is_filtered(&self) -> bool {
         !self.predicates.is_empty()
     }

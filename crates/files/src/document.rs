@@ -18,13 +18,16 @@ impl Location {
     pub fn document(&self, workspace: &Arc<Workspace>) -> Result<Document> {
         let missing = || ErrorKind::SourceNotFound.error("there is no such file");
         let file = self.named_file(workspace).and_then(|file| file.ok_or_else(missing));
-        let options = FileOptions { format: Some(Format::Json), ..FileOptions::default() };
-        let pinned = Pinned::new(file.map_err(|error| error.at(&self.path))?, &options, false)?;
-        pinned.content.whole().map(Document)
+        Document::new(file.map_err(|error| error.at(&self.path))?)
     }
 }
 
 impl Document {
+    pub(crate) fn new(file: Object) -> Result<Document> {
+        let options = FileOptions { format: Some(Format::Json), ..FileOptions::default() };
+        Pinned::new(file, &options, false)?.content.whole().map(Document)
+    }
+
     pub fn bytes(&self) -> u64 {
         self.0.size
     }
@@ -35,12 +38,13 @@ impl Document {
         let start = if self.0.read_up_to(0, mark)? == BYTE_ORDER_MARK { mark } else { 0 };
         self.0.decode(format_args!("it as {what}"), || {
             // The parser takes a byte at a time, which only this reader makes cheap.
-            serde_json::from_reader(BufReader::new(Stream::new(&self.0, start))).map_err(|error| {
-                match error.is_io() {
-                    true => std::io::Error::from(error).into(),
-                    false => error.into(),
-                }
-            })
+            serde_json::from_reader(BufReader::new(Stream::new(&self.0, start)))
+                .map_err(with_its_cause)
         })
     }
+}
+
+/// A failure of the reading itself is ours, and must keep its kind.
+pub(crate) fn with_its_cause(error: serde_json::Error) -> Box<dyn std::error::Error> {
+    if error.is_io() { std::io::Error::from(error).into() } else { error.into() }
 }

@@ -3,6 +3,7 @@
 //! - [`Stores`] decides what may be read, and turns a path into a [`Location`].
 //! - [`PinnedFiles`] is one version of each file there. Opened, it is a [`Dataset`], which joins the
 //!   files' tables into one and says what was [`Detected`].
+//! - A [`Lake`] is one [`Commit`] of a Delta or Iceberg table, at a location or in a [`Catalog`].
 //! - A folder or a file of several tables has an [`Entry`] for each.
 //! - A [`KeptFolder`] holds Parquet files that the service has written with [`ParquetWriter`].
 //! - A [`Workspace`] is what all the files of one job share.
@@ -23,6 +24,7 @@ mod index;
 mod ipc;
 mod json;
 mod kept;
+mod lake;
 mod object;
 mod omission;
 mod options;
@@ -49,6 +51,7 @@ pub use document::Document;
 pub use file::table_in_memory;
 pub use format::Format;
 pub use kept::{KeptFolder, checksum, damaged, kept_table};
+pub use lake::{Catalog, CatalogConfig, Catalogs, Commit, Lake, Reach};
 pub use object::Version;
 pub use omission::{HeaderGuess, LeftOut, LooksLike, Omission, Omitted};
 pub use options::{CsvOptions, Detected, EmptyRows, FileOptions, NO_QUOTE};

@@ -80,6 +80,7 @@ impl Fixture {
         let differ = Differ {
             engine: Engine::new(NonZeroUsize::MIN, 1, 64 << 20),
             stores: Stores::confined(dir.path(), &Default::default()).unwrap(),
+            catalogs: Default::default(),
             connections: Default::default(),
             projects: Default::default(),
             spill: SpillDir::new(dir.path().to_owned()),

@@ -1,5 +1,6 @@
 //! A worker: takes one queued job after another, and sees each to its end.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,7 +35,10 @@ const MEMORY_PER_BODY_BYTE: usize = 5;
 enum Task {
     Compare(Box<Order>),
     /// The tables of a suite.
-    List(Box<SuiteRequest>),
+    List {
+        request: Box<SuiteRequest>,
+        held: Option<BTreeSet<String>>,
+    },
 }
 
 /// What a task has made, before it is published.
@@ -128,8 +132,9 @@ async fn see_through(
             let _room = room;
             match task {
                 Task::Compare(order) => compare(&jobs, attempt, *order, &resources),
-                Task::List(request) => {
-                    let (listing, _room) = jobs.list_tables(attempt.job, &request, &resources)?;
+                Task::List { request, held } => {
+                    let (listing, _room) =
+                        jobs.list_tables(attempt.job, &request, held, &resources)?;
                     Ok(Product::Listed { listing, _room })
                 }
             }
@@ -185,12 +190,16 @@ async fn load(
     let room =
         resources.memory.reserve(Use::Requests, claimed.body_bytes * MEMORY_PER_BODY_BYTE).await;
     let body = persist(jobs, || jobs.queue.body(claimed.attempt)).await?;
-    let Body { request, is_rendered, fitting } =
+    let Body { request, is_rendered, fitting, held } =
         body.ok_or_else(|| Code::Cancelled.problem("the job has ended"))?;
     let (kind, track) = (claimed.kind, claimed.track.clone());
     let task = blocking(move || {
+        let held = held.map(|it| serde_json::from_str(&it)).transpose().map_err(Fault::from)?;
         if kind == JobKind::Suite {
-            return Ok(Task::List(Box::new(SuiteRequest::parse(request.as_bytes())?)));
+            return Ok(Task::List {
+                request: Box::new(SuiteRequest::parse(request.as_bytes())?),
+                held,
+            });
         }
         let fitting = fitting.map(|it| parse(it.as_bytes())).transpose()?;
         let (request, is_rendered) = (DiffRequest::parse(request.as_bytes())?, is_rendered == 1);
@@ -199,6 +208,7 @@ async fn load(
             track,
             is_rendered,
             fitting,
+            held,
             ..Order::default()
         })))
     });
@@ -241,10 +251,10 @@ fn compare(
     let (quota, watch) = (&Quota::new(jobs.settings.max_stored_bytes), &*resources.watch);
     let mut writer = RowWriter::new(jobs.store.folder(attempt, FolderKind::Rows), quota, watch);
     let tracks = TracksOfAttempt { jobs, attempt, quota, watch };
-    let DiffOutput { result, layout, snapshot, fitted } =
+    let DiffOutput { result, layout, snapshot, fitted, stores_reached } =
         jobs.differ.run(diff, resources, &tracks, &mut writer)?;
     let run = track.zip(snapshot).map(|(track, snapshot)| NewRun { track, snapshot, keep });
-    let success = Success { result, manifest: writer.finish(layout), run, fitted };
+    let success = Success { result, manifest: writer.finish(layout), run, fitted, stores_reached };
     Ok(Product::Compared(Ending::Succeeded(Box::new(success))))
 }
 

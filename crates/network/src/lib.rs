@@ -1,5 +1,8 @@
-//! What every client of another process shares: the stores, the warehouses, the job database and
-//! the webhooks.
+//! What every client of another process shares: the stores, the catalogs, the warehouses, the job
+//! database and the webhooks.
+
+pub mod http;
+pub mod oauth;
 
 use diffgate_support::{Result, Watch};
 use tokio::runtime::Handle;

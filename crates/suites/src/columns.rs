@@ -76,6 +76,7 @@ impl Planner<'_> {
         let order = Order {
             request: self.options.request(own, sides)?,
             fitting: Some(Fitting::default()),
+            held: self.held.clone(),
             ..Order::default()
         };
         let names =

@@ -10,7 +10,7 @@ use diffgate_files::{Entry, Holds, Workspace};
 use diffgate_support::{ErrorKind, Result};
 
 use crate::plan::Found;
-use crate::planner::{Place, Planner, on_a_connection};
+use crate::planner::{Place, Planner, in_a_catalog, on_a_connection};
 use crate::{Record, State};
 
 /// One name on one side.
@@ -110,6 +110,12 @@ fn list(place: &Place, workspace: &Arc<Workspace>) -> Result<Vec<Listed>> {
             for name in connection.tables(schema, workspace.watch())? {
                 let side = on_a_connection(connection, schema.qualify(connection, &name));
                 by_name.entry(name).or_default().push(Ok(side));
+            }
+        }
+        Place::Namespace(catalog, namespace) => {
+            for name in catalog.tables(namespace, workspace.watch())? {
+                let side = (!name.contains('.')).then(|| in_a_catalog(catalog, namespace, &name));
+                by_name.entry(name).or_default().push(side.ok_or("its name has a dot"));
             }
         }
         Place::Path(path, location) => {

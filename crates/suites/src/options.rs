@@ -13,8 +13,8 @@ const OF_A_PAIRING: [&str; 2] = ["name_b", "skip"];
 const OF_ONE_DIFF: [&str; 8] =
     ["path_a", "path_b", "table_a", "table_b", "b_db", "source", "against", "keep"];
 const OF_THE_SUITE: [&str; 2] = ["labels", "notify"];
-const OF_A_SOURCE: [&str; 8] =
-    ["path", "connection", "query", "cte", "columns", "rows", "track", "run"];
+const OF_A_SOURCE: [&str; 9] =
+    ["path", "connection", "catalog", "query", "cte", "columns", "rows", "track", "run"];
 /// They only make sense together, so a table that says how to match its rows overrides them all.
 const OF_MATCHING: [&str; 3] = ["mode", "on", "duplicates"];
 
@@ -69,7 +69,7 @@ impl<'r> Options<'r> {
             }
         }
         let mut request = DiffRequest::parse(raw(&fields)?.get().as_bytes())?;
-        for ((name, side), Side { path, connection, table, .. }) in
+        for ((name, side), Side { path, connection, catalog, table, .. }) in
             [("a", &mut request.a), ("b", &mut request.b)].into_iter().zip(sides)
         {
             let given = side.take().unwrap_or_default();
@@ -78,7 +78,13 @@ impl<'r> Options<'r> {
                     "picks from a file in a folder, and this side has no such files. Leave it out";
                 return Err(Problem::field(format!("/{name}/table"), why));
             }
-            *side = Some(Side { path, connection, table: table.or(given.table.clone()), ..given });
+            *side = Some(Side {
+                path,
+                connection,
+                catalog,
+                table: table.or(given.table.clone()),
+                ..given
+            });
         }
         request.match_columns.get_or_insert(MatchColumns::Loose);
         Ok(request)

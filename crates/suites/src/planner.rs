@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use diffgate_diff::request::Side;
 use diffgate_diff::{Code, Differ, Fitting, Order, Problem};
-use diffgate_files::Location;
+use diffgate_files::{Catalog, Location};
 use diffgate_warehouses::{Connection, SchemaName};
 use glob::Pattern;
 
@@ -26,6 +26,7 @@ pub struct Planner<'r> {
     pub(crate) options: Options<'r>,
     pub(crate) include: Option<Patterns>,
     pub(crate) exclude: Patterns,
+    pub(crate) held: Option<BTreeSet<String>>,
     /// The longest `timeout_seconds` of any table.
     pub longest_timeout: Option<u64>,
 }
@@ -39,6 +40,7 @@ pub(crate) enum Subject {
 /// Where one side's tables are.
 pub(crate) enum Place {
     Schema(Arc<Connection>, SchemaName),
+    Namespace(Arc<Catalog>, String),
     Path(String, Location),
 }
 
@@ -75,25 +77,33 @@ impl<'r> Planner<'r> {
                 .map(|it| Patterns::new(it, "/include"))
                 .transpose()?,
             exclude: Patterns::new(request.exclude.as_deref().unwrap_or_default(), "/exclude")?,
+            held: None,
             longest_timeout: None,
         };
         planner.check_the_tables()?;
         Ok(planner)
     }
 
-    /// The stores and connections that it reads.
+    /// See [`Order::held`].
+    pub fn for_a_key_that_holds(self, held: Option<BTreeSet<String>>) -> Planner<'r> {
+        Planner { held, ..self }
+    }
+
+    /// The stores, catalogs and connections that it reads.
     pub fn sources(&self) -> BTreeSet<String> {
-        let locations = match &self.subject {
-            Subject::Places(places) => {
-                Vec::from_iter(places.iter().filter_map(|place| match place {
-                    Place::Path(_, location) => Some(location),
-                    Place::Schema(..) => None,
-                }))
-            }
-            Subject::Dbt { manifests, .. } => manifests.iter().collect(),
+        let of_a_place = |place: &Place| match place {
+            Place::Schema(connection, _) => vec![connection.name.clone()],
+            Place::Namespace(catalog, _) => vec![catalog.name.clone()],
+            Place::Path(_, location) => location.stores.clone(),
         };
-        let stores = locations.into_iter().flat_map(|location| location.stores.clone());
-        stores.chain(self.connections().into_iter().map(|it| it.name.clone())).collect()
+        match &self.subject {
+            Subject::Places(places) => places.iter().flat_map(of_a_place).collect(),
+            Subject::Dbt { connection, manifests } => manifests
+                .iter()
+                .flat_map(|it| it.stores.clone())
+                .chain([connection.name.clone()])
+                .collect(),
+        }
     }
 
     pub(crate) fn connections(&self) -> Vec<&Connection> {
@@ -101,7 +111,7 @@ impl<'r> Planner<'r> {
             Subject::Places(places) => {
                 Vec::from_iter(places.iter().filter_map(|place| match place {
                     Place::Schema(connection, _) => Some(&**connection),
-                    Place::Path(..) => None,
+                    Place::Namespace(..) | Place::Path(..) => None,
                 }))
             }
             Subject::Dbt { connection, .. } => vec![connection],
@@ -123,6 +133,7 @@ impl<'r> Planner<'r> {
         let stand_ins = match &self.subject {
             Subject::Places(places) => places.each_ref().map(|place| match place {
                 Place::Schema(connection, _) => on_a_connection(connection, "t".into()),
+                Place::Namespace(catalog, namespace) => in_a_catalog(catalog, namespace, "t"),
                 Place::Path(path, _) => Side { path: Some(path.clone()), ..Side::default() },
             }),
             Subject::Dbt { connection, .. } => {
@@ -198,20 +209,43 @@ pub(crate) fn on_a_connection(connection: &Connection, table: String) -> Side {
     Side { connection: Some(connection.name.clone()), table: Some(table), ..Side::default() }
 }
 
+pub(crate) fn in_a_catalog(catalog: &Catalog, namespace: &str, table: &str) -> Side {
+    Side {
+        catalog: Some(catalog.name.clone()),
+        table: Some(format!("{namespace}.{table}")),
+        ..Side::default()
+    }
+}
+
 fn place(differ: &Differ, side: &SuiteSide, at: &str) -> Result<Place, Problem> {
     match side {
-        SuiteSide { connection: Some(name), schema, path: None } => {
+        SuiteSide { connection: Some(name), schema, path: None, catalog: None } => {
             let connection = connection(differ, name, at)?;
             let schema = schema.as_ref().map(|name| SchemaName::new(&connection, name)).transpose();
             let schema = schema.map_err(|why| Problem::field(format!("{at}/schema"), why))?;
             Ok(Place::Schema(connection, schema.unwrap_or_default()))
         }
-        SuiteSide { connection: None, schema: None, path: Some(path) } => {
+        SuiteSide {
+            catalog: Some(name),
+            schema: Some(namespace),
+            connection: None,
+            path: None,
+        } => {
+            if namespace.split('.').any(str::is_empty) {
+                return Err(Problem::field(
+                    format!("{at}/schema"),
+                    "must be a namespace, with dots between its levels",
+                ));
+            }
+            Ok(Place::Namespace(differ.catalog(name, at)?, namespace.clone()))
+        }
+        SuiteSide { connection: None, schema: None, path: Some(path), catalog: None } => {
             Ok(Place::Path(path.clone(), differ.locate(path, &format!("{at}/path"))?))
         }
-        _ => {
-            Err(Problem::field(at, "give a `path`, or else a `connection` and perhaps a `schema`"))
-        }
+        _ => Err(Problem::field(
+            at,
+            "give a `path`; a `connection` and perhaps a `schema`; or a `catalog` and a `schema`",
+        )),
     }
 }
 

@@ -54,13 +54,15 @@ pub struct SuiteRequest {
     pub notify: Option<Vec<String>>,
 }
 
-/// The tables and views of a `connection`, or the tables at a `path`.
+/// The tables and views of a `connection`, the tables of an Iceberg `catalog`, or the tables at a `path`.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SuiteSide {
     pub connection: Option<String>,
-    /// `SCHEMA` or `CATALOG.SCHEMA`, quoted as in its SQL. Default: the connection's own.
+    pub catalog: Option<String>,
+    /// A catalog's namespace. On a connection, `SCHEMA` or `CATALOG.SCHEMA`, quoted as in its SQL, and by
+    /// default its own.
     pub schema: Option<String>,
     /// A folder, for each file and subfolder in it; a workbook, for its sheets; or a SQLite file.
     pub path: Option<String>,

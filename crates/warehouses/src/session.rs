@@ -1,19 +1,16 @@
 //! What each kind of warehouse must be able to do.
 
 use std::fmt::Display;
-use std::time::Duration;
 
 use arrow_array::ArrayRef;
 use diffgate_engine::Definition;
+pub(crate) use diffgate_network::http::{PATIENCE, unauthorized, unavailable};
 use diffgate_support::{Error, ErrorKind, Result, Watch};
 use tokio::runtime::Handle;
 
 use crate::catalog::{SchemaName, TableName};
 use crate::column::Column;
 use crate::{Omission, Subject};
-
-/// How long a connection, a ping or a cancel may take.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(15);
 
 /// The size that a connector aims its batches at.
 pub(crate) const BATCH_BYTES: usize = 1 << 20;
@@ -79,16 +76,6 @@ impl Call<'_> {
 pub(crate) async fn promptly<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let late = |_| Err(unavailable(format!("no answer in {} s", PATIENCE.as_secs())));
     tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(late)
-}
-
-pub(crate) fn unavailable(cause: impl Display) -> Error {
-    let detail = "the warehouse did not answer as it should. Try again";
-    ErrorKind::SourceUnavailable.error(detail).quoting(cause)
-}
-
-pub(crate) fn unauthorized(cause: impl Display) -> Error {
-    let detail = "the warehouse refused the connection's credentials. Check them and their rights";
-    ErrorKind::SourceUnreadable.error(detail).quoting(cause)
 }
 
 pub(crate) fn not_found(message: impl Display) -> Error {

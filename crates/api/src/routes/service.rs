@@ -23,10 +23,10 @@ struct Store {
     /// The root, where relative paths start, is `local`.
     #[schema(examples("lake"))]
     name: String,
-    /// `file`, `s3`, `gcs` or `azure`.
+    /// `file`, `s3`, `gcs` or `azure`; or `catalog`, for an Iceberg catalog.
     #[schema(examples("s3"))]
     kind: &'static str,
-    /// What a path must start with. Null for the root.
+    /// What a path must start with. Null for the root and for a catalog.
     #[schema(examples("s3://lake/exports/"))]
     url: Option<String>,
 }
@@ -40,16 +40,24 @@ pub(crate) struct Health {
 
 /// List stores
 ///
-/// The root and the configured stores, with none of their secrets.
+/// The root, and the configured stores and catalogs, with none of their secrets.
 #[utoipa::path(
     get, path = "/stores", tag = "service",
     responses((status = 200, description = "The stores.", body = StoreList))
 )]
 pub(crate) async fn list_stores(State(app): State<App>, Extension(caller): Who) -> Json<StoreList> {
-    let stores =
-        app.jobs.differ().stores.summaries().into_iter().filter(|it| caller.holds(&it.name));
-    let items = stores.map(|StoreSummary { name, kind, url }| Store { name, kind, url });
-    Json(StoreList { items: items.collect() })
+    let differ = app.jobs.differ();
+    let stores = differ
+        .stores
+        .summaries()
+        .into_iter()
+        .map(|StoreSummary { name, kind, url }| Store { name, kind, url });
+    let catalogs = differ.catalogs.iter().map(|it| Store {
+        name: it.name.clone(),
+        kind: "catalog",
+        url: None,
+    });
+    Json(StoreList { items: stores.chain(catalogs).filter(|it| caller.holds(&it.name)).collect() })
 }
 
 /// Liveness

@@ -141,6 +141,12 @@ fn counts_of(it: &Segment) -> [u64; 5] {
 }
 
 fn place(input: &Input) -> String {
+    if let Some((table, version)) =
+        input.table.as_ref().zip(input.version.as_ref().filter(|it| !it.is_null()))
+    {
+        let catalog = input.catalog.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
+        return format!("{table}{catalog} at version {}", version.to_string().trim_matches('"'));
+    }
     match (&input.connection, input.track.as_ref().zip(input.run), input.files.first()) {
         (Some(connection), ..) => {
             format!("{} on {connection}", input.table.as_deref().unwrap_or("a query"))
@@ -150,7 +156,7 @@ fn place(input: &Input) -> String {
             format!("{} and {} more", file.path, input.file_count - 1)
         }
         (.., Some(file)) => file.path.clone(),
-        _ => "rows in the request".into(),
+        _ => input.table.clone().unwrap_or("rows in the request".into()),
     }
 }
 

@@ -9,6 +9,7 @@ mod key;
 mod parse;
 mod run;
 mod side;
+mod version;
 
 use std::collections::BTreeMap;
 
@@ -24,6 +25,7 @@ pub use key::On;
 pub use parse::{object, parse};
 pub use run::RunName;
 pub use side::*;
+pub use version::TableVersion;
 
 /// Two sides, and the rules by which to compare them.
 ///

@@ -18,13 +18,20 @@ use super::RunName;
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Side {
-    /// A file, a folder or a glob: under the server's root, or as a URL under one of its stores.
+    /// A file, a folder, a glob, a Delta or Iceberg table, or an Iceberg metadata file: under the server's root, or as a URL under one of its stores.
     pub path: Option<String>,
     /// The name of one of the server's connections.
     pub connection: Option<String>,
+    /// The name of one of the server's Iceberg catalogs. `table` is then `NAMESPACE.TABLE`.
+    pub catalog: Option<String>,
     /// On a connection, `TABLE`, `SCHEMA.TABLE` or `CATALOG.SCHEMA.TABLE`, quoted as in its SQL.
     /// With a `path`, a workbook's sheet or a SQLite file's table, needed where the file has several.
     pub table: Option<String>,
+    /// Of a Delta or Iceberg table. Default: the newest.
+    pub version: Option<super::TableVersion>,
+    /// In place of `version`, the newest commit at or before this time. One with no zone is in UTC.
+    #[schema(examples("2026-12-24T06:00:00Z"))]
+    pub as_of: Option<String>,
     /// One read-only statement, on a connection that has `allow_sql`.
     pub query: Option<String>,
     /// One of the query's CTEs, to read in place of the whole query.

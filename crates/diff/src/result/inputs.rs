@@ -21,10 +21,10 @@ pub struct Inputs {
 /// What was read for one side. Of many files, the first stands for how all were read.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Input {
-    /// A side's `format`, its connection's kind, `inline` for rows given in the request, or `track`.
+    /// A side's `format`, `delta`, `iceberg`, its connection's kind, `inline` for rows given in the request, or `track`.
     #[schema(examples("csv"))]
     pub format: String,
-    /// Less those that the filter ruled out by their folders' names.
+    /// Less those that the filter ruled out by their folders' names, or by a table's log.
     pub file_count: u64,
     /// The first 100.
     pub files: Vec<InputFile>,
@@ -34,8 +34,13 @@ pub struct Input {
     /// The track, and which of its runs was read.
     pub track: Option<String>,
     pub run: Option<u64>,
-    /// The sheet or the table.
+    /// The sheet or the table. For a lake table, its path or its name in the `catalog`.
     pub table: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub catalog: Option<String>,
+    /// Of a lake table: Delta's version as a number, or Iceberg's snapshot id as a string.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<serde_json::Value>,
     /// `gzip` or `zstd`.
     pub compression: Option<String>,
     #[schema(examples("utf-8"))]
@@ -75,13 +80,9 @@ impl Input {
 
     pub(crate) fn of_files(files: &Dataset) -> Input {
         let detected = files.detected();
-        let file =
-            |Version { path, bytes, etag, modified }| InputFile { path, bytes, etag, modified };
         let character =
             |byte| if byte == NO_QUOTE { String::new() } else { char::from(byte).into() };
         Input {
-            file_count: files.versions.len() as u64,
-            files: files.versions.iter().take(MOST_LISTED_FILES).cloned().map(file).collect(),
             table: detected.table,
             compression: detected.compression.map(str::to_owned),
             encoding: detected.encoding.map(|it| it.name().to_lowercase()),
@@ -89,7 +90,17 @@ impl Input {
             quote: detected.quote.map(character),
             escape: detected.escape.map(character),
             skip_rows: detected.skip_rows,
-            ..Input::new(files.format.name())
+            ..Input::new(files.format.name()).with_files(&files.versions)
+        }
+    }
+
+    pub(crate) fn with_files(self, all: &[Version]) -> Input {
+        let file =
+            |Version { path, bytes, etag, modified }| InputFile { path, bytes, etag, modified };
+        Input {
+            file_count: all.len() as u64,
+            files: all.iter().take(MOST_LISTED_FILES).cloned().map(file).collect(),
+            ..self
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod fit;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use diffgate_engine::*;
@@ -27,6 +28,8 @@ pub struct DiffOutput {
     pub snapshot: Option<Snapshot>,
     /// If the order had a fitting.
     pub fitted: Option<Fitted>,
+    /// The stores to which a table's log has led.
+    pub stores_reached: BTreeSet<String>,
 }
 
 impl Differ {
@@ -38,8 +41,8 @@ impl Differ {
         tracks: &dyn Tracks,
         sink: &mut dyn Sink,
     ) -> Result<DiffOutput, Problem> {
-        let workspace = &Workspace::new(resources.clone());
-        let (mut job, opening) = Job::new(self, diff, workspace, tracks);
+        let (workspace, held) = (&Workspace::new(resources.clone()), diff.held.clone());
+        let (mut job, opening) = Job::new(self, diff, workspace, tracks, held.as_ref());
         let steps = |job: &mut Job| {
             job.open(opening)?;
             let report = job.with_sure_columns(|job| {
@@ -57,8 +60,8 @@ impl Differ {
 
     /// Opens the sides, and gives the names of all their columns.
     pub fn column_names(&self, diff: Diff, resources: &Resources) -> Result<Vec<String>, Problem> {
-        let workspace = &Workspace::new(resources.clone());
-        let (mut job, opening) = Job::new(self, diff, workspace, &NoTracks);
+        let (workspace, held) = (&Workspace::new(resources.clone()), diff.held.clone());
+        let (mut job, opening) = Job::new(self, diff, workspace, &NoTracks, held.as_ref());
         let opened = job.open(opening).and_then(|()| job.confirm_columns());
         opened.map_err(|error| privacy::problem_of(&job.rules, error))?;
         Ok(job.sides.iter().flat_map(OpenSide::column_names).collect())
@@ -99,12 +102,19 @@ impl<'j> Job<'j> {
         diff: Diff,
         workspace: &'j Arc<Workspace>,
         tracks: &'j dyn Tracks,
+        held: Option<&'j BTreeSet<String>>,
     ) -> (Job<'j>, Opening) {
         let Diff { sides, null_equals_empty, is_rendered, .. } = diff;
         let wants_definitions = diff.compares_definitions || diff.unfitted.is_some();
         let job = Job {
             differ,
-            surroundings: Surroundings { workspace, tracks, wants_definitions },
+            surroundings: Surroundings {
+                workspace,
+                tracks,
+                stores: &differ.stores,
+                held,
+                wants_definitions,
+            },
             rules: diff.rules,
             gate: diff.gate,
             pushdown: diff.pushdown,
@@ -285,7 +295,9 @@ impl<'j> Job<'j> {
         result.gate = self.gate.judge(&result, report, &self.rules)?;
         let layout = Layout::new(report, [a, b].map(|side| !side.source.has_an_order()));
         let fitted = self.fit.take().map(|fit| fit.finish());
-        Ok(DiffOutput { result, layout, snapshot: self.snapshot.take(), fitted })
+        let stores_reached =
+            self.sides.iter().flat_map(|side| side.source.stores_reached()).collect();
+        Ok(DiffOutput { result, layout, snapshot: self.snapshot.take(), fitted, stores_reached })
     }
 
     /// How the sides' definitions differ, or else a warning that one has none.

@@ -1,14 +1,15 @@
-//! A side that is a file, a folder or a glob.
+//! A side that is a path: a file, a folder or a glob, unless it proves to be a lake table.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use diffgate_engine::{DecimalMark, Definition, Notation, Side, Table, Warning};
 use diffgate_files::{
-    Dataset, FileOptions, Format, Location, NullSpellings, PinnedFiles, Workspace,
+    Commit, Dataset, FileOptions, Format, Lake, Location, NullSpellings, PinnedFiles, Workspace,
 };
 use diffgate_support::{ErrorKind, Result};
 
+use super::lake::PinnedLake;
 use super::{PinnedSource, Shape, Source, Surroundings};
 use crate::Reads;
 use crate::omissions::{FirstRows, SetAside};
@@ -17,6 +18,7 @@ use crate::result::Input;
 pub(crate) struct Files {
     pub location: Location,
     pub options: FileOptions,
+    pub commit: Commit,
 }
 
 struct Pinned {
@@ -37,20 +39,42 @@ impl Source for Files {
         shape: &Shape,
         surroundings: Surroundings,
     ) -> Result<Option<Box<dyn PinnedSource>>> {
-        let Files { location, options } = *self;
-        let files = PinnedFiles::new(
-            location,
-            &options,
-            &shape.filter,
-            shape.notation,
-            surroundings.workspace,
-        )?;
-        Ok(Some(Box::new(Pinned {
-            format: files.format(),
-            options,
-            unopened: Some(files),
-            dataset: None,
-        })))
+        // Looking for a log takes calls to the store, which a plain file is spared.
+        let is_likely_plain = self.commit == Commit::Newest && self.location.looks_like_files();
+        if !is_likely_plain && let Some(lake) = self.as_a_lake(shape, surroundings)? {
+            return Ok(Some(lake));
+        }
+        let Files { location, options, .. } = &*self;
+        match PinnedFiles::new(location.clone(), options, &shape.filter, shape.notation, surroundings.workspace) {
+            Err(error) if is_likely_plain && error.kind == ErrorKind::SourceUnreadable => {
+                self.as_a_lake(shape, surroundings)?.ok_or(error).map(Some)
+            }
+            Err(error) => Err(error),
+            Ok(_) if self.commit != Commit::Newest => Err(ErrorKind::InvalidRequest
+                .error("`version` and `as_of` need a Delta or Iceberg table, and this has the log of neither")
+                .at(location.path())),
+            Ok(files) => Ok(Some(Box::new(Pinned { format: files.format(), options: self.options, unopened: Some(files), dataset: None }))),
+        }
+    }
+}
+
+impl Files {
+    fn as_a_lake(
+        &self,
+        shape: &Shape,
+        surroundings: Surroundings,
+    ) -> Result<Option<Box<dyn PinnedSource>>> {
+        let Some(lake) = Lake::at(&self.location, &self.commit, surroundings.reach(shape))? else {
+            return Ok(None);
+        };
+        let name = self.location.path().to_owned();
+        if self.options.misfit(Format::Parquet).is_some()
+            || self.options.format.is_some_and(|it| it != Format::Parquet)
+        {
+            let detail = "this is a Delta or Iceberg table, which takes no `format`, `table` or `read`. Leave those out";
+            return Err(ErrorKind::InvalidRequest.error(detail).at(name));
+        }
+        Ok(Some(Box::new(PinnedLake { lake, catalog: None, name })))
     }
 }
 

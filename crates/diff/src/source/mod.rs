@@ -9,6 +9,7 @@ mod connection;
 mod fetch;
 mod files;
 mod inline;
+mod lake;
 mod side;
 mod snapshot;
 mod track;
@@ -17,7 +18,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use diffgate_engine::{Condition, Definition, Notation, Side, Table, Warning};
-use diffgate_files::{NullSpellings, Workspace};
+use diffgate_files::{NullSpellings, Stores, Workspace};
 use diffgate_support::Result;
 use diffgate_warehouses::Relation;
 
@@ -25,6 +26,7 @@ pub(crate) use connection::{OnAConnection, Statement};
 pub(crate) use fetch::fetch;
 pub(crate) use files::Files;
 pub(crate) use inline::Inline;
+pub(crate) use lake::InACatalog;
 pub(crate) use side::{OpenSide, PlannedSide, settle_nulls};
 pub use snapshot::Snapshot;
 pub use track::{NoTracks, Run, Tracks};
@@ -121,6 +123,11 @@ pub(crate) trait PinnedSource: Send + Sync {
         None
     }
 
+    /// The stores to which its log has led. The request need not have named them.
+    fn stores_reached(&self) -> BTreeSet<String> {
+        BTreeSet::new()
+    }
+
     /// The record of its run, if it is one.
     fn snapshot(&self) -> Option<&Snapshot> {
         None
@@ -132,6 +139,9 @@ pub(crate) trait PinnedSource: Send + Sync {
 pub(crate) struct Surroundings<'j> {
     pub workspace: &'j Arc<Workspace>,
     pub tracks: &'j dyn Tracks,
+    pub stores: &'j Stores,
+    /// See [`crate::Order::held`].
+    pub held: Option<&'j BTreeSet<String>>,
     /// Asking a warehouse for them takes further statements.
     pub wants_definitions: bool,
 }

@@ -73,6 +73,7 @@ pub(crate) fn order(differ: &Differ, order: &Order) -> Result<Diff, Problem> {
         unfitted: None,
         keeps_b: order.track.is_some(),
         is_rendered: order.is_rendered,
+        held: order.held.clone(),
         auto_may_be_a_column: order.auto_may_be_a_column,
     })
 }

@@ -42,7 +42,7 @@ pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
     }
     let options = FileOptions {
         format: side.format.map(Into::into),
-        table: side.table.clone().filter(|_| side.connection.is_none()),
+        table: side.table.clone().filter(|_| side.connection.is_none() && side.catalog.is_none()),
         encoding: encoding.flatten(),
         csv: CsvOptions {
             delimiter,

@@ -1,14 +1,16 @@
 //! A request's side as a source that can be opened.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use diffgate_engine::{self as engine, Notation};
-use diffgate_files::Location;
+use diffgate_files::{Catalog, Commit, Location};
 use serde_json::Value as Json;
 
+use super::excuses::instant;
 use super::{Checked, Faults, Rejected, track};
 use crate::request::*;
-use crate::source::{Files, Inline, PlannedSide, Shape, Source, TrackRun};
+use crate::source::{Files, InACatalog, Inline, PlannedSide, Shape, Source, TrackRun};
 use crate::{Code, Differ, Problem};
 
 /// A list for `in` is parsed into a tree of values, many times its own size.
@@ -65,13 +67,35 @@ pub(super) fn check(
         (side.connection.is_none() && side.query.is_some(), "`query` needs a `connection`"),
         (side.connection.is_none() && side.order_by.is_some(), "`order_by` needs a `connection`"),
         (side.query.is_none() && side.cte.is_some(), "`cte` needs a `query`"),
+        (side.version.is_some() && side.as_of.is_some(), "give `version` or `as_of`, not both"),
+        (
+            (side.version.is_some() || side.as_of.is_some())
+                && side.path.is_none()
+                && side.catalog.is_none(),
+            "`version` and `as_of` need a `path` or a `catalog`",
+        ),
         (side.track.is_some() != side.run.is_some(), "give `track` and `run` together"),
     ];
     if let Some((_, why)) = misplaced.iter().find(|(is_wrong, _)| *is_wrong) {
         return Err(faults.reject(at, *why));
     }
 
+    let commit = commit(side).map_err(|why| faults.reject(format!("{at}/as_of"), why))?;
     let source: Box<dyn Source> = match (&side.path, &side.connection, &side.columns, &side.rows) {
+        (None, None, None, None) if side.catalog.is_some() && side.track.is_none() => {
+            let table = side.table.clone().filter(|it| is_a_table_of_a_catalog(it));
+            let table = table
+                .ok_or_else(|| faults.reject(format!("{at}/table"), "must be NAMESPACE.TABLE"))?;
+            let catalog = differ
+                .catalog(side.catalog.as_deref().unwrap_or_default(), &at)
+                .map_err(Rejected::NotAllowed)?;
+            Box::new(InACatalog { catalog, table, commit })
+        }
+        _ if side.catalog.is_some() => {
+            return Err(
+                faults.reject(at, "a `catalog` goes with a `table`, and with no other source")
+            );
+        }
         (None, None, None, None) if side.track.is_some() => {
             let (track, run) = side.track.clone().zip(side.run).ok_or(Rejected::AtFault)?;
             track::check_name(&track).map_err(|why| faults.reject(at + "/track", why))?;
@@ -86,7 +110,7 @@ pub(super) fn check(
         }
         (Some(path), None, None, None) => {
             let location = differ.locate(path, &path_at).map_err(Rejected::NotAllowed)?;
-            Box::new(Files { location, options })
+            Box::new(Files { location, options, commit })
         }
         (None, Some(name), None, None) => {
             Box::new(super::connection::check(differ, name, side, is_rendered, &at, faults)?)
@@ -98,14 +122,43 @@ pub(super) fn check(
         _ => {
             return Err(faults.reject(
                 at,
-                "give one of a `path`, a `connection`, a `track`, or `columns` and `rows`",
+                "give one of a `path`, a `connection`, a `catalog`, a `track`, or `columns` and `rows`",
             ));
         }
     };
     Ok(PlannedSide { source, shape })
 }
 
+fn commit(Side { version, as_of, .. }: &Side) -> Result<Commit, &'static str> {
+    let named = version.as_ref().map(|version| match version {
+        TableVersion::Number(number) => number.to_string(),
+        TableVersion::Text(text) => text.clone(),
+    });
+    match (named, as_of) {
+        (Some(name), _) => Ok(name
+            .strip_prefix('-')
+            .and_then(|it| it.parse().ok())
+            .map_or(Commit::Named(name), Commit::Back)),
+        (None, Some(time)) => {
+            instant(time).map(Commit::AsOf).ok_or("must be a time such as 2026-12-24T06:00:00Z")
+        }
+        (None, None) => Ok(Commit::Newest),
+    }
+}
+
+fn is_a_table_of_a_catalog(name: &str) -> bool {
+    is_a_path(name) && name.contains('.') && name.split('.').all(|level| !level.is_empty())
+}
+
 impl Differ {
+    /// For the side that stands `at` a place in the caller's body.
+    pub fn catalog(&self, name: &str, at: &str) -> Result<Arc<Catalog>, Problem> {
+        self.catalogs
+            .get(name)
+            .cloned()
+            .map_err(|why| Code::UnknownConnection.of_field(format!("{at}/catalog"), why))
+    }
+
     /// For a path that stands `at` a place in the caller's body.
     pub fn locate(&self, path: &str, at: &str) -> Result<Location, Problem> {
         if !is_a_path(path) {

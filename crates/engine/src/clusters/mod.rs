@@ -21,7 +21,7 @@ use crate::plan::{Column, Plan};
 use crate::stages::fetch::{BucketId, fetch, filled_buckets, picks_of};
 use crate::stages::ledger::{Ledger, Pick, Picks};
 use crate::view::View;
-use crate::{A, B, Condition, Counts, Kind, Result, Type};
+use crate::{A, B, Condition, Counts, Kind, Result, SideId, Type};
 
 /// Fewer rows of a kind could gather by chance, wherever they are.
 const LEAST_ROWS: usize = 3;
@@ -37,6 +37,11 @@ pub struct Cluster {
     /// The part of all the side's rows that is inside.
     pub base_share: f64,
     pub is_base_sampled: bool,
+}
+
+/// Whether enough rows differ, of some kind that is examined in this side.
+pub(crate) fn may_be_found(counts: &Counts, side: SideId) -> bool {
+    counts.only_in[side].max(if side == A { counts.changed } else { 0 }) >= LEAST_ROWS as u64
 }
 
 /// A search for clusters, from when it is known which rows and columns it must read.

@@ -96,9 +96,20 @@ impl Specimens {
 
     /// A row's columns may come in several batches.
     pub fn offer(&self, first: RowId, batch: &Batch) {
-        let highest = self.highest.load(Relaxed);
-        // The differing rows draw by their numbers, and must draw other lots.
-        let lots = (first..).map(|id| lot(!id)).take(batch.rows).enumerate();
+        self.draw(batch, lots(first));
+    }
+
+    /// For rows that each stand for `weight` rows, and so are drawn that much more often.
+    pub fn offer_with_a_weight(&self, first: RowId, batch: &Batch, weight: f64) {
+        self.draw(batch, lots(first).map(|lot| (lot as f64 / weight) as u64));
+    }
+
+    pub fn columns(&self) -> Vec<usize> {
+        self.columns.iter().map(|column| column.index).collect()
+    }
+
+    fn draw(&self, batch: &Batch, lots: impl Iterator<Item = u64>) {
+        let (highest, lots) = (self.highest.load(Relaxed), lots.take(batch.rows).enumerate());
         for (row, lot) in lots.filter(|&(_, lot)| lot <= highest && !self.columns.is_empty()) {
             let mut rows = self.rows.lock();
             if lot > self.highest.load(Relaxed) {
@@ -125,4 +136,9 @@ impl Specimens {
         }
         columns
     }
+}
+
+/// The differing rows draw by their numbers, and must draw other lots.
+fn lots(first: RowId) -> impl Iterator<Item = u64> {
+    (first..).map(|id| lot(!id))
 }

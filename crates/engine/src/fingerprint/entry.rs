@@ -52,12 +52,25 @@ pub(crate) struct SingleChange {
     pub was_null: bool,
 }
 
+impl KeyPrint {
+    #[inline]
+    pub fn new(key: Term) -> KeyPrint {
+        KeyPrint { high: key.spread(), low: (key.low >> 32) as u32 }
+    }
+
+    #[inline]
+    pub fn bucket(self) -> usize {
+        (self.high >> (64 - BUCKET_BITS)) as usize
+    }
+}
+
 impl Entry {
     #[inline]
     pub fn new(key: Term, sums: Sums, row: RowId) -> Entry {
+        let KeyPrint { high: key_high, low: key_low } = KeyPrint::new(key);
         Entry {
-            key_high: key.spread(),
-            key_low: (key.low >> 32) as u32,
+            key_high,
+            key_low,
             cells_low: (sums.terms.low >> 32) as u32 & !3 | sums.terms.low as u32 & 3,
             cells_high: sums.terms.high,
             locator: sums.locator,
@@ -67,7 +80,7 @@ impl Entry {
 
     #[inline]
     pub fn bucket(&self) -> usize {
-        (self.key_high >> (64 - BUCKET_BITS)) as usize
+        self.key().bucket()
     }
 
     #[inline]

@@ -17,19 +17,20 @@ pub(crate) struct Entries<'c> {
     pub cancelled: Sorter<'c, KeyPrint>,
 }
 
+/// Returns whether some key has both rows that cancel and rows that do not.
 pub(crate) fn equal_rows(
     context: Context,
     views: &[View; 2],
     plan: &Plan,
     entries: Entries,
     ledger: &Ledger,
-) -> Result<()> {
+) -> Result<bool> {
     let decisive: Vec<bool> = plan.values().iter().map(Pair::fingerprints_decide).collect();
     let mut buckets = Sorter::filled(&entries.sides);
     buckets.extend(Sorter::filled(std::slice::from_ref(&entries.cancelled)));
     buckets.sort_unstable();
     buckets.dedup();
-    context.spread(&buckets, |buckets| {
+    let by_thread = context.spread(&buckets, |buckets| {
         let mut matcher = Matcher {
             mode: &plan.mode,
             decisive: &decisive,
@@ -37,6 +38,7 @@ pub(crate) fn equal_rows(
             held: [Vec::new(), Vec::new()],
             most_held: (context.storage.sort_bytes / 16 / size_of::<Entry>()).max(2),
             crowd: None,
+            has_split_a_key: false,
         };
         for &bucket in buckets {
             let mut sides = [entries.sides[A].drain(bucket)?, entries.sides[B].drain(bucket)?];
@@ -56,9 +58,9 @@ pub(crate) fn equal_rows(
                 matcher.match_key(key, pairs, &mut sides)?;
             }
         }
-        matcher.ledger_writer.finish()
+        matcher.ledger_writer.finish().map(|()| matcher.has_split_a_key)
     })?;
-    Ok(())
+    Ok(by_thread.contains(&true))
 }
 
 struct Matcher<'l, 'c> {
@@ -72,6 +74,7 @@ struct Matcher<'l, 'c> {
     most_held: usize,
     /// The row that stands for the current key, once its leftovers are too many to hold.
     crowd: Option<(SideId, RowId)>,
+    has_split_a_key: bool,
 }
 
 impl Matcher<'_, '_> {
@@ -108,7 +111,11 @@ impl Matcher<'_, '_> {
             }
         }
         self.count_key(cancelled, left);
-        if left == [0, 0] { Ok(()) } else { self.settle() }
+        if left == [0, 0] {
+            return Ok(());
+        }
+        self.has_split_a_key |= cancelled > 0;
+        self.settle()
     }
 
     #[inline(always)]

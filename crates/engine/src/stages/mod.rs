@@ -16,6 +16,7 @@ pub mod review;
 pub mod scan;
 pub mod schedule;
 pub mod scope;
+pub mod shared;
 pub mod survey;
 mod trees;
 mod verdicts;

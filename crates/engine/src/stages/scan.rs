@@ -10,6 +10,7 @@ use super::cancel::Entries;
 use super::keep::Keeper;
 use super::lockstep::{Lockstep, Stretch};
 use super::schedule::{Numbering, Parts, Schedule, all_parts};
+use super::shared::Shared;
 use super::trees::largest_tree_bytes;
 use crate::clusters::Specimens;
 use crate::context::Context;
@@ -35,20 +36,25 @@ pub(crate) fn fingerprint<'c>(
     plan: &Plan,
     max_rows: Option<u64>,
     specimens: &[Specimens; 2],
+    shared: &mut Shared,
 ) -> Result<Option<Scanned<'c>>> {
+    let (hashers, cancelled) = (Hasher::all(&plan.pairs)?, Sorter::new(context));
+    let null_keys =
+        shared.read_keys(context, views, &hashers[..plan.keys().len()], &cancelled, max_rows)?;
     let scan = Scan {
         context,
         views,
         plan,
         max_rows,
         specimens,
+        shared,
         positions: (plan.mode == Mode::Ordered).then(|| count(context, views)).transpose()?,
         lockstep: Lockstep::new(context.storage, views),
-        entries: Entries { sides: Sorter::pair(context), cancelled: Sorter::new(context) },
+        entries: Entries { sides: Sorter::pair(context), cancelled },
         keeper: Keeper::new(context),
-        null_keys: Default::default(),
+        null_keys: [null_keys; 2].map(AtomicU64::new),
     };
-    let (hashers, needs_survey) = (Hasher::all(&plan.pairs)?, AtomicBool::new(false));
+    let needs_survey = AtomicBool::new(false);
     let schedule = Mutex::new(Schedule::new(views));
     context.spread(Parts(&schedule), |parts| {
         let mut reader = Reader::new(&scan, hashers.clone());
@@ -76,6 +82,7 @@ struct Scan<'a, 'c> {
     plan: &'a Plan,
     max_rows: Option<u64>,
     specimens: &'a [Specimens; 2],
+    shared: &'a Shared,
     positions: Option<Numbering>,
     lockstep: Lockstep,
     entries: Entries<'c>,
@@ -125,6 +132,11 @@ impl<'a, 'c> Reader<'a, 'c> {
     fn read(&mut self, PartId { side, part }: PartId) -> Result<usize> {
         let scan = self.scan;
         let (view, pairs) = (&scan.views[side], &scan.plan.pairs);
+        if let Some(rows) = scan.shared.rows_in(PartId { side, part }) {
+            // To the lockstep it is a part with no rows.
+            self.hand_in(Stretch::end_of_part(side, row_id(part, 0), !view.has_part(part + 1)))?;
+            return Ok(rows as usize);
+        }
         let groups = scan.groups(side);
         let mut rows = 0;
         for group in &groups {

@@ -20,6 +20,7 @@ use diffgate_support::{ErrorKind, Result, Use, parallel};
 use parking_lot::Mutex;
 
 pub(crate) use members::described_by;
+pub(crate) use partitions::passing;
 pub use path::PinnedFiles;
 pub(crate) use path::add_companions;
 
@@ -133,18 +134,26 @@ fn joined(files: &[File], partitions: &Partitions) -> Result<(Arc<dyn Table>, Om
     Ok((table, omissions))
 }
 
-/// On a store the threads mostly wait, so there can be more of them than cores.
 pub(crate) fn threads_for(objects: &[Object], workspace: &Workspace) -> usize {
-    let useful = match objects.iter().any(|object| object.remote().is_some()) {
+    affordable_threads(
+        objects.len(),
+        objects.iter().any(|object| object.remote().is_some()),
+        workspace,
+    )
+}
+
+/// On a store the threads mostly wait, so there can be more of them than cores.
+pub(crate) fn affordable_threads(files: usize, are_remote: bool, workspace: &Workspace) -> usize {
+    let useful = match are_remote {
         true => REQUESTS_AT_ONCE,
         false => std::thread::available_parallelism().map_or(1, usize::from).min(REQUESTS_AT_ONCE),
     };
     let affordable = workspace.resources.memory.pool().bytes_for_jobs() / 4 / OPENING_BYTES;
-    useful.min(affordable).min(objects.len()).max(1)
+    useful.min(affordable).min(files).max(1)
 }
 
 /// The same file, in the spool if it is small and far away.
-fn at_hand(object: Object) -> Result<Object> {
+pub(crate) fn at_hand(object: Object) -> Result<Object> {
     if object.remote().is_none() || object.size > SMALL_FILE_BYTES {
         return Ok(object);
     }

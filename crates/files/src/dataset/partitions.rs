@@ -118,7 +118,7 @@ pub(super) fn as_a_cell(value: &str, field: &Field) -> Option<ArrayRef> {
 }
 
 /// For each of `cells`, whether it meets the condition.
-fn passing(
+pub(crate) fn passing(
     field: Field,
     cells: ArrayRef,
     condition: &Condition,

@@ -13,6 +13,7 @@ mod snappy;
 mod thrift;
 mod write;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -150,10 +151,23 @@ impl Table for ParquetTable {
 
     fn read<'a>(
         &'a self,
-        index: usize,
+        part: usize,
         columns: &[usize],
         rows: Option<&'a [u32]>,
     ) -> Result<Batches<'a>> {
+        self.read_rows(part, columns, rows.map(Into::into))
+    }
+}
+
+impl ParquetTable {
+    /// As [`Table::read`], for rows that the read may have to own.
+    pub fn read_rows<'a>(
+        &'a self,
+        index: usize,
+        columns: &[usize],
+        picked: Option<Cow<'a, [u32]>>,
+    ) -> Result<Batches<'a>> {
+        let rows = picked.as_deref();
         let (part, footer) = (
             &self.parts[index],
             self.footer.clone().map_or_else(|| Footer::load(&self.object), Ok)?,
@@ -218,8 +232,9 @@ impl Table for ParquetTable {
             })?;
             let Some(mut batch) = batch else { return Ok(None) };
             if !long.is_empty() {
-                let row =
-                    |nth: usize| part.rows.start + rows.map_or(nth, |rows| rows[nth] as usize);
+                let row = |nth: usize| {
+                    part.rows.start + picked.as_ref().map_or(nth, |rows| rows[nth] as usize)
+                };
                 let rows: Vec<_> = (start..given).map(row).collect();
                 batch = self.with_long_cells(batch, &long, &rows)?;
             }

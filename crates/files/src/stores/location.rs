@@ -11,11 +11,12 @@ use super::{Bucket, Folder, Private};
 use crate::Workspace;
 use crate::object::{Object, Source};
 
-const MOST_FILES: usize = 100_000;
+pub(crate) const MOST_FILES: usize = 100_000;
 pub(crate) const STREAM_LOG: &str = "_spark_metadata";
 pub(super) const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// It may not exist.
+#[derive(Clone)]
 pub struct Location {
     /// The name of the store that it lies in, and of any inner ones that it reaches.
     pub stores: Vec<String>,
@@ -27,6 +28,7 @@ pub struct Location {
     pub(super) private: Arc<Private>,
 }
 
+#[derive(Clone)]
 pub(super) enum Place {
     Folder(Arc<Folder>),
     Bucket(Arc<Bucket>),
@@ -59,6 +61,10 @@ pub(crate) struct Listing {
 }
 
 impl Location {
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
     /// The file of that name; or else those in the folder; or else those that the glob matches.
     pub(crate) fn list(&self, workspace: &Arc<Workspace>) -> Result<Listing> {
         let found = || {
@@ -111,6 +117,37 @@ impl Location {
         })?;
         children.retain(|child| !self.is_private(&joined(&self.key, &child.name)));
         self.refuse_part_of_a_table_format(&self.key, watch).map(|()| children)
+    }
+
+    /// Gives `each` file that lies directly in its folder `name`, if it has one.
+    pub(crate) fn each_file_in(
+        &self,
+        name: &str,
+        workspace: &Arc<Workspace>,
+        each: &mut dyn FnMut(&str, Object) -> Result<()>,
+    ) -> Result<()> {
+        let (key, path) = (joined(&self.key, name), joined(self.path.trim_end_matches('/'), name));
+        self.walk(&key, workspace.watch(), &|_| Enter::No, &mut |name, source| match name
+            .contains('/')
+            || is_hidden(name)
+        {
+            true => Ok(()),
+            false => each(
+                name,
+                Object::new(
+                    joined(&path, name),
+                    source.map_err(|error| error.at(name))?,
+                    workspace,
+                ),
+            ),
+        })
+    }
+
+    /// Whether its name is like that of a plain file, or of a glob.
+    pub fn looks_like_files(&self) -> bool {
+        let is_metadata = self.key.contains(".metadata.json");
+        !is_metadata
+            && (self.key.contains(WILDCARDS) || crate::Format::by_name(&self.key).is_some())
     }
 
     pub(crate) fn file(
@@ -285,8 +322,8 @@ fn is_of_a_table_format(name: &str) -> bool {
 
 fn table_format() -> Error {
     ErrorKind::SourceUnreadable.error(
-        "this is a Delta, Iceberg or Hudi table, whose folder also holds files that are no longer \
-         part of it. Read it through an engine that follows its log, such as Trino",
+        "this holds files of a Delta, Iceberg or Hudi table, of which some may no longer be part of it. Name the \
+         folder of one Delta or Iceberg table, with a `filter` for a partition. Read Hudi through an engine such as Trino",
     )
 }
 

@@ -18,7 +18,7 @@ use object_store::prefix::PrefixStore;
 pub use clouds::StoreConfig;
 pub(crate) use folder::Folder;
 pub use location::Location;
-pub(crate) use location::{Child, Found, Listing, STREAM_LOG, joined};
+pub(crate) use location::{Child, Found, Listing, MOST_FILES, STREAM_LOG, joined};
 
 use self::bucket::Bucket;
 use self::location::{Place, WILDCARDS};

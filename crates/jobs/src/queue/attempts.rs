@@ -39,6 +39,7 @@ pub(crate) struct Body {
     /// 1 if dbt has rendered it.
     pub is_rendered: i64,
     pub fitting: Option<String>,
+    pub held: Option<String>,
 }
 
 /// What else the claiming process runs.
@@ -104,7 +105,7 @@ impl Queue {
     /// `None` if the job has ended since the claim.
     pub async fn body(&self, attempt: Attempt) -> Result<Option<Body>> {
         let query = sqlx::query_as(
-            "select body as request, is_rendered, fitting from job_documents where job_id = $1 and body is not null",
+            "select body as request, is_rendered, fitting, held from job_documents where job_id = $1 and body is not null",
         );
         let query = query.bind(name_of(attempt.job));
         Ok(query.fetch_optional(self.database.reader().await?.link()).await?)

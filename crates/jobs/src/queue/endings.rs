@@ -1,5 +1,7 @@
 //! How a job ends, and how it goes.
 
+use std::collections::BTreeSet;
+
 use diffgate_diff::result::Verdict;
 use diffgate_diff::{DiffResult, Fitted, Problem};
 use sqlx::AssertSqlSafe;
@@ -9,6 +11,7 @@ use super::kinds::{IS_KNOWN, JobKind};
 use super::read::{self, JOB_COLUMNS, JobRow};
 use super::{Attempt, NewRun, Queue, Result, Tx, name_of, sources};
 use crate::Status;
+use crate::access::Sources;
 use crate::events::Event;
 use crate::rows::Manifest;
 use crate::store::FolderKind;
@@ -24,6 +27,7 @@ pub(crate) struct Success {
     pub manifest: Manifest,
     pub run: Option<NewRun>,
     pub fitted: Option<Fitted>,
+    pub stores_reached: BTreeSet<String>,
 }
 
 /// What the row of an ended job says.
@@ -129,11 +133,18 @@ impl Tx<'_> {
         .bind(success.and_then(|it| it.fitted.as_ref()).map(|it| serde_json::to_string(&it.request)).transpose()?)
         .bind(name_of(job));
         self.run(documents).await?;
-        if let Some(Success { result, run, .. }) = success {
+        if let Some(Success { result, run, stores_reached, .. }) = success {
+            // Whoever sees its rows, also in its suite or its track, must hold all that they came from.
+            let reached = Sources { names: stores_reached.clone(), has_unknown_ones: false };
+            let (named, sources) =
+                (sources::decode(&row.sources), sources::decode(&row.sources).with(&reached));
+            let suite = row.parent_id.as_ref().filter(|_| row.place.is_some());
+            for id in [&row.id].into_iter().chain(suite).filter(|_| sources != named) {
+                self.widen_job(id, &reached).await?;
+            }
             let attempt = Attempt { job, number: ended.state.attempts };
             self.publish(attempt, FolderKind::Rows).await?;
             if let Some(run) = run {
-                let sources = sources::decode(&row.sources);
                 ended.state.run =
                     Some(self.add_run(attempt, run, result.gate.verdict, &sources).await?);
             }
@@ -177,6 +188,15 @@ impl Tx<'_> {
         .await?;
         self.events.extend(ended.as_ref().map(|_| Event::Ended(job)));
         Ok(ended)
+    }
+
+    async fn widen_job(&mut self, id: &str, more: &Sources) -> Result<()> {
+        let query = sqlx::query_scalar("select sources from jobs where id = $1").bind(id);
+        let own: String = query.fetch_one(self.link()).await?;
+        let all = sources::encode(&sources::decode(&own).with(more));
+        self.run(sqlx::query("update jobs set sources = $1 where id = $2").bind(all).bind(id))
+            .await
+            .map(drop)
     }
 
     async fn delete(&mut self, id: &str) -> Result<()> {

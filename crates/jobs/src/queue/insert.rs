@@ -24,6 +24,8 @@ pub(crate) struct NewJob {
     pub labels: BTreeMap<String, String>,
     pub notify: BTreeSet<String>,
     pub sources: Sources,
+    /// Those of its caller, as JSON.
+    pub held: Option<String>,
     /// The track whose run it makes, and those whose runs it reads.
     pub track: Option<String>,
     pub reads_tracks: BTreeSet<String>,
@@ -84,6 +86,7 @@ impl Queue {
                     ));
                 }
                 None => {
+                    job.held = caller.sources.as_ref().map(crate::submit::written).transpose()?;
                     let ticket = tx.join_tracks(caller, &mut job).await?;
                     let turn = tx.next_turn(&caller.name).await?.ok_or_else(|| {
                         let most = self.settings.max_queued;
@@ -223,7 +226,7 @@ impl Tx<'_> {
         self.run(row).await?;
         self.events.push(Event::Queued);
         let documents = sqlx::query(
-            "insert into job_documents (job_id, request, body, is_rendered, fitting) values ($1, $2, $3, $4, $5)",
+            "insert into job_documents (job_id, request, body, is_rendered, fitting, held) values ($1, $2, $3, $4, $5, $6)",
         );
         self.run(
             documents
@@ -231,7 +234,8 @@ impl Tx<'_> {
                 .bind(job.request)
                 .bind(job.body)
                 .bind(i64::from(job.is_rendered))
-                .bind(job.fitting),
+                .bind(job.fitting)
+                .bind(job.held),
         )
         .await?;
         for (name, value) in &job.labels {

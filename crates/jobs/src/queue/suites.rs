@@ -45,6 +45,7 @@ struct Waiting {
     future_job: String,
     owner: String,
     sources: String,
+    held: Option<String>,
 }
 
 impl Queue {
@@ -196,13 +197,14 @@ impl Tx<'_> {
             return self.end_suite(suite, None, last).await.map(drop);
         }
         let next = sqlx::query_as(AssertSqlSafe(format!(
-            "select tables.place, record, future_job, owner, sources from suite_tables tables {} join jobs on id = suite_id
+            "select tables.place, record, future_job, owner, sources, held
+             from suite_tables tables {} join jobs on id = suite_id join job_documents on job_id = id
              where suite_id = $1 and future_job is not null order by tables.place limit $2",
             self.queue.database.indexed_by("suite_tables_waiting"),
         )));
         let next: Vec<Waiting> =
             next.bind(name_of(suite)).bind(i64::from(more)).fetch_all(self.link()).await?;
-        for Waiting { place, record, future_job, owner, sources } in next {
+        for Waiting { place, record, future_job, owner, sources, held } in next {
             let FutureJob { body, request, labels, fitting } = serde_json::from_str(&future_job)?;
             let sources = sources::decode(&sources);
             let job = NewJob {
@@ -210,6 +212,7 @@ impl Tx<'_> {
                 request,
                 labels,
                 sources,
+                held,
                 fitting: Some(fitting),
                 ..NewJob::default()
             };

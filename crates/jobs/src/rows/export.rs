@@ -10,7 +10,9 @@ use std::sync::Arc;
 use arrow_array::builder::{ListBuilder, StringBuilder};
 use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
-use diffgate_engine::{A, Annotation, B, Kind, NumberedRows, Rows, SideId, batch_of};
+use diffgate_engine::{
+    A, Annotation, B, Kind, NumberedRows, Rows, SideId, batch_of, without_lineage,
+};
 use diffgate_files::{ParquetWriter, damaged};
 use diffgate_support::Result;
 use serde::Deserialize;
@@ -120,7 +122,8 @@ impl StoredRows {
         at: usize,
         format: ExportFormat,
     ) -> Result<Column> {
-        let (field, array) = (batch.schema_ref().field(at).clone(), batch.column(at));
+        let (field, array) =
+            (without_lineage(batch.schema_ref().field(at).clone()), batch.column(at));
         if let ExportFormat::Parquet = format
             && let Some(decimals) = self.manifest.as_a_decimal(side, at, array)?
         {

@@ -2,6 +2,7 @@
 
 mod shown;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -133,10 +134,11 @@ impl Jobs {
         &self,
         id: Uuid,
         request: &SuiteRequest,
+        held: Option<BTreeSet<String>>,
         resources: &Resources,
     ) -> Result<(Listing, Reservation), Problem> {
         let Plan { tables, tally, excluded, at_once, room } =
-            Planner::new(&self.differ, request)?.plan(resources)?;
+            Planner::new(&self.differ, request)?.for_a_key_that_holds(held).plan(resources)?;
         let listed = |PlannedTable { record, order }| {
             let order =
                 order.map(|it| it.into_order(Some((id, &record.table.name)))).transpose()?;

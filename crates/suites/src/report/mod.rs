@@ -191,7 +191,7 @@ fn remark(label: &str, words: &str) -> Remark {
     Remark { label: label.into(), words: shortened(words, LONGEST_LINE).into() }
 }
 
-fn place(SuiteSide { connection, schema, path }: &SuiteSide) -> String {
+fn place(SuiteSide { connection, catalog, schema, path }: &SuiteSide) -> String {
     let schema = schema.as_ref().map(|it| format!("{it} on ")).unwrap_or_default();
-    schema + path.as_ref().or(connection.as_ref()).map_or("", |it| it)
+    schema + path.as_ref().or(connection.as_ref()).or(catalog.as_ref()).map_or("", |it| it)
 }

@@ -9,10 +9,10 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{Field, Fields};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use diffgate_network::http::parsed;
 use diffgate_support::{Error, Result};
 use serde_json::value::RawValue;
 
-use super::http::parsed;
 use crate::session::{BATCH_BYTES, unavailable};
 
 /// `None` is NULL.

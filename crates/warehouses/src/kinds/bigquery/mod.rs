@@ -6,6 +6,8 @@ mod types;
 use std::sync::Arc;
 
 use diffgate_engine::Definition;
+use diffgate_network::http::{Api, Credentials, parsed};
+use diffgate_network::oauth::Exchange;
 use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::{StatusCode, Url};
 use serde::Deserialize;
@@ -15,9 +17,7 @@ use tokio::runtime::Handle;
 use self::types::Heading;
 use super::{Configured, Kind};
 use crate::catalog::{SchemaName, TableName};
-use crate::protocols::http::{Api, Credentials, parsed};
 use crate::protocols::json::{self, Raw};
-use crate::protocols::oauth::Exchange;
 use crate::session::*;
 use crate::settings::Settings;
 use crate::sql::{Dialect, STANDARD, Subject};

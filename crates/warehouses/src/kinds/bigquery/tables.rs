@@ -1,13 +1,13 @@
 //! A dataset's tables, from the REST API. A query of `INFORMATION_SCHEMA` would be billed.
 
 use diffgate_engine::Definition;
+use diffgate_network::http::parsed;
 use diffgate_support::{ErrorKind, Result};
 use reqwest::Url;
 use serde::Deserialize;
 
 use super::BigQuery;
 use crate::catalog::{self, SchemaName, TableName};
-use crate::protocols::http::parsed;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

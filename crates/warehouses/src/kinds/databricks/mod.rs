@@ -11,6 +11,8 @@ use std::time::Duration;
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::StreamDecoder;
 use diffgate_engine::Definition;
+use diffgate_network::http::{Api, Credentials, Tries, broken, parsed};
+use diffgate_network::oauth::Exchange;
 use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -19,8 +21,6 @@ use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
 use crate::catalog::{SchemaName, TableName};
-use crate::protocols::http::{Api, Credentials, Tries, broken, parsed};
-use crate::protocols::oauth::Exchange;
 use crate::session::*;
 use crate::settings::Settings;
 use crate::sql::{Dialect, STANDARD, Subject};

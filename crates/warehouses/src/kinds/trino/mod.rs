@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use diffgate_engine::Definition;
+use diffgate_network::http::{Api, Credentials, parsed};
 use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{StatusCode, Url};
@@ -17,7 +18,6 @@ use tokio::runtime::Handle;
 use self::types::Signature;
 use super::{Configured, Kind};
 use crate::catalog::{self, SchemaName, TableName};
-use crate::protocols::http::{Api, Credentials, parsed};
 use crate::protocols::json::{self, Raw};
 use crate::session::*;
 use crate::settings::Settings;

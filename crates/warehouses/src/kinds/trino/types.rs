@@ -7,12 +7,12 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, TimeUnit};
 use diffgate_engine::{MOST_LEVELS, Type, too_deep};
+use diffgate_network::http::parsed;
 use diffgate_support::Result;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::column::*;
-use crate::protocols::http::parsed;
 use crate::protocols::json::{Raw, as_is, from_base64, lists, read, records, side_by_side, texts};
 
 #[derive(Deserialize)]

@@ -1,5 +1,6 @@
-//! Calls to a warehouse's HTTP API, made again while a failure may pass.
+//! Calls to a warehouse's or a catalog's HTTP API, made again while a failure may pass.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -8,9 +9,10 @@ use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
 use serde::Deserialize;
 
-use super::oauth::Exchange;
-use crate::session::{PATIENCE, unauthorized, unavailable};
+use crate::oauth::Exchange;
 
+/// For a connection, or an answer that needs no work.
+pub const PATIENCE: Duration = Duration::from_secs(15);
 const TRIES: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -20,7 +22,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 /// Several times the largest page of any of the APIs.
 const LONGEST_BODY: usize = 128 << 20;
 
-pub(crate) struct Api {
+pub struct Api {
     pub client: Client,
     base: Url,
     credentials: Credentials,
@@ -28,7 +30,7 @@ pub(crate) struct Api {
     explain: fn(StatusCode, &[u8]) -> Error,
 }
 
-pub(crate) enum Credentials {
+pub enum Credentials {
     None,
     Basic { user: String, password: String },
     Bearer(String),
@@ -109,7 +111,7 @@ impl Api {
 
 /// The tries of one call.
 #[derive(Default)]
-pub(crate) struct Tries(u32);
+pub struct Tries(u32);
 
 impl Tries {
     /// `None`, after a pause, if the request is to be made again.
@@ -153,18 +155,30 @@ impl Tries {
 }
 
 /// Names the root cause alone, since a URL can hold a signature.
-pub(crate) fn broken(error: reqwest::Error) -> Error {
+pub fn broken(error: reqwest::Error) -> Error {
     let error = error.without_url();
-    let cause = diffgate_network::root_cause(&error);
+    let cause = crate::root_cause(&error);
     match error.is_builder() || cause.contains("certificate") {
         true => ErrorKind::SourceUnreadable
-            .error("it cannot be called. Check the connection's settings")
+            .error("it cannot be called. Check its settings")
             .quoting(cause),
         false => unavailable(cause),
     }
 }
 
 /// Serde's complaint could quote the body.
-pub(crate) fn parsed<'b, T: Deserialize<'b>>(body: &'b [u8]) -> Result<T> {
+pub fn parsed<'b, T: Deserialize<'b>>(body: &'b [u8]) -> Result<T> {
     serde_json::from_slice(body).map_err(|_| unavailable("its answer is not in the API's form"))
+}
+
+pub fn unavailable(cause: impl Display) -> Error {
+    ErrorKind::SourceUnavailable
+        .error("its server did not answer as it should. Try again")
+        .quoting(cause)
+}
+
+pub fn unauthorized(cause: impl Display) -> Error {
+    ErrorKind::SourceUnreadable
+        .error("its server refused the credentials. Check them and their rights")
+        .quoting(cause)
 }

@@ -15,38 +15,41 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Mutex;
 
-use super::http::{Tries, parsed};
-use crate::session::{unauthorized, unavailable};
+use crate::http::{Tries, parsed, unauthorized, unavailable};
 
 /// A token is replaced this long before it ends.
 const MARGIN: Duration = Duration::from_secs(60);
 const HOUR: u32 = 3600;
 
-pub(crate) struct Exchange {
+pub struct Exchange {
     url: Url,
-    scope: &'static str,
+    scope: String,
     grant: Grant,
     /// The token, and until when to use it.
     current: Mutex<Option<(String, Instant)>>,
 }
 
 enum Grant {
-    ClientCredentials { id: String, secret: String },
+    ClientCredentials { id: String, secret: String, are_in_the_form: bool },
     SignedAssertion { email: String, key_id: Option<String>, key: Box<RsaKeyPair> },
 }
 
 impl Exchange {
-    pub fn of_a_client(url: Url, scope: &'static str, id: String, secret: String) -> Exchange {
-        Exchange {
-            url,
-            scope,
-            grant: Grant::ClientCredentials { id, secret },
-            current: None.into(),
-        }
+    pub fn of_a_client(url: Url, scope: &str, id: String, secret: String) -> Exchange {
+        Exchange::new(url, scope, Grant::ClientCredentials { id, secret, are_in_the_form: false })
+    }
+
+    /// For a server that does not look for the credentials in a header.
+    pub fn of_a_client_in_the_form(url: Url, scope: &str, id: String, secret: String) -> Exchange {
+        Exchange::new(url, scope, Grant::ClientCredentials { id, secret, are_in_the_form: true })
+    }
+
+    fn new(url: Url, scope: &str, grant: Grant) -> Exchange {
+        Exchange { url, scope: scope.to_owned(), grant, current: None.into() }
     }
 
     /// From the JSON of a Google key file.
-    pub fn of_a_service_account(file: &str, scope: &'static str) -> Option<Exchange> {
+    pub fn of_a_service_account(file: &str, scope: &str) -> Option<Exchange> {
         #[derive(Deserialize)]
         struct KeyFile {
             client_email: String,
@@ -59,7 +62,7 @@ impl Exchange {
         let key = Box::new(RsaKeyPair::from_pkcs8(key.secret_pkcs8_der()).ok()?);
         let grant =
             Grant::SignedAssertion { email: file.client_email, key_id: file.private_key_id, key };
-        Some(Exchange { url: file.token_uri.parse().ok()?, scope, grant, current: None.into() })
+        Some(Exchange::new(file.token_uri.parse().ok()?, scope, grant))
     }
 
     /// A token that is good for a while, and is not the `refused` one.
@@ -99,9 +102,13 @@ impl Exchange {
         let mut request = (client.post(self.url.clone()))
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
         match &self.grant {
-            Grant::ClientCredentials { id, secret } => {
-                form.extend_pairs([("grant_type", "client_credentials"), ("scope", self.scope)]);
-                request = request.basic_auth(id, Some(secret));
+            Grant::ClientCredentials { id, secret, are_in_the_form } => {
+                form.extend_pairs([("grant_type", "client_credentials"), ("scope", &self.scope)]);
+                if *are_in_the_form {
+                    form.extend_pairs([("client_id", id), ("client_secret", secret)]);
+                } else {
+                    request = request.basic_auth(id, Some(secret));
+                }
             }
             Grant::SignedAssertion { email, key_id, key } => {
                 let now = chrono::Utc::now().timestamp();
