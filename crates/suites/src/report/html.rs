@@ -10,7 +10,7 @@ use crate::State;
 pub fn html(report: &Report, facts: &[(String, String)]) -> String {
     let (summary, verdict) = (report.tally.summary(), word(report.tally.verdict()));
     // A change that is up for review is not shown as a failure.
-    let tone = (!report.tally.is_of_dbt).then(|| verdict.to_lowercase()).unwrap_or_default();
+    let tone = if report.tally.is_of_dbt { String::new() } else { verdict.to_lowercase() };
     let content = html! {
         div #findings {
             section.verdict.(tone) { h1 { (summary) } p { (report.verdict()) } }
