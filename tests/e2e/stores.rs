@@ -190,7 +190,7 @@ async fn results_can_be_kept_in_a_store(lake: Lake) {
     let route = server.run(&lake.orders()).await;
     server.restart("TERM", &[]);
     let stored = || lake.store.list(Some(&format!("{}/dg", lake.prefix).into())).count();
-    assert_eq!(stored().await, 3);
+    assert_eq!(stored().await, 4, "one file for each kind of row, and one of keys");
     assert_eq!(
         server.get(&format!("{route}/rows?kind=only_in_a")).await.json["items"][0]["key"]["id"],
         "7"
