@@ -158,10 +158,10 @@ impl Findings {
             writeln!(out, "The text before `with` changed.")?;
         }
         if let Some(Compared::Result(model)) = &self.model {
-            model
-                .warnings
-                .iter()
-                .try_for_each(|note| writeln!(out, "{}", printable(&note.detail)))?;
+            // This view shows no suggested key and no clusters, so it does not miss them.
+            for warning in model.warnings.iter().filter(|it| it.code != "not_searched") {
+                writeln!(out, "{}", printable(&warning.detail))?;
+            }
         }
         let finding = match (&self.first_difference, &self.model) {
             (Some(name), _) => format!("The first CTE whose rows differ: {}", printable(name)),

@@ -1,6 +1,6 @@
 //! Columns that are known to be one, though they have been renamed between two versions of a table.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use arrow_schema::{Field, FieldRef};
 
@@ -21,34 +21,49 @@ pub fn without_lineage(mut field: Field) -> Field {
     field
 }
 
-/// B's names, with A's for the renamed columns. A pair goes by A's name, so none is given if that would
-/// leave B with two of one.
+/// B's names, with A's for the renamed columns. A pair goes by A's name, so a column keeps its own if
+/// another of B has taken that.
 pub(crate) fn names_as_in_a(fields: [&[FieldRef]; 2]) -> Vec<&str> {
-    let in_a = HashMap::<_, _>::from_iter(
-        fields[A].iter().filter_map(|it| Some((it.metadata().get(KEY)?, it.name()))),
-    );
-    let as_in_a =
-        |field: &'_ FieldRef| field.metadata().get(KEY).and_then(|it| in_a.get(it).copied());
-    let names =
-        Vec::from_iter(fields[B].iter().map(|it| as_in_a(it).unwrap_or(it.name()).as_str()));
-    match in_a.is_empty() || HashSet::<_>::from_iter(&names).len() == names.len() {
-        true => names,
-        false => fields[B].iter().map(|it| it.name().as_str()).collect(),
+    let in_a = names_by_lineage(fields[A].iter().map(|it| &**it));
+    let mut names = Vec::from_iter(fields[B].iter().map(|it| it.name().as_str()));
+    let (mut renamed, mut kept) = (HashMap::new(), Vec::new());
+    for (at, field) in fields[B].iter().enumerate() {
+        match lineage(field).and_then(|it| in_a.get(it)) {
+            Some(&name) => drop(renamed.insert(name, at)),
+            None => kept.push(names[at]),
+        }
     }
+    while let Some(name) = kept.pop() {
+        kept.extend(renamed.remove(name).map(|at| names[at]));
+    }
+    renamed.into_iter().for_each(|(name, at)| names[at] = name);
+    names
 }
 
-/// Of the `pairs`, those that are one column under two names.
+/// Of the `pairs`, the columns that have two names.
 pub(crate) fn warning<'f>(pairs: impl Iterator<Item = [Option<&'f Field>; 2]>) -> Option<Warning> {
-    let renamed = pairs.filter_map(|[a, b]| a.zip(b)).filter(|(a, b)| {
-        a.name() != b.name()
-            && a.metadata().get(KEY).is_some_and(|it| b.metadata().get(KEY) == Some(it))
-    });
-    let mut all =
-        Vec::from_iter(renamed.map(|(a, b)| format!("{:?} is {:?} in B", a.name(), b.name())));
+    let pairs = Vec::from_iter(pairs);
+    let in_b = names_by_lineage(pairs.iter().filter_map(|it| it[B]));
+    let mut all = Vec::from_iter(pairs.iter().filter_map(|pair| {
+        let (name, partner) = (pair[A]?.name(), pair[B]?.name());
+        let renamed = *in_b.get(lineage(pair[A]?)?).filter(|it| **it != name)?;
+        Some(match renamed == partner {
+            true => format!("{name:?} is {renamed:?} in B"),
+            false => format!("{name:?} is {renamed:?} in B, but was paired with B's {partner:?}"),
+        })
+    }));
     if all.len() > MOST_NAMED {
         let more = all.drain(MOST_NAMED..).count();
         all.push(format!("and {more} more"));
     }
-    let detail = format!("Renamed columns were paired, and go by A's names: {}.", all.join(", "));
+    let detail = format!("Columns were renamed, and go by A's names: {}.", all.join("; "));
     (!all.is_empty()).then_some(Warning { code: "renamed_columns", detail })
+}
+
+fn lineage(field: &Field) -> Option<&str> {
+    field.metadata().get(KEY).map(String::as_str)
+}
+
+fn names_by_lineage<'f>(fields: impl Iterator<Item = &'f Field>) -> HashMap<&'f str, &'f str> {
+    fields.filter_map(|it| Some((lineage(it)?, it.name().as_str()))).collect()
 }

@@ -254,8 +254,24 @@ def test_what_cannot_be_read_is_named(service, tmp_path):
     (table / "_delta_log" / f"{1:020}.json").write_text('{"add": {"pa')
     assert refusal(service, side | {"version": 1})[0] == "source_unreadable"
 
+    for file in (table / "_delta_log").iterdir():
+        file.unlink()
+    assert "has its log" in refusal(service, side)[1]
     shutil.rmtree(table / "_delta_log")
     assert refusal(service, side | {"version": 0})[0] == "invalid_request"
     (table / ".hoodie").mkdir()
     (table / ".hoodie/hoodie.properties").touch()
     assert "Hudi" in refusal(service, side)[1]
+
+
+def test_a_first_commit_with_no_schema_and_a_maximum_as_spark_cuts_it(service, tmp_path):
+    table, text = tmp_path / "t", "a" * 32 + "😀"
+    write_deltalake(table, pa.table({"v": [text]}))
+    [protocol], [metadata], [added] = (actions(table, it) for it in ["protocol", "metaData", "add"])
+    (table / f"_delta_log/{0:020}.json").unlink()
+    bare = {name: value for name, value in metadata.items() if name != "schemaString"}
+    commit(table, {"protocol": protocol}, {"metaData": bare})
+    stats = {"numRecords": 1, "minValues": {"v": "a" * 32}, "maxValues": {"v": "a" * 32 + "\ufffd"}}
+    commit(table, {"metaData": metadata}, {"add": added | {"stats": json.dumps(stats)}})
+    side = {"path": str(table), "filter": [{"column": "v", "op": "=", "value": text}]}
+    check(service, tmp_path, side, pa.table({"v": [text]}))

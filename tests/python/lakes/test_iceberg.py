@@ -160,7 +160,7 @@ def test_branches_tags_and_times(service, catalog, tmp_path):
     for field, value, words in [
         ("version", "absent", "audited"),
         ("version", 7, "no snapshot 7"),
-        ("version", -2, "not so many"),
+        ("version", -2, "history is shorter"),
         ("as_of", "2001-01-01", "is later"),
     ]:
         code, detail = refusal(service, of(table, **{field: value}))
@@ -228,3 +228,45 @@ def test_the_deletes_that_sail_writes(service, spark, tmp_path, version, partiti
         wanted = f"from iceberg_scan('{newest}', snapshot_from_id => {snapshot['snapshot-id']})"
         check(service, tmp_path, {"path": str(table), "version": snapshot["snapshot-id"]}, wanted)
     check(service, tmp_path, {"path": str(table)}, wanted)
+
+
+def test_the_original_does_not_stand_in_for_what_a_copy_lacks(service, catalog, tmp_path):
+    table = catalog.create_table("db.t", numbers(0, 1).schema)
+    table.append(numbers(0, 1))
+    shutil.copytree(local(table.location()) / "metadata", tmp_path / "copy/metadata")
+    copy = tmp_path / "copy/metadata" / local(table.metadata_location).name
+    code, detail = refusal(service, {"path": str(copy)})
+    assert (code, "copy/data" in detail) == ("source_not_found", True)
+
+
+def test_a_float_partition_keeps_its_value_when_it_is_widened(service, catalog, tmp_path):
+    rows = pa.table({"f": pa.array([1.1], pa.float32())})
+    table = catalog.create_table("db.t", rows.schema)
+    table.update_spec().add_identity("f").commit()
+    table.append(rows)
+    equal = [{"column": "f", "op": "=", "value": 1.1}]
+    check(service, tmp_path, of(table, filter=equal), rows)
+    table.update_schema().update_column("f", types.DoubleType()).commit()
+    above = [{"column": "f", "op": ">", "value": 1.1}]
+    check(service, tmp_path, of(table, filter=above), pa.table({"f": [1.100000023841858]}))
+
+
+def test_one_commit_back_is_before_a_rollback(service, catalog, tmp_path):
+    table = catalog.create_table("db.t", numbers(0, 1).schema)
+    for start in range(3):
+        table.append(numbers(start, start + 1))
+    table.manage_snapshots().rollback_to_snapshot(table.snapshots()[1].snapshot_id).commit()
+    check(service, tmp_path, of(table, version=-1), numbers(0, 3))
+
+
+def test_a_name_that_has_gone_to_a_new_column_is_paired_and_reported(service, catalog):
+    rows = pa.table({"id": [1], "x": ["a"], "y": ["b"]})
+    table = catalog.create_table("db.t", rows.schema)
+    table.append(rows)
+    table.update_schema().rename_column("x", "old").rename_column("y", "z").commit()
+    table.update_schema().add_column("x", types.StringType()).commit()
+    before = of(table, version=table.current_snapshot().snapshot_id)
+    result = service.diff({"a": before, "b": of(table), "on": ["id"]})
+    assert {it["name"]: it["changed_count"] for it in result["columns"]} == {"x": 1, "y": 0}
+    named = """"x" is "old" in B, but was paired with B's "x"; "y" is "z" in B."""
+    assert result["warnings"][0]["detail"].endswith(named)

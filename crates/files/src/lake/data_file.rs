@@ -43,10 +43,10 @@ pub(super) fn open_all(
         return Err(ErrorKind::SourceUnreadable.error(detail));
     }
     reach.hold(entries.len() * BYTES_PER_FILE)?;
-    let place = entries.iter().flat_map(|it| &it.paths).next().map_or("", |it| it);
+    let place = entries.first().map_or("", |it| &it.path);
     reach.on_each(place, entries.iter().collect(), |entry: &Entry| {
         let file =
-            DataFile { constants: entry.constants.clone(), ..DataFile::open(&entry.paths, reach)? };
+            DataFile { constants: entry.constants.clone(), ..DataFile::open(&entry.path, reach)? };
         match Stored::new(file.table.schema().fields()).cannot_tell(columns) {
             true => Err(without_ids().at(&file.version.path)),
             false => Ok(file),
@@ -55,8 +55,8 @@ pub(super) fn open_all(
 }
 
 impl DataFile {
-    pub fn open(paths: &[String], reach: &Reach) -> Result<DataFile> {
-        let Reached { object, address } = reach.file(paths)?;
+    pub fn open(path: &str, reach: &Reach) -> Result<DataFile> {
+        let Reached { object, address } = reach.file(path)?;
         let (version, (constants, deleted)) = (object.version(), Default::default());
         Ok(DataFile {
             table: ParquetTable::open(at_hand(object)?)?,

@@ -21,7 +21,7 @@ const BYTES_PER_DELETED_KEY: usize = 64;
 
 /// One of Iceberg's.
 pub(super) struct DeleteFile {
-    pub paths: Vec<String>,
+    pub path: String,
     pub sequence: i64,
     pub deletes: Deletes,
 }
@@ -105,7 +105,7 @@ fn delete_positions(
         ..Column::inner(name, Shape::Plain(of))
     };
     let (path, position) = (named("file_path", DataType::Utf8), named("pos", DataType::Int64));
-    let deletes = DataFile::open(&of.paths, reach)?;
+    let deletes = DataFile::open(&of.path, reach)?;
     deletes.read_all(
         &[(&path, &DataType::Utf8View), (&position, &DataType::Int64)],
         |_, columns| {
@@ -129,7 +129,7 @@ fn delete_positions(
 
 impl<'s> EqualDeletes<'s> {
     fn add(&mut self, of: &DeleteFile, partition: Option<&'s str>, reach: &Reach) -> Result<()> {
-        let (file, columns) = (DataFile::open(&of.paths, reach)?, self.columns);
+        let (file, columns) = (DataFile::open(&of.path, reach)?, self.columns);
         let schema = file.table.schema();
         if columns.iter().any(|it| Stored::new(schema.fields()).position_of(it).is_none()) {
             return Err(

@@ -35,6 +35,8 @@ use self::vectors::Vector;
 use crate::omission::{Omissions, Reader};
 use crate::{Location, Omitted, Version};
 
+const FOR_A_TIME: &str = "For a time, give `as_of`, or write it as `@2026-12-24T00:00:00Z`";
+
 /// Which of a table's commits to read.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum Commit {
@@ -78,8 +80,8 @@ struct Snapshot {
 struct Entry {
     /// As the log has it, and so as delete files name it.
     written: String,
-    /// Where it may be, as a caller would write that. The likelier comes first.
-    paths: Vec<String>,
+    /// Where it is, as a caller would write that.
+    path: String,
     /// By their identities, the columns that have one value in all its rows.
     constants: Vec<(String, Json)>,
     /// One for each condition of the filter.
@@ -143,9 +145,7 @@ impl Lake {
 impl Entry {
     /// About what it takes in memory.
     fn bytes(&self) -> usize {
-        let texts = self.written.len()
-            + self.partition.len()
-            + self.paths.iter().map(String::len).sum::<usize>();
+        let texts = self.written.len() + self.partition.len() + self.path.len();
         2 * size_of::<Entry>() + 2 * texts + 128 * (self.constants.len() + 2 * self.bounds.len())
     }
 }

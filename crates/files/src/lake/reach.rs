@@ -44,26 +44,7 @@ impl<'r> Reach<'r> {
         Reach { stores, held, filter, workspace, stores_read: Mutex::default(), room }
     }
 
-    /// The first of `paths` at which there is a file. If there is none, the error is the first one's.
-    pub(super) fn file(&self, paths: &[String]) -> Result<Reached> {
-        let mut first_error = None;
-        for path in paths {
-            match self.file_at(path) {
-                Err(error)
-                    if matches!(
-                        error.kind,
-                        ErrorKind::SourceNotFound | ErrorKind::SourceNotAllowed
-                    ) =>
-                {
-                    first_error.get_or_insert(error);
-                }
-                outcome => return outcome,
-            }
-        }
-        Err(first_error.unwrap_or_else(|| super::corrupt("a file has no path")))
-    }
-
-    fn file_at(&self, path: &str) -> Result<Reached> {
+    pub(super) fn file(&self, path: &str) -> Result<Reached> {
         let location = self.stores.locate(path)?;
         if let Some(store) =
             location.stores.iter().find(|it| self.held.is_some_and(|held| !held.contains(*it)))

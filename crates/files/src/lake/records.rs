@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
-use arrow_schema::Field;
+use arrow_schema::{DataType, Field};
 use diffgate_engine::{Cell, Type};
 use diffgate_support::Result;
 use serde_json::{Map, Value as Json};
@@ -49,7 +49,20 @@ fn narrowed(field: &Field, array: &ArrayRef, wanted: &[&str]) -> Result<(Field, 
     }
     Type::of(&column.0)
         .ok_or_else(|| corrupt(format_args!("{:?} has an unknown type", field.name())))?;
-    Ok(column)
+    let field = with_doubles(&column.0);
+    let array = arrow_cast::cast(&column.1, field.data_type())?;
+    Ok((field, array))
+}
+
+/// A float's shortest digits are another number once its column has been widened.
+fn with_doubles(field: &Field) -> Field {
+    field.clone().with_data_type(match field.data_type() {
+        DataType::Float32 => DataType::Float64,
+        DataType::Struct(members) => {
+            DataType::Struct(members.iter().map(|it| with_doubles(it)).collect())
+        }
+        other => other.clone(),
+    })
 }
 
 /// A long that no double holds has become a string.

@@ -18,7 +18,7 @@ pub(super) struct Vector {
 
 pub(super) enum Place {
     Inline(Vec<u8>),
-    InAFile { paths: Vec<String>, offset: u64 },
+    InAFile { path: String, offset: u64 },
 }
 
 impl Vector {
@@ -29,8 +29,8 @@ impl Vector {
         };
         match &self.place {
             Place::Inline(bytes) => checked(bytes),
-            Place::InAFile { paths, offset } => {
-                let object = reach.file(paths)?.object;
+            Place::InAFile { path, offset } => {
+                let object = reach.file(path)?.object;
                 let start = offset.saturating_add(4);
                 let length = object
                     .read(*offset..start)?

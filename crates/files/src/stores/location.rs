@@ -219,6 +219,10 @@ impl Location {
         let inner = Path::new(folder).ancestors().take_while(is_inside);
         let tops = inner.filter_map(Path::parent).filter_map(Path::to_str);
         for top in tops.chain([folder]) {
+            if matches!(&self.place, Place::Folder(it) if it.path().join(top).join("_delta_log").is_dir())
+            {
+                return Err(table_format());
+            }
             for log in ["_delta_log", ".hoodie", "metadata"] {
                 self.walk(&joined(top, log), watch, &|_| Enter::No, &mut |name, _| {
                     if is_of_a_table_format(&joined(log, name)) {
@@ -323,7 +327,7 @@ fn is_of_a_table_format(name: &str) -> bool {
 fn table_format() -> Error {
     ErrorKind::SourceUnreadable.error(
         "this holds files of a Delta, Iceberg or Hudi table, of which some may no longer be part of it. Name the \
-         folder of one Delta or Iceberg table, with a `filter` for a partition. Read Hudi through an engine such as Trino",
+         folder of one Delta or Iceberg table that has its log, with a `filter` for a partition. Read Hudi through an engine such as Trino",
     )
 }
 

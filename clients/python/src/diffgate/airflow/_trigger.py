@@ -19,7 +19,10 @@ class JobTrigger(BaseTrigger):
         self.is_a_suite = is_a_suite
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
-        arguments = {"conn_id": self.conn_id, "job_id": self.job_id, "is_a_suite": self.is_a_suite}
+        arguments: dict[str, Any] = {"conn_id": self.conn_id, "job_id": self.job_id}
+        # A triggerer that is not upgraded yet can still take a job.
+        if self.is_a_suite:
+            arguments["is_a_suite"] = True
         return "diffgate.airflow._trigger.JobTrigger", arguments
 
     async def run(self) -> AsyncIterator[TriggerEvent]:

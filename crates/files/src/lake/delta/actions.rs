@@ -55,6 +55,8 @@ pub(super) struct Descriptor {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Metadata {
     pub id: String,
+    /// Delta Live Tables make their first commit with none.
+    #[serde(default)]
     pub schema_string: String,
     pub partition_columns: Option<Vec<String>>,
     pub configuration: Option<Texts>,

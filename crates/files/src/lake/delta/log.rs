@@ -7,7 +7,7 @@ use diffgate_support::{ErrorKind, Result};
 use super::actions::{self, Part};
 use crate::Location;
 use crate::lake::reach::Reach;
-use crate::lake::{Commit, no_such_version, time_in_words};
+use crate::lake::{Commit, FOR_A_TIME, no_such_version, time_in_words};
 use crate::object::Object;
 
 const BYTES_PER_FILE: usize = 512;
@@ -66,8 +66,9 @@ impl Log {
             Commit::Back(commits) => newest.checked_sub(*commits),
             Commit::AsOf(time) => return self.version_at(time.timestamp_millis()),
             Commit::Named(name) => Some(name.parse().map_err(|_| {
-                ErrorKind::InvalidRequest
-                    .error(format_args!("a Delta table's `version` is a number, up to {newest}"))
+                ErrorKind::InvalidRequest.error(format_args!(
+                    "a Delta table's `version` is a number, up to {newest}. {FOR_A_TIME}"
+                ))
             })?),
         };
         let unknown = || {

@@ -141,7 +141,7 @@ impl Replay<'_> {
                 (decoded(&sidecar.path), format!("{}/_delta_log/_sidecars", self.root));
             let object = self
                 .reach
-                .file(&[absolute(&path).unwrap_or_else(|| format!("{folder}/{path}"))])?
+                .file(&absolute(&path).unwrap_or_else(|| format!("{folder}/{path}")))?
                 .object;
             actions::read(&object, part, &mut |action| {
                 let added = action.add.map(|add| self.keyed(add)).transpose()?;
@@ -166,7 +166,7 @@ impl Replay<'_> {
             .and_then(|it| serde_json::from_str(&it).ok());
         let statistics: Json = parsed.or(add.stats_parsed).unwrap_or_default();
         Ok(Entry {
-            paths: vec![self.path_of(&written)],
+            path: self.path_of(&written),
             constants: self.schema.constants(&add.partition_values.unwrap_or_default()),
             bounds: self
                 .reach
@@ -188,10 +188,8 @@ impl Replay<'_> {
     ) -> Result<Vector> {
         let unreadable = || corrupt("the entry of a deletion vector cannot be read");
         // A file starts with a byte for its version.
-        let in_a_file = |path: &str| Place::InAFile {
-            paths: vec![self.path_of(path)],
-            offset: offset.unwrap_or(1),
-        };
+        let in_a_file =
+            |path: &str| Place::InAFile { path: self.path_of(path), offset: offset.unwrap_or(1) };
         let place = match &*storage_type {
             "i" => Place::Inline(z85::decode(&text).map_err(|_| unreadable())?),
             "p" => in_a_file(&decoded(&text)),

@@ -12,6 +12,8 @@ use crate::lake::pruning::{Bounds, tested};
 
 /// Some writers pass a decimal through a double.
 const DIGITS_OF_A_DOUBLE: u8 = 15;
+/// Spark ends a cut maximum with one of these, though the text may go on with a higher character.
+const AFTER_A_CUT: [char; 2] = ['\u{7f}', char::REPLACEMENT_CHARACTER];
 
 pub(super) fn bounds(statistics: &Json, condition: &Condition, columns: &[Column]) -> Bounds {
     let Some(column @ Column { shape: Shape::Plain(of), .. }) = tested(condition, columns) else {
@@ -29,7 +31,8 @@ pub(super) fn bounds(statistics: &Json, condition: &Condition, columns: &[Column
         // Text is cut to its start.
         DataType::Utf8 => (
             least.as_str().map(Json::from),
-            most.as_str().map(|it| format!("{it}{0}{0}", char::MAX).into()),
+            most.as_str()
+                .map(|it| format!("{}{1}{1}", it.trim_end_matches(AFTER_A_CUT), char::MAX).into()),
         ),
         DataType::Decimal128(digits, _) if *digits > DIGITS_OF_A_DOUBLE => (None, None),
         DataType::Binary => (None, None),

@@ -29,13 +29,13 @@ const OF_A_FILE: [&str; 9] = [
     "content_offset",
 ];
 const STATISTICS: [&str; 3] = ["lower_bounds", "upper_bounds", "null_value_counts"];
-/// Beside its paths.
+/// Beside its path.
 const BYTES_PER_DELETE_FILE: usize = 1 << 10;
 
 pub(super) struct Planner<'p> {
     pub metadata: &'p Metadata,
     pub columns: &'p [Column],
-    pub root: Root<'p>,
+    pub root: Root,
     pub reach: &'p Reach<'p>,
 }
 
@@ -55,10 +55,9 @@ enum Listed {
 impl Planner<'_> {
     pub fn plan(&self, snapshot: &SnapshotEntry) -> Result<(Vec<Entry>, Vec<DeleteFile>)> {
         let (mut files, mut deletes, mut vectors) = (Vec::new(), Vec::new(), HashMap::new());
-        let place = self.root.found_in.unwrap_or(self.root.written);
         for listed in self
             .reach
-            .on_each(place, self.manifests(snapshot)?, |it| self.read(it))?
+            .on_each(&self.root.now, self.manifests(snapshot)?, |it| self.read(it))?
             .into_iter()
             .flatten()
         {
@@ -94,7 +93,7 @@ impl Planner<'_> {
                 .collect());
         };
         let mut manifests = Vec::new();
-        each_in(&self.reach.file(&self.root.paths(list))?.object, &[], |_, record| {
+        each_in(&self.reach.file(&self.root.path(list))?.object, &[], |_, record| {
             refuse_a_key(&record)?;
             let (path, sequence) =
                 (text(&record, "manifest_path")?, long(&record["sequence_number"]).unwrap_or(0));
@@ -111,7 +110,7 @@ impl Planner<'_> {
 
     fn read(&self, manifest: Manifest) -> Result<Vec<Listed>> {
         let (object, mut listed) =
-            (self.reach.file(&self.root.paths(&manifest.path))?.object, Vec::new());
+            (self.reach.file(&self.root.path(&manifest.path))?.object, Vec::new());
         let wanted = Vec::from_iter(
             OF_A_FILE
                 .into_iter()
@@ -136,8 +135,8 @@ impl Planner<'_> {
         refuse_a_key(file)?;
         let (written, format) =
             (text(file, "file_path")?, text(file, "file_format")?.to_lowercase());
-        let (paths, of) =
-            (self.root.paths(&written), file["referenced_data_file"].as_str().map(str::to_owned));
+        let (path, of) =
+            (self.root.path(&written), file["referenced_data_file"].as_str().map(str::to_owned));
         let fields = self.metadata.partition_fields(spec_id)?;
         let values =
             Vec::from_iter(file["partition"].as_object().into_iter().flat_map(|it| it.values()));
@@ -159,7 +158,7 @@ impl Planner<'_> {
                     .map(|it| statistics::bounds(file, &values, it, self.columns))
                     .collect();
                 let entry =
-                    Entry { written, paths, constants, bounds, vector: None, sequence, partition };
+                    Entry { written, path, constants, bounds, vector: None, sequence, partition };
                 return self.reach.hold(entry.bytes()).map(|()| Listed::Data(entry));
             }
             (1, "puffin") => {
@@ -173,7 +172,7 @@ impl Planner<'_> {
                 return Ok(Listed::Vector {
                     of,
                     sequence,
-                    vector: Vector { place: Place::InAFile { paths, offset }, cardinality },
+                    vector: Vector { place: Place::InAFile { path, offset }, cardinality },
                 });
             }
             (1, "parquet") => Deletes::Positions { of },
@@ -197,7 +196,7 @@ impl Planner<'_> {
             }
         };
         self.reach.hold(BYTES_PER_DELETE_FILE)?;
-        Ok(Listed::Deletes(DeleteFile { paths, sequence, deletes }))
+        Ok(Listed::Deletes(DeleteFile { path, sequence, deletes }))
     }
 }
 

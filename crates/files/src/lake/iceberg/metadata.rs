@@ -6,7 +6,7 @@ use diffgate_support::Result;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::lake::{Commit, corrupt, no_such_version, time_in_words, unsupported};
+use crate::lake::{Commit, FOR_A_TIME, corrupt, no_such_version, time_in_words, unsupported};
 
 const NEWEST_FORMAT: u32 = 3;
 const MOST_LISTED_REFS: usize = 20;
@@ -90,7 +90,7 @@ impl Metadata {
             .transpose()?;
         let (picked, is_a_branch) = match commit {
             Commit::Newest => (current, true),
-            Commit::Back(commits) => (Some(self.ancestor(current, *commits)?), false),
+            Commit::Back(commits) => (Some(self.earlier(current, *commits)?), false),
             Commit::AsOf(time) => (Some(self.snapshot_at(time.timestamp_millis())?), false),
             Commit::Named(name) => {
                 match (self.refs.as_ref().and_then(|it| it.get(name)), name.parse()) {
@@ -104,7 +104,7 @@ impl Metadata {
                         known.sort();
                         known.truncate(MOST_LISTED_REFS);
                         return Err(no_such_version(format_args!(
-                            "the table has no branch or tag {name:?}. It has {known:?}"
+                            "the table has no branch or tag {name:?}. It has {known:?}. {FOR_A_TIME}"
                         )));
                     }
                 }
@@ -142,18 +142,31 @@ impl Metadata {
         })
     }
 
+    /// The log of what has been current knows of a rollback or a replacement, and a snapshot's parent does not.
+    fn earlier(&self, current: Option<&SnapshotEntry>, commits: u64) -> Result<&SnapshotEntry> {
+        let mut history =
+            Vec::from_iter(self.snapshot_log.iter().flatten().map(|it| it.snapshot_id));
+        history.dedup();
+        let found = match history.last() == current.map(|it| &it.snapshot_id) {
+            true => history.into_iter().nth_back(commits as usize),
+            false => self.ancestor(current, commits)?,
+        };
+        self.snapshot(found.ok_or_else(|| {
+            no_such_version("the table's history is shorter. Earlier snapshots may have expired, or be known only by their ids")
+        })?)
+    }
+
     fn ancestor<'m>(
         &'m self,
         mut of: Option<&'m SnapshotEntry>,
         commits: u64,
-    ) -> Result<&'m SnapshotEntry> {
+    ) -> Result<Option<i64>> {
         // No line is longer, unless it is a loop.
         let longest = self.snapshots.as_ref().map_or(0, Vec::len) as u64;
         for _ in 0..commits.min(longest) {
             of = of.and_then(|it| it.parent_snapshot_id).map(|id| self.snapshot(id)).transpose()?;
         }
-        of.filter(|_| commits < longest)
-            .ok_or_else(|| no_such_version("the table has not so many commits"))
+        Ok(of.filter(|_| commits < longest).map(|it| it.snapshot_id))
     }
 
     fn snapshot_at(&self, millis: i64) -> Result<&SnapshotEntry> {

@@ -12,7 +12,7 @@ use diffgate_support::Result;
 pub use catalog::{Catalog, CatalogConfig, Catalogs};
 
 use self::manifests::Planner;
-use self::metadata::Metadata;
+use self::metadata::{Metadata, SnapshotEntry};
 use super::reach::{Reach, absolute};
 use super::{Commit, Snapshot};
 use crate::Location;
@@ -47,7 +47,7 @@ fn snapshot(
     metadata.check()?;
     let (picked, schema) = metadata.pick(commit)?;
     let columns = schema::columns(schema, metadata)?;
-    let root = Root { written: metadata.location.trim_end_matches('/'), found_in };
+    let root = Root::new(metadata, picked, found_in);
     let planner = Planner { metadata, columns: &columns, root, reach };
     let (files, deletes) = picked.map(|it| planner.plan(it)).transpose()?.unwrap_or_default();
     Ok(Snapshot {
@@ -62,21 +62,34 @@ fn snapshot(
 }
 
 /// The table's folder. Its paths are absolute, and so still name the old one after a copy or a move.
-struct Root<'r> {
-    written: &'r str,
-    found_in: Option<&'r str>,
+struct Root {
+    written: String,
+    now: String,
 }
 
-impl Root<'_> {
-    /// Where the file may be: in the folder in which the table was found, or else as written.
-    fn paths(&self, path: &str) -> Vec<String> {
-        let whole =
-            |path: &str| absolute(path).unwrap_or_else(|| path.trim_start_matches("./").to_owned());
-        let (written, root) = (whole(path), whole(self.written) + "/");
-        let here = self
-            .found_in
-            .zip(written.strip_prefix(&root))
-            .map(|(folder, rest)| format!("{folder}/{rest}"));
-        here.filter(|it| *it != written).into_iter().chain([written]).collect()
+impl Root {
+    /// A metadata file shows where the table is only if the table keeps its metadata in its own folder.
+    fn new(metadata: &Metadata, snapshot: Option<&SnapshotEntry>, found_in: Option<&str>) -> Root {
+        let written = whole(metadata.location.trim_end_matches('/')) + "/";
+        let listing = snapshot
+            .and_then(|it| it.manifest_list.as_ref().or_else(|| it.manifests.as_ref()?.first()));
+        let is_inside =
+            listing.is_some_and(|it| whole(it).starts_with(&format!("{written}metadata/")));
+        let now =
+            found_in.filter(|_| is_inside).map_or_else(|| written.clone(), |it| format!("{it}/"));
+        Root { written, now }
     }
+
+    /// The original never stands in for a file that a copy lacks, or a broken copy would equal it.
+    fn path(&self, path: &str) -> String {
+        let path = whole(path);
+        match path.strip_prefix(&self.written) {
+            Some(rest) => format!("{}{rest}", self.now),
+            None => path,
+        }
+    }
+}
+
+fn whole(path: &str) -> String {
+    absolute(path).unwrap_or_else(|| path.trim_start_matches("./").to_owned())
 }
