@@ -1,5 +1,6 @@
 //! Running diffs with no server, for every command that compares.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -9,13 +10,14 @@ use diffgate_diff::result::Verdict;
 use diffgate_diff::{Code, DiffOutput, DiffRequest, Differ, NoTracks, Order, Problem};
 use diffgate_engine::Rows;
 use diffgate_files::Stores;
+use diffgate_jobs::{StoredRows, compare_and_store};
 use diffgate_support::Watch;
 use serde_json::{Map, Value};
 use tokio::runtime::Handle;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::{Config, Size};
-use crate::{print, progress};
+use crate::signals::Signals;
+use crate::{duckdb_file, print, progress};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,20 +33,31 @@ pub struct Flags {
     memory: Option<Size>,
 }
 
+/// Of `NAME:REST`: whether that is a `connection` or a `catalog`, and both parts.
+pub type Named<'t> = (&'static str, &'t str, &'t str);
+
 pub struct Alone {
     pub differ: Differ,
+    /// The connections of those that are sides.
+    duckdb_files: BTreeMap<String, String>,
     /// Of the work in hand, which a signal cancels.
     watch: tokio::sync::watch::Sender<Arc<Watch>>,
 }
 
 impl Flags {
-    /// With `--json`, an error is also printed as a problem document.
+    /// `sides` are the arguments that name some.
     pub fn run(
         &self,
         runtime: &Handle,
-        work: impl FnOnce(&Alone) -> Result<ExitCode>,
+        sides: &[&str],
+        work: impl FnOnce(&mut Alone) -> Result<ExitCode>,
     ) -> Result<ExitCode> {
-        let outcome = runtime.block_on(async { Alone::new(self) }).and_then(|alone| work(&alone));
+        let _runtime = runtime.enter();
+        self.told(Alone::new(self, sides).and_then(|mut alone| work(&mut alone)))
+    }
+
+    /// With `--json`, an error is also printed as a problem document.
+    pub fn told(&self, outcome: Result<ExitCode>) -> Result<ExitCode> {
         if let (Err(error), true) = (&outcome, self.json) {
             let problem = (error.downcast_ref::<Problem>().cloned())
                 .unwrap_or_else(|| Code::InvalidRequest.problem(format!("{error:#}")));
@@ -55,16 +68,29 @@ impl Flags {
 }
 
 impl Alone {
-    fn new(flags: &Flags) -> Result<Alone> {
+    fn new(flags: &Flags, sides: &[&str]) -> Result<Alone> {
         let mut config = Config::load(flags.config.clone())?;
         (config.memory, config.workers) = (flags.memory.unwrap_or(config.memory), 1);
+        let duckdb_files = duckdb_file::connect(sides, &mut config.connections)?;
         let stores = Stores::unconfined(&config.stores).map_err(Error::msg)?;
         let differ = config.differ(stores, &std::env::temp_dir())?;
-        let alone = Alone { differ, watch: Default::default() };
+        let alone = Alone { differ, duckdb_files, watch: Default::default() };
         if !config.connections.is_empty() {
             alone.cancel_on_a_signal()?;
         }
         Ok(alone)
+    }
+
+    /// The rows go to files in `folder`, and not into memory.
+    pub fn compare_and_store(&mut self, order: &Order, folder: &Path) -> Result<StoredRows> {
+        let store = self.differ.stores.claim_folder(folder).map_err(Error::msg)?;
+        // A signal must not leave the folder behind.
+        self.cancel_on_a_signal()?;
+        let watch = self.next_watch();
+        let resources = self.differ.resources(watch.clone());
+        Ok(progress::shown_during(&watch, || {
+            compare_and_store(&self.differ, order, &resources, store)
+        })?)
     }
 
     pub fn compare(&self, order: &Order) -> Result<(DiffOutput, Vec<Rows>), Problem> {
@@ -76,11 +102,11 @@ impl Alone {
         Ok((output, rows))
     }
 
-    /// Of `NAME:REST`, if no path is called so: whether that is a `connection` or a `catalog`, and both parts.
-    pub fn in_a_named_source<'t>(&self, text: &'t str) -> Option<(&'static str, &'t str, &'t str)> {
-        let (name, rest) = text
-            .split_once(':')
-            .filter(|(_, rest)| !rest.starts_with("//") && !Path::new(text).exists())?;
+    pub fn in_a_named_source<'t>(&'t self, text: &'t str) -> Option<Named<'t>> {
+        if let Some((file, rest)) = duckdb_file::split(text) {
+            return Some(("connection", self.duckdb_files.get(file)?, rest));
+        }
+        let (name, rest) = name_and_rest(text)?;
         let field = self.differ.connections.get(name).map(|_| "connection").or(self
             .differ
             .catalogs
@@ -101,22 +127,23 @@ impl Alone {
 
     /// A warehouse would go on with its query after this process had ended. A second signal does end it.
     fn cancel_on_a_signal(&self) -> Result<()> {
-        let (mut terminate, mut interrupt) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let in_hand = self.watch.subscribe();
+        if self.watch.receiver_count() > 0 {
+            return Ok(());
+        }
+        let (mut signals, in_hand) = (Signals::new()?, self.watch.subscribe());
         tokio::spawn(async move {
-            while tokio::select! { it = terminate.recv() => it, it = interrupt.recv() => it }
-                .is_some()
-            {
-                let watch = in_hand.borrow();
-                if watch.is_cancelled() {
-                    std::process::exit(2);
-                }
-                watch.cancel();
-            }
+            signals.next().await;
+            in_hand.borrow().cancel();
+            signals.next().await;
+            std::process::exit(2);
         });
         Ok(())
     }
+}
+
+/// Of `NAME:REST`, both parts, unless that is a URL or a path that exists.
+pub fn name_and_rest(text: &str) -> Option<(&str, &str)> {
+    text.split_once(':').filter(|(_, rest)| !rest.starts_with("//") && !Path::new(text).exists())
 }
 
 /// Refuses the fields that only a server can honour.
@@ -127,7 +154,9 @@ pub fn check(request: &DiffRequest) -> Result<()> {
         ("timeout_seconds", request.timeout_seconds.is_some()),
     ];
     match fields.iter().find(|(_, is_given)| *is_given) {
-        Some((field, _)) => bail!("--request: `{field}` is for jobs on a server. Leave it out"),
+        Some((field, _)) => {
+            bail!("--request: `{field}` is for jobs on a server. Leave it out, or give --server")
+        }
         None => Ok(()),
     }
 }

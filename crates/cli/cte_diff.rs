@@ -58,7 +58,7 @@ enum Compared {
 }
 
 pub fn run(flags: Flags, runtime: &Handle) -> Result<ExitCode> {
-    flags.alone.run(runtime, |alone| {
+    flags.alone.run(runtime, &[], |alone| {
         let plan = alone.differ.plan_ctes(&flags.request()?, &alone.next_watch())?;
         let mut ctes = Vec::new();
         for cte in plan.ctes {

@@ -7,17 +7,23 @@ mod config;
 mod cte_diff;
 mod demo;
 mod diff;
+mod duckdb_file;
+mod mcp;
 mod progress;
+mod remote;
 mod report_file;
 mod serve;
+mod signals;
 mod suite;
 mod wiring;
 
+use std::fs::Permissions;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use diffgate_diff::report::printable;
 
 const EXIT_STATUS: &str =
@@ -36,18 +42,22 @@ enum Command {
         after_help = "Exit status: 0 if all work, 1 if one does not, 2 if the configuration is wrong."
     )]
     Check(serve::ProcessFlags),
-    /// Compare two tables, with no server
+    /// Compare two tables
     #[command(after_help = EXIT_STATUS)]
     Diff(Box<diff::Flags>),
-    /// Compare all the tables of two schemas or folders, with no server
+    /// Compare all the tables of two schemas or folders
     #[command(after_help = EXIT_STATUS)]
     Suite(suite::SuiteFlags),
-    /// Say what a change to a dbt project did to its tables, with no server
+    /// Say what a change to a dbt project did to its tables
     #[command(after_help = EXIT_STATUS)]
     Dbt(suite::DbtFlags),
     /// Say which CTEs of a SQL or dbt model changed, and what that did to their rows
     #[command(after_help = "Exit status: 0 if no gate fails, 1 if one does, 2 on an error.")]
     CteDiff(cte_diff::Flags),
+    /// Serve the tools for an agent on stdio, with no server
+    Mcp(mcp::Flags),
+    /// Print a shell's script for completing these commands
+    Completions { shell: clap_complete::Shell },
     /// Print the API's OpenAPI document
     Openapi,
 }
@@ -75,6 +85,12 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Suite(flags) => suite::run(flags, runtime.handle()),
         Command::Dbt(flags) => suite::run_dbt(flags, runtime.handle()),
         Command::CteDiff(flags) => cte_diff::run(flags, runtime.handle()),
+        Command::Mcp(flags) => runtime.block_on(mcp::run(flags)).map(|()| ExitCode::SUCCESS),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "diffgate", &mut script);
+            print(|out| out.write_all(&script)).map(|()| ExitCode::SUCCESS)
+        }
         Command::Openapi => {
             let document = diffgate_api::openapi()?;
             print(|out| out.write_all(document.as_bytes())).map(|()| ExitCode::SUCCESS)
@@ -91,4 +107,9 @@ fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> anyhow::R
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// A temporary one, for data that other users of the machine may not see.
+fn private_folder() -> std::io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix("diffgate").permissions(Permissions::from_mode(0o700)).tempdir()
 }

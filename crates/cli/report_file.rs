@@ -31,8 +31,12 @@ impl ReportFiles {
     }
 
     pub fn write(&self, report: impl Fn(Format) -> String) -> Result<()> {
+        self.try_write(|format| Ok(report(format)))
+    }
+
+    pub fn try_write(&self, report: impl Fn(Format) -> Result<String>) -> Result<()> {
         for (path, format) in self.paths.iter().filter_map(|path| Some((path, format_of(path)?))) {
-            std::fs::write(path, report(format))
+            std::fs::write(path, report(format)?)
                 .with_context(|| format!("--report: {}", path.display()))?;
         }
         Ok(())

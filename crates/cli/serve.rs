@@ -7,10 +7,10 @@ use anyhow::{Context, Error, Result, ensure};
 use diffgate_api::Routes;
 use diffgate_jobs::{Jobs, Life};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::{Config, Size};
 use crate::demo;
+use crate::signals::Signals;
 use crate::wiring::Parts;
 
 /// For calls in flight and jobs that are handed back. One that takes longer is left to its lease.
@@ -52,7 +52,7 @@ impl ProcessFlags {
         let loaded = Config::load(self.config)?;
         Ok(Config {
             data_dir: self.data_dir.unwrap_or(loaded.data_dir),
-            root: self.root.unwrap_or(loaded.root),
+            root: self.root.or(loaded.root),
             workers: self.workers.unwrap_or(loaded.workers),
             memory: self.memory.unwrap_or(loaded.memory),
             ..loaded
@@ -79,10 +79,7 @@ pub async fn work(flags: ProcessFlags) -> Result<()> {
 
 async fn run(config: &Config, listen: Option<(&str, Routes)>, shows_a_demo: bool) -> Result<()> {
     config.log.start();
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut next_signal =
-        async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+    let mut signals = Signals::new()?;
     let listener = match listen {
         Some((address, routes)) => Some((bind(config, address).await?, routes)),
         None => None,
@@ -115,13 +112,13 @@ async fn run(config: &Config, listen: Option<(&str, Routes)>, shows_a_demo: bool
     };
     let outcome = tokio::select! {
         failed = demo => failed,
-        () = next_signal() => Ok(()),
+        () = signals.next() => Ok(()),
     };
     tracing::info!("stopping");
     jobs.wind_down();
     tokio::select! {
         () = jobs.reached(Life::Stopped) => {}
-        () = next_signal() => jobs.wind_down(),
+        () = signals.next() => jobs.wind_down(),
     }
     let _ = tokio::time::timeout(GRACE, tasks.join_all()).await;
     outcome

@@ -1,5 +1,6 @@
-//! `diffgate suite` and `diffgate dbt`: many tables, one after the other, with no server.
+//! `diffgate suite` and `diffgate dbt`: many tables, here one after the other, or on a server.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
@@ -14,14 +15,15 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tokio::runtime::Handle;
 
-use crate::alone::{self, Alone, print_json};
+use crate::alone::{self, Alone, Named, print_json};
 use crate::print;
+use crate::remote::{self, Ended, Remote};
 use crate::report_file::{Format, ReportFiles};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct SuiteFlags {
-    /// The earlier or expected tables: a folder, a workbook, a SQLite file, CONNECTION:[SCHEMA] or CATALOG:NAMESPACE
+    /// The earlier or expected tables: a folder, a workbook, a SQLite or DuckDB file, CONNECTION:[SCHEMA] or CATALOG:NAMESPACE
     a: String,
     /// The later or actual tables
     b: String,
@@ -63,6 +65,8 @@ struct SharedFlags {
     #[command(flatten)]
     reports: ReportFiles,
     #[command(flatten)]
+    remote: remote::Flags,
+    #[command(flatten)]
     alone: alone::Flags,
 }
 
@@ -76,34 +80,73 @@ struct Findings<'f> {
 }
 
 pub fn run(flags: SuiteFlags, runtime: &Handle) -> Result<ExitCode> {
-    flags.shared.alone.run(runtime, |alone| {
-        let side = |text: &str| {
-            let unknown = || text.strip_suffix(':').map(|name| ("connection", name, ""));
-            match alone.in_a_named_source(text).or_else(unknown) {
-                Some((field, name, schema)) => {
-                    json!({field: name, "schema": Some(schema).filter(|it| !it.is_empty())})
-                }
-                None => json!({"path": text}),
-            }
-        };
-        flags.shared.run(alone, vec![("a", side(&flags.a)), ("b", side(&flags.b))])
+    let SuiteFlags { a, b, shared } = &flags;
+    let named = |named: Option<Named>, text: &str| {
+        let unknown = || text.strip_suffix(':').map(|name| ("connection", name, ""));
+        let (field, name, schema) = named.or_else(unknown)?;
+        Some(json!({field: name, "schema": Some(schema).filter(|it| !it.is_empty())}))
+    };
+    if let Some(url) = &shared.remote.server {
+        return shared.on_a_server(url, runtime, |remote| {
+            let mut side = |text| match named(remote.in_a_named_source(text), text) {
+                Some(side) => Ok(side),
+                None => remote.place(text).map(|(field, value)| json!({field: value})),
+            };
+            Ok(vec![("a", side(a)?), ("b", side(b)?)])
+        });
+    }
+    shared.alone.run(runtime, &[a, b], |alone| {
+        let side =
+            |text| named(alone.in_a_named_source(text), text).unwrap_or(json!({"path": text}));
+        shared.here(alone, vec![("a", side(a)), ("b", side(b))])
     })
 }
 
 pub fn run_dbt(flags: DbtFlags, runtime: &Handle) -> Result<ExitCode> {
-    let states = json!({"connection": flags.connection, "base": {"path": flags.base}, "head": {"path": flags.head}});
-    flags.shared.alone.run(runtime, |alone| flags.shared.run(alone, vec![("dbt", states)]))
+    let DbtFlags { base, head, connection, shared } = &flags;
+    let states =
+        |base, head| vec![("dbt", json!({"connection": connection, "base": base, "head": head}))];
+    if let Some(url) = &shared.remote.server {
+        return shared.on_a_server(url, runtime, |remote| {
+            let mut manifest =
+                |path| remote.place(path).map(|(field, value)| json!({field: value}));
+            let (of_base, mut of_head) = (manifest(base)?, manifest(head)?);
+            let results = Path::new(head).with_file_name("run_results.json");
+            if of_head["upload"].is_string() && results.is_file() {
+                of_head["run_results"] = remote.place(&results.to_string_lossy())?.1;
+            }
+            Ok(states(of_base, of_head))
+        });
+    }
+    shared.alone.run(runtime, &[], |alone| {
+        shared.here(alone, states(json!({"path": base}), json!({"path": head})))
+    })
 }
 
 impl SharedFlags {
-    fn run(&self, alone: &Alone, sides: Vec<(&str, Value)>) -> Result<ExitCode> {
+    fn on_a_server(
+        &self,
+        url: &str,
+        runtime: &Handle,
+        sides: impl FnOnce(&mut Remote) -> Result<Vec<(&'static str, Value)>>,
+    ) -> Result<ExitCode> {
+        self.alone.told(self.reports.begin().and_then(|()| {
+            let mut remote = Remote::connect(url, runtime)?;
+            let request = self.request(sides(&mut remote)?)?;
+            let suite = remote.run("suites", &json!(request))?;
+            let json = self.alone.json.then(|| findings_of(&remote, &suite)).transpose()?;
+            remote.conclude(&suite, &self.reports, json)
+        }))
+    }
+
+    fn here(&self, alone: &Alone, sides: Vec<(&str, Value)>) -> Result<ExitCode> {
         self.reports.begin()?;
         let request = self.request(sides)?;
         let planner = Planner::new(&alone.differ, &request)?;
         if request.labels.is_some() || request.notify.is_some() || planner.longest_timeout.is_some()
         {
             bail!(
-                "--request: `labels`, `notify` and `timeout_seconds` are for a server. Leave them out"
+                "--request: `labels`, `notify` and `timeout_seconds` are for a server. Leave them out, or give --server"
             );
         }
         let Plan { tables, mut tally, excluded, .. } =
@@ -152,6 +195,18 @@ impl SharedFlags {
         }
         Ok(SuiteRequest::parse(&serde_json::to_vec(&request)?)?)
     }
+}
+
+/// As [`Findings`].
+fn findings_of(remote: &Remote, Ended { route, document, .. }: &Ended) -> Result<Value> {
+    let (mut tables, mut after) = (Vec::new(), Some(String::new()));
+    while let Some(cursor) = after {
+        let page = remote.get(&format!("{route}/tables?page_size=1000{cursor}"))?;
+        tables.extend(page["items"].as_array().into_iter().flatten().cloned());
+        after = page["next_cursor"].as_str().map(|it| format!("&cursor={it}"));
+    }
+    let fields = ["verdict", "summary", "counts"].map(|it| (it, document[it].clone()));
+    Ok(fields.into_iter().chain([("tables", tables.into())]).collect())
 }
 
 fn compare(

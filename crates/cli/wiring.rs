@@ -22,19 +22,25 @@ pub struct Parts {
 impl Parts {
     /// Makes the data folder. Needs a runtime.
     pub fn of(config: &Config) -> Result<Parts> {
+        let root = config.root.as_deref().unwrap_or(Path::new("."));
+        let stores = Stores::confined(root, &config.stores).map_err(Error::msg)?;
+        let real_root = root.canonicalize()?;
+        ensure!(
+            !config.data_dir.canonicalize().is_ok_and(|it| real_root.starts_with(it)),
+            "the root lies in the data folder, where callers may not read. Choose another --data-dir"
+        );
+        Parts::with(config, stores)
+    }
+
+    pub fn with(config: &Config, mut stores: Stores) -> Result<Parts> {
         let (data_dir, spill_dir) = (&config.data_dir, config.data_dir.join("spill"));
         let in_data_dir = || format!("the data folder {}", data_dir.display());
-        let mut stores = Stores::confined(&config.root, &config.stores).map_err(Error::msg)?;
         // Results hold the callers' data, so other users of the machine may not look in.
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
             .create(&spill_dir)
             .with_context(in_data_dir)?;
-        ensure!(
-            !config.root.canonicalize()?.starts_with(data_dir.canonicalize()?),
-            "the root lies in the data folder, where callers may not read. Choose another --data-dir"
-        );
         stores.hide(data_dir).with_context(in_data_dir)?;
         let results = match &config.results_url {
             Some(url) => stores.claim(url).map_err(Error::msg).context("`results_url`")?,

@@ -13,6 +13,7 @@ import postgres
 import queue_load
 import speed
 import suites
+import uploads
 from harness import Bench
 
 SUITES = {
@@ -22,6 +23,7 @@ SUITES = {
     "findings": findings.on_the_way_to_a_fix,
     "suite": suites.of_small_tables,
     "lakes": lakes.against_their_files,
+    "uploads": uploads.of_two_gigabytes,
     "scale": speed.ten_times_the_rows,
     "s3": speed.from_s3,
     "postgres": postgres.beside_reladiff,

@@ -11,6 +11,8 @@ from support import SAMPLES, TOKEN
 
 os.environ |= {"DO_NOT_TRACK": "1", "DAGSTER_DISABLE_TELEMETRY": "1", "NO_PROXY": "*"}
 
+UNREACHABLE = '[connections.gone]\nkind = "duckdb"\npath = "none"\ndriver = "/no/such/driver"\n'
+
 
 @pytest.fixture(scope="session")
 def serve(tmp_path_factory):
@@ -19,7 +21,7 @@ def serve(tmp_path_factory):
         root, home = tmp_path_factory.mktemp("root"), tmp_path_factory.mktemp("home")
         shutil.copytree(SAMPLES, root / "docs/samples")
         config = home / "config.toml"
-        config.write_text(f'[keys.test]\ntoken = "{TOKEN}"\naccess = "submit"\n')
+        config.write_text(f'[keys.test]\ntoken = "{TOKEN}"\naccess = "submit"\n{UNREACHABLE}')
         binary = Path(os.environ["TEST_BINARY"])
         service = Service(binary, root, home, "--config", str(config), *flags)
         service.token, service.root, service.url = TOKEN, root, f"http://{service.address}"

@@ -1,18 +1,22 @@
 """The client makes only calls, and reads only fields, that the OpenAPI document describes."""
 
 import inspect
+import io
 import json
+import os
 import re
+import subprocess
 from typing import get_args
 from urllib.parse import parse_qsl, urlsplit
 
 import diffgate
 import jsonschema
+import pyarrow.parquet
 import pytest
 from diffgate._api import Kind
 from diffgate._job import COUNTS
 from relays import HttpRelay
-from support import ORDERS, REPOSITORY, TOKEN, write_exports
+from support import ORDERS, REPOSITORY, SAMPLES, TOKEN, write_exports
 
 DOCUMENT = json.loads((REPOSITORY / "openapi/openapi.json").read_text())
 SCHEMAS = DOCUMENT["components"]["schemas"]
@@ -28,17 +32,24 @@ def check(request, status, body):
     url = urlsplit(request.path)
     (path,) = (p for p in DOCUMENT["paths"] if re.fullmatch(re.sub("{.*?}", "[^/]+", p), url.path))
     operation = DOCUMENT["paths"][path][request.method.lower()]
-    known = {(p["in"], p["name"].lower()): p for p in operation["parameters"] if p["in"] != "path"}
+    known = {
+        (p["in"], p["name"].lower()): p
+        for p in operation.get("parameters", [])
+        if p["in"] != "path"
+    }
     sent = {("query", name): value for name, value in parse_qsl(url.query)}
     sent |= {("header", k): v for k, v in request.headers.items() if k not in HTTP_HEADERS}
     assert {place for place in known if known[place].get("required")} <= set(sent) <= set(known)
     for place, value in sent.items():
-        typed = {"page_size": int, "key": lambda it: [it]}.get(place[1], str)
+        typed = {
+            "page_size": int,
+            **dict.fromkeys(["key", "label", "status"], lambda it: [it]),
+        }.get(place[1], str)
         validate(typed(value), known[place]["schema"])
-    if request.body:
+    if request.body and path != "/uploads":
         schema = operation["requestBody"]["content"][request.headers["content-type"]]["schema"]
         validate(json.loads(request.body), schema)
-    if content := operation["responses"][str(status)]["content"].get("application/json"):
+    if content := operation["responses"][str(status)].get("content", {}).get("application/json"):
         validate(json.loads(body), content["schema"])
     return f"{request.method} {path}"
 
@@ -71,22 +82,58 @@ def test_every_call_is_described(server):
                 client.wait(client.submit({"source": many, "limit": 0}, track="a:b")), "only_in_b"
             )
         )
+        client.result(client.diff(SAMPLES / "orders_monday.csv", ORDERS["path_b"]))
+        assert len(list(client.jobs(status="succeeded", labels={"no": "such"}))) == 0
+        assert [it["id"] for it in client.suites()] == [suite.id]
+        assert [it["name"] for it in client.tracks()] == ["a:b"]
+        assert client.accept("a:b", 2)["accepted"] and client.track("a:b")["runs"][0]["accepted"]
+        ctes = client.cte_diff(
+            {f"sql_{it}": f"with c as (select '{it}') select * from c" for it in "ab"}
+        )
+        assert [it["mark"] for it in ctes["ctes"]] == ["changed"]
+        assert [it["name"] for it in [*client.stores(), *client.connections()]] == ["local", "gone"]
+        assert not client.check_connection("gone")["ok"]
+        client.delete_track("a:b")
+        client.delete(suite)
+        client.delete(job)
+        assert not [*client.tracks(), *client.suites()]
+        assert job.id not in [it["id"] for it in client.jobs()]
     assert any("cursor=" in request.path for request, *_ in calls)
-    assert {check(*call) for call in calls} == {
-        "POST /diffs",
-        "POST /tracks/{name}/runs",
-        "GET /diffs/{id}",
-        "POST /diffs/{id}/cancel",
-        "GET /diffs/{id}/rows",
-        "GET /diffs/{id}/rows/find",
-        "GET /diffs/{id}/export",
-        "GET /diffs/{id}/report",
-        "POST /suites",
-        "GET /suites/{id}",
-        "POST /suites/{id}/cancel",
-        "GET /suites/{id}/tables",
-        "GET /suites/{id}/report",
+    every = {f"{method.upper()} {path}" for path, it in DOCUMENT["paths"].items() for method in it}
+    assert every - {check(*call) for call in calls} == {
+        "GET /healthz",
+        "GET /readyz",
+        "GET /metrics",
     }
+
+
+def test_a_generated_client_reads_parquet_and_a_new_code(server, tmp_path, monkeypatch):
+    generator = os.environ["TEST_GENERATOR"]
+    flags = [
+        "--path",
+        REPOSITORY / "openapi/openapi.json",
+        "--meta=none",
+        "--output-path",
+        tmp_path / "made",
+    ]
+    subprocess.run([generator, "generate", *flags], check=True, capture_output=True)
+    monkeypatch.syspath_prepend(tmp_path)
+    from made import AuthenticatedClient, models, types
+    from made.api.diffs import submit_diff
+    from made.api.rows import export_rows
+    from made.api.uploads import upload_file
+
+    client = AuthenticatedClient(server.url, TOKEN)
+    file = types.File(io.BytesIO((SAMPLES / "orders_monday.csv").read_bytes()))
+    upload = upload_file.sync(client=client, name="monday.csv", body=file)
+    request = {"a": {"upload": str(upload.id)}, "path_b": ORDERS["path_b"], "on": ["id"]}
+    job = submit_diff.sync(
+        client=client, body=models.DiffRequest.from_dict(request), prefer="wait=60"
+    )
+    added = export_rows.sync(job.id, client=client, kind=models.ExportKind.ONLY_IN_B)
+    assert pyarrow.parquet.read_table(added.payload)["id"].to_pylist() == ["14", "15", "16"]
+    problem = server.call("GET", "/diffs/none")[1] | {"code": "from_a_later_release"}
+    assert models.Problem.from_dict(problem).code == "from_a_later_release"
 
 
 @pytest.mark.parametrize(

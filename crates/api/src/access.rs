@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderName, HeaderValue, Method, header};
-use diffgate_diff::Code;
+use diffgate_diff::{Code, Problem};
 use diffgate_jobs::{Access, Caller};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -142,13 +142,18 @@ pub(crate) async fn identify(State(app): State<App>, mut request: Request) -> An
         tracing::Span::current().record("key", &caller.name);
         caller.clone()
     };
-    if caller.access == Access::Read && !request.method().is_safe() {
-        return Err(Code::Forbidden
-            .problem("this key may only read. Use one with `submit` access")
-            .into());
+    // MCP posts every message, and its tools check for themselves.
+    if !request.method().is_safe() && request.uri().path() != crate::mcp::ROUTE {
+        must_submit(&caller)?;
     }
     request.extensions_mut().insert(caller);
     Ok(request)
+}
+
+pub(crate) fn must_submit(caller: &Caller) -> Result<(), Problem> {
+    let refusal =
+        || Code::Forbidden.problem("this key may only read. Use one with `submit` access");
+    (caller.access > Access::Read).then_some(()).ok_or_else(refusal)
 }
 
 /// With no keys the server listens on loopback, and this keeps web pages from reaching it there.

@@ -43,10 +43,11 @@ impl IntoResponse for Refusal {
 
 /// Rewrites the errors that the framework and the docs page make on their own.
 pub(crate) async fn bare_errors_as_problems(response: Response) -> Response {
-    let is_a_problem =
-        response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == PROBLEM_JSON);
+    // Plain JSON is an error of MCP's own.
+    let content_type = response.headers().get(header::CONTENT_TYPE);
+    let is_worded = content_type.is_some_and(|it| it == PROBLEM_JSON || it == "application/json");
     let problem = match response.status() {
-        status if is_a_problem || status.as_u16() < 400 => return response,
+        status if is_worded || status.as_u16() < 400 => return response,
         StatusCode::NOT_FOUND => {
             Code::NotFound.problem("there is no such page. /docs lists the routes")
         }

@@ -1,15 +1,17 @@
-//! The HTTP routes, and the OpenAPI document that is generated from them.
+//! The HTTP routes, the MCP tools, and the OpenAPI document that is generated from the routes.
 //!
 //! [`serve`] answers calls for a [`Jobs`], under [`Settings`] whose [`AccessRules`] say who may call.
 //! [`openapi`] gives the document. A route is registered together with its description, so the
-//! document cannot miss one.
+//! document cannot miss one. Agents get the same jobs as MCP tools, also with [`serve_mcp_on_stdio`].
 
 mod access;
 mod answer;
 mod body;
 mod dashboard;
+mod document;
 mod listen;
 mod listing;
+mod mcp;
 mod observe;
 mod params;
 mod routes;
@@ -21,6 +23,7 @@ use std::time::Duration;
 use axum::http::{HeaderValue, Method, Uri, header};
 use axum::middleware::{from_fn_with_state, map_request_with_state, map_response};
 use axum::response::IntoResponse;
+use axum::routing::post;
 use axum::{Extension, Router};
 use diffgate_diff::{Code, Problem};
 use diffgate_jobs::{Caller, Jobs, Life};
@@ -30,17 +33,19 @@ use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 use utoipa::OpenApi;
-use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use access::{AccessRules, KeyConfig};
+pub use mcp::over_stdio as serve_mcp_on_stdio;
 
-use self::answer::{PROBLEM_JSON, Refusal};
+use self::answer::Refusal;
+use self::document::{Document, document};
 use self::observe::CallMetrics;
-use self::routes::{connections, ctes, diffs, exports, reports, rows, service, suites, tracks};
+use self::routes::{
+    connections, ctes, diffs, exports, reports, rows, service, suites, tracks, uploads,
+};
 
 pub struct Settings {
     pub access: AccessRules,
@@ -63,6 +68,10 @@ struct App {
 }
 
 impl App {
+    fn new(jobs: Arc<Jobs>, settings: Settings) -> App {
+        App { jobs, settings: Arc::new(settings), calls: CallMetrics::new() }
+    }
+
     /// Waits until the pool has `bytes` for a call, for as long as a client may stall.
     async fn reserve(&self, bytes: usize) -> Result<Reservation, Problem> {
         let account = self.jobs.differ().memory.account();
@@ -76,32 +85,9 @@ impl App {
 
 type Who = Extension<Arc<Caller>>;
 
-#[derive(OpenApi)]
-#[openapi(
-    info(
-        title = "diffgate",
-        description = "Says exactly what changed between two tables. Post a job, wait for it, then \
-            read its verdict and its rows. A server that has keys takes one as a bearer token.\n\nLater releases may add fields, codes and enum values \
-            to responses, and clients must tolerate them."
-    ),
-    tags(
-        (name = "diffs", description = "Jobs: submit, watch, cancel and delete them."),
-        (name = "rows", description = "The rows that differ, of a job that has succeeded."),
-        (name = "suites", description = "Many tables under one verdict: two schemas, two folders, or two states of a dbt project."),
-        (name = "tracks", description = "A source that is overwritten in place, compared with its earlier runs."),
-        (name = "service", description = "What the server can read, and whether it is well.")
-    ),
-    security((), ("key" = [])),
-    components(schemas(Problem, diffgate_jobs::ExportFormat, exports::ExportKind, exports::Target, reports::ReportFormat))
-)]
-struct Document;
-
 /// Answers calls until `jobs` has stopped.
 pub async fn serve(listener: TcpListener, routes: Routes, jobs: Arc<Jobs>, settings: Settings) {
-    let (patience, app) = (
-        settings.client_timeout,
-        App { jobs: jobs.clone(), settings: Arc::new(settings), calls: CallMetrics::new() },
-    );
+    let (patience, app) = (settings.client_timeout, App::new(jobs.clone(), settings));
     listen::serve(listener, router(routes, app), patience, jobs.reached(Life::Stopped)).await;
 }
 
@@ -117,7 +103,8 @@ fn router(routes: Routes, app: App) -> Router {
             // By default the page would send its address to a validator on the internet.
             let docs = SwaggerUi::new("/docs").url("/openapi.json", document());
             let docs = docs.config(Config::default().validator_url("none"));
-            (keyed_routes().into(), Router::from(probes()).merge(docs).merge(dashboard::routes()))
+            let keyed = Router::from(keyed_routes()).route(mcp::ROUTE, post(mcp::over_http));
+            (keyed, Router::from(probes()).merge(docs).merge(dashboard::routes()))
         }
     };
     let keyed = keyed.route_layer(map_request_with_state(app.clone(), access::identify));
@@ -154,6 +141,8 @@ fn keyed_routes() -> OpenApiRouter<App> {
         .routes(routes!(tracks::get_track, tracks::delete_track))
         .routes(routes!(tracks::submit_run))
         .routes(routes!(tracks::accept_run))
+        .routes(routes!(uploads::upload_file))
+        .routes(routes!(uploads::delete_upload))
         .routes(routes!(connections::list_connections))
         .routes(routes!(connections::check_connection))
         .routes(routes!(service::list_stores))
@@ -166,33 +155,6 @@ fn metrics() -> OpenApiRouter<App> {
 
 fn probes() -> OpenApiRouter<App> {
     OpenApiRouter::default().routes(routes!(service::healthz)).routes(routes!(service::readyz))
-}
-
-fn document() -> utoipa::openapi::OpenApi {
-    let mut document = keyed_routes().merge(probes()).into_openapi();
-    document.info.license = None;
-    let key = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("key", key);
-    describe_problems(&mut document);
-    document
-}
-
-/// Gives every error response, and any that a route does not name, the body that they all have.
-fn describe_problems(document: &mut utoipa::openapi::OpenApi) {
-    let paths = document.paths.paths.values_mut();
-    for operation in paths.flat_map(|it| [&mut it.get, &mut it.post, &mut it.delete]).flatten() {
-        let responses = &mut operation.responses.responses;
-        let other = ResponseBuilder::new().description("Any other failure, such as 401 `unauthorized`, 403 `forbidden` or 503 `unavailable`.").build();
-        responses.insert("default".into(), other.into());
-        for (status, response) in responses {
-            if let utoipa::openapi::RefOr::T(response) = response
-                && !status.starts_with(['2', '3'])
-            {
-                let problem = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem")));
-                response.content.insert(PROBLEM_JSON.into(), problem.build().into());
-            }
-        }
-    }
 }
 
 async fn no_such_route(method: Method, uri: Uri) -> Refusal {

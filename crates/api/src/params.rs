@@ -12,8 +12,8 @@ use uuid::Uuid;
 use crate::answer::{Answer, Refusal};
 
 const LONGEST_WAIT_SECONDS: u64 = 60;
-const DEFAULT_PAGE_SIZE: u64 = 100;
-const LARGEST_PAGE_SIZE: u64 = 1000;
+pub(crate) const DEFAULT_PAGE_SIZE: u64 = 100;
+pub(crate) const LARGEST_PAGE_SIZE: u64 = 1000;
 
 pub(crate) struct JobId(pub Uuid);
 

@@ -33,7 +33,7 @@ pub(crate) struct SubmitHeaders {
     #[param(rename = "Prefer", example = "wait=30", nullable = false)]
     prefer: Option<String>,
     /// The same key and body give the same job, until it fails, is cancelled or is deleted.
-    #[param(rename = "Idempotency-Key", example = "orders-2026-12-24", nullable = false)]
+    #[param(rename = "Idempotency-Key", nullable = false)]
     idempotency_key: Option<String>,
 }
 
@@ -124,15 +124,21 @@ pub(crate) fn polled(
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
-    let key = headers.get("idempotency-key").map(|key| str::from_utf8(key.as_bytes()));
+    let key =
+        headers.get("idempotency-key").map(|key| str::from_utf8(key.as_bytes()).map(unquoted));
     match key {
         None => Ok(None),
-        Some(Ok(key)) if (1..=1024).contains(&key.len()) => Ok(Some(key.to_owned())),
+        Some(Ok(key)) if (1..=1024).contains(&key.len()) => Ok(Some(key)),
         Some(_) => {
             Err(Code::InvalidRequest
                 .problem("an Idempotency-Key must be 1 to 1,024 bytes of UTF-8"))
         }
     }
+}
+
+/// The header's draft standard puts a key in quotes, and escapes it as JSON does.
+fn unquoted(key: &str) -> String {
+    serde_json::from_str(key).unwrap_or_else(|_| key.to_owned())
 }
 
 fn retry_after(status: Status) -> AppendHeaders<Option<(header::HeaderName, &'static str)>> {

@@ -95,9 +95,10 @@ impl Layers {
         tables.into_iter().map(item).collect()
     }
 
-    pub fn refuse_the_rest(self) -> Result<()> {
+    pub fn refuse_the_rest(mut self) -> Result<()> {
         // Kubernetes sets such variables for a service named diffgate.
         let is_injected = |name: &str| name.contains("_PORT") || name.contains("_SERVICE_");
+        self.variables.remove(crate::remote::TOKEN_VARIABLE);
         let in_file = self.file.keys().map(|name| self.in_file(name));
         let variables = self.variables.keys().filter(|name| !is_injected(name)).cloned();
         match in_file.chain(variables).next() {

@@ -24,6 +24,7 @@ pub use size::Size;
 
 use self::layers::Layers;
 use self::log::{Format, Log};
+use self::size::Allowance;
 
 const LEAST_MEMORY: u64 = 128 << 20;
 
@@ -33,7 +34,7 @@ pub struct Config {
     pub listen: String,
     pub worker_listen: Option<String>,
     pub data_dir: PathBuf,
-    pub root: PathBuf,
+    pub root: Option<PathBuf>,
     pub workers: u16,
     pub memory: Size,
     pub results_url: Option<String>,
@@ -59,7 +60,7 @@ impl Config {
             listen: layers.take("listen")?.unwrap_or("127.0.0.1:8080".into()),
             worker_listen: layers.take("worker_listen")?,
             data_dir: layers.take("data_dir")?.unwrap_or(".diffgate".into()),
-            root: layers.take("root")?.unwrap_or(".".into()),
+            root: layers.take("root")?,
             workers: layers.take("workers")?.unwrap_or(4),
             memory: layers.take("memory")?.unwrap_or(Size(1 << 30)),
             results_url: layers.take("results_url")?,
@@ -151,6 +152,9 @@ fn job_settings(layers: &mut Layers) -> Result<diffgate_jobs::Settings> {
         retention: layers.take("retention_days")?.map_or(usual.retention, days),
         timeout: seconds(layers, "timeout_seconds")?.unwrap_or(usual.timeout),
         max_stored_bytes: layers.take("max_stored")?.map_or(usual.max_stored_bytes, |Size(it)| it),
+        max_upload_bytes: layers
+            .take("max_upload")?
+            .map_or(usual.max_upload_bytes, |Allowance(it)| it),
         max_attempts: layers.take("max_attempts")?.map_or(usual.max_attempts, NonZeroU32::get),
         max_queued: layers.take("max_queued")?.map_or(usual.max_queued, NonZeroU32::get),
         lease: seconds(layers, "lease_seconds")?.unwrap_or(usual.lease),

@@ -28,6 +28,21 @@ impl FromStr for Size {
     }
 }
 
+/// A size, or 0 for none at all.
+pub struct Allowance(pub u64);
+
+impl FromStr for Allowance {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Allowance, Self::Err> {
+        if text.trim() == "0" {
+            Ok(Allowance(0))
+        } else {
+            text.parse().map(|Size(it)| Allowance(it))
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

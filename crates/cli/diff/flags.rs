@@ -1,20 +1,20 @@
 //! The flags of `diffgate diff`, which only spell out a request.
 
-use std::path::Path;
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Number, Value, json};
 
-use anyhow::{Context, Result, bail};
-use diffgate_diff::DiffRequest;
-use serde_json::{Map, Number, Value, json};
-
-use crate::alone::{self, Alone};
+use super::export::ExportFiles;
+use super::sides::Fields;
 use crate::report_file::ReportFiles;
+use crate::{alone, remote};
 
 const ROWS_IN_A_TABLE: u64 = 20;
+const ROWS_IN_JSON: u64 = 1000;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The earlier or expected side: a file, a folder or a glob, local or under a configured store, or CONNECTION:TABLE.
-    /// A Delta or Iceberg table, also as CATALOG:TABLE, may end in @VERSION
+    /// The earlier or expected side: a file, a folder or a glob, local or under a configured store, CONNECTION:TABLE,
+    /// or DUCKDB_FILE:TABLE. A Delta or Iceberg table, also as CATALOG:TABLE, may end in @VERSION
     a: Option<String>,
     /// The later or actual side. A side that --diff-db or --request gives is left out here
     b: Option<String>,
@@ -57,6 +57,10 @@ pub struct Flags {
     #[command(flatten)]
     pub reports: ReportFiles,
     #[command(flatten)]
+    pub exports: ExportFiles,
+    #[command(flatten)]
+    pub remote: remote::Flags,
+    #[command(flatten)]
     pub alone: alone::Flags,
 }
 
@@ -65,9 +69,17 @@ impl Flags {
         self.on.as_ref().is_some_and(|names| names == &["auto"])
     }
 
-    pub fn request(&self, alone: &Alone) -> Result<DiffRequest> {
+    pub fn sides(&self) -> Vec<&str> {
+        self.a.iter().chain(&self.b).map(String::as_str).collect()
+    }
+
+    /// With the most rows to print of each kind. `place` adds the fields of the side that an argument names.
+    pub fn request(
+        &self,
+        place: impl FnMut(&str, &mut Fields) -> Result<()>,
+    ) -> Result<(Value, u64)> {
         let mut request = alone::request_fields(&self.request)?;
-        self.place_sides(alone, &mut request)?;
+        self.place_sides(place, &mut request)?;
         let given = [
             ("on", if self.on_is_auto() { json!("auto") } else { json!(self.on) }),
             ("mode", json!(self.mode)),
@@ -83,16 +95,24 @@ impl Flags {
         request.extend(
             given.into_iter().filter(|(_, it)| !it.is_null()).map(|(name, it)| (name.into(), it)),
         );
-        if !self.alone.json {
-            request.entry("limit").or_insert(json!(ROWS_IN_A_TABLE));
+        let usual = if self.alone.json { ROWS_IN_JSON } else { ROWS_IN_A_TABLE };
+        let limit = request.entry("limit").or_insert(usual.into());
+        let printed =
+            Some(limit.as_u64().unwrap_or(usual)).filter(|&it| it > 0).unwrap_or(u64::MAX);
+        if self.exports.are_wanted() {
+            *limit = 0.into();
+            let stores_none = request.get("store_rows").is_some_and(|it| it == false);
+            ensure!(!stores_none, "--export needs the rows. Leave `store_rows` out");
         }
-        let request = DiffRequest::parse(&serde_json::to_vec(&request)?)?;
-        alone::check(&request)?;
-        Ok(request)
+        Ok((request.into(), printed))
     }
 
-    /// The paths go, in order, to the sides that are on no connection.
-    fn place_sides(&self, alone: &Alone, request: &mut Map<String, Value>) -> Result<()> {
+    /// The arguments go, in order, to the sides that have no source yet.
+    fn place_sides(
+        &self,
+        mut place: impl FnMut(&str, &mut Fields) -> Result<()>,
+        request: &mut Fields,
+    ) -> Result<()> {
         let mut paths = self.a.iter().chain(&self.b);
         for (name, database) in [("a", &None), ("b", &self.diff_db)] {
             let side = request.entry(name).or_insert(json!({})).as_object_mut();
@@ -101,7 +121,9 @@ impl Flags {
                 .with_context(|| format!("--request: `{name}` must be an object with no `path`"))?;
             match (
                 database,
-                ["connection", "catalog", "track"].iter().any(|it| side.contains_key(*it)),
+                ["connection", "catalog", "track", "upload", "rows"]
+                    .iter()
+                    .any(|it| side.contains_key(*it)),
             ) {
                 (Some(_), true) => bail!("--diff-db and --request both give side B. Keep one"),
                 (Some((connection, table)), false) => side.extend([
@@ -111,7 +133,7 @@ impl Flags {
                 (None, true) => {}
                 (None, false) => {
                     let path = paths.next().context("give two paths, or one and --diff-db")?;
-                    side.extend(source(alone, path));
+                    place(path, side)?;
                 }
             }
         }
@@ -120,43 +142,6 @@ impl Flags {
             None => Ok(()),
         }
     }
-}
-
-/// The fields of the side that an argument names. A path that exists wins over any other reading.
-fn source(alone: &Alone, text: &str) -> Vec<(String, Value)> {
-    let fields = |(text, version): (&str, Option<&str>)| {
-        let named = match alone.in_a_named_source(text) {
-            Some((field, name, table)) => vec![(field, name), ("table", table)],
-            None => vec![("path", text)],
-        };
-        let version = version.map(|it| (if is_a_time(it) { "as_of" } else { "version" }, it));
-        named
-            .into_iter()
-            .chain(version)
-            .map(|(field, value)| (field.into(), json!(value)))
-            .collect()
-    };
-    let is_a_version = |(table, version): &(&str, &str)| match alone.in_a_named_source(text) {
-        Some((field, ..)) => field == "catalog",
-        // The `@` of an Azure address has a path after it, and that of a file's name has an extension.
-        None if table.contains("://") => {
-            !version.contains('/')
-                && !alone.differ.stores.locate(text).is_ok_and(|it| it.looks_like_files())
-        }
-        None => !Path::new(text).exists() && Path::new(table).exists(),
-    };
-    fields(
-        text.rsplit_once('@')
-            .filter(is_a_version)
-            .map_or((text, None), |(table, version)| (table, Some(version))),
-    )
-}
-
-/// Whether it starts as `2026-12-24T` does. A day alone may be a tag.
-fn is_a_time(version: &str) -> bool {
-    version.starts_with(|it: char| it.is_ascii_digit())
-        && version.get(10..11) == Some("T")
-        && version.contains(':')
 }
 
 fn database_table(text: &str) -> Result<(String, String), &'static str> {

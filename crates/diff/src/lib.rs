@@ -29,7 +29,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use diffgate_engine::{Engine, Rules};
-use diffgate_files::{Catalogs, Stores};
+use diffgate_files::{Catalogs, Location, Stores};
 use diffgate_support::{MemoryPool, Resources, SpillDir, Watch};
 use diffgate_warehouses::Connections;
 
@@ -117,6 +117,14 @@ pub struct Reads {
     /// Stores, catalogs and connections.
     pub sources: BTreeSet<String>,
     pub tracks: BTreeSet<String>,
+    pub uploads: BTreeSet<uuid::Uuid>,
+}
+
+impl Reads {
+    pub fn add(&mut self, location: &Location) {
+        self.sources.extend(location.stores.clone());
+        self.uploads.extend(location.uploads().into_iter().flat_map(|it| it.ids()));
+    }
 }
 
 impl Diff {

@@ -20,6 +20,8 @@ pub struct Entry {
 pub enum Holds {
     /// A table that has this path to itself.
     Path(String),
+    /// The same, in a folder of uploads.
+    Uploads(crate::Uploads),
     /// A table of the file, which goes by the entry's name.
     Table,
     /// Something that is not read, for this reason.
@@ -53,7 +55,7 @@ impl Location {
     fn entries_of_a_folder(&self, workspace: &Workspace) -> Result<Vec<Entry>> {
         let children = self.children(workspace.watch())?;
         let all = HashSet::<&str>::from_iter(children.iter().map(|it| &*it.name));
-        let entry = |Child { name, is_a_folder }: &Child| {
+        let entry = |child @ Child { name, is_a_folder }: &Child| {
             let is_a_side_file =
                 described_by(name).chain(sqlite::owner_of(name)).any(|it| all.contains(it));
             let is_a_marker =
@@ -62,15 +64,22 @@ impl Location {
                 '.' => return None,
                 _ if is_a_side_file || is_a_marker => return None,
                 '_' if *is_a_folder => Holds::Nothing("its name starts with `_`"),
-                _ => {
-                    let folder =
-                        if self.path == "/" { "/." } else { self.path.trim_end_matches('/') };
-                    Holds::Path(joined(folder, name) + if *is_a_folder { "/" } else { "" })
-                }
+                _ => match self.holding(child, workspace) {
+                    Ok(holds) => holds,
+                    Err(error) => return Some(Err(error)),
+                },
             };
-            Some(Entry { name: stem(name, *is_a_folder).to_owned(), holds })
+            Some(Ok(Entry { name: stem(name, *is_a_folder).to_owned(), holds }))
         };
-        Ok(children.iter().filter_map(entry).collect())
+        children.iter().filter_map(entry).collect()
+    }
+
+    fn holding(&self, child: &Child, workspace: &Workspace) -> Result<Holds> {
+        if let Some(uploads) = self.uploads_of(child, workspace.watch()) {
+            return uploads.map(Holds::Uploads);
+        }
+        let folder = if self.path == "/" { "/." } else { self.path.trim_end_matches('/') };
+        Ok(Holds::Path(joined(folder, &child.name) + if child.is_a_folder { "/" } else { "" }))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Object stores and file formats, read as tables of Arrow batches.
 //!
-//! - [`Stores`] decides what may be read, and turns a path into a [`Location`].
+//! - [`Stores`] decides what may be read, and turns a path or some [`Uploads`] into a [`Location`].
 //! - [`PinnedFiles`] is one version of each file there. Opened, it is a [`Dataset`], which joins the
 //!   files' tables into one and says what was [`Detected`].
 //! - A [`Lake`] is one [`Commit`] of a Delta or Iceberg table, at a location or in a [`Catalog`].
@@ -55,7 +55,10 @@ pub use lake::{Catalog, CatalogConfig, Catalogs, Commit, Lake, Reach};
 pub use object::Version;
 pub use omission::{HeaderGuess, LeftOut, LooksLike, Omission, Omitted};
 pub use options::{CsvOptions, Detected, EmptyRows, FileOptions, NO_QUOTE};
-pub use stores::{Location, OwnStore, StoreConfig, StoreSummary, Stores};
+pub use stores::{
+    Location, OwnStore, StoreConfig, StoreSummary, Stores, UploadKeys, UploadLabel, Uploads,
+    looks_like_files,
+};
 pub use text::encoding_named;
 pub use workspace::Workspace;
 

@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use diffgate_diff::{Code, Problem};
 use serde::Deserialize;
 
+/// The uploads of one key are a source too. It goes by this and the key's name, as no store does.
+pub(crate) const UPLOADS_OF: &str = "\n";
+
 /// Who has made a call.
 pub struct Caller {
     /// Its key's, or empty where the server has none.
@@ -39,8 +42,19 @@ impl Caller {
     }
 
     pub(crate) fn sees(&self, sources: &Sources) -> bool {
-        let holds_all = |held| !sources.has_unknown_ones && sources.names.is_subset(held);
-        self.sources.as_ref().is_none_or(holds_all)
+        let may_read = |name: &String| match name.strip_prefix(UPLOADS_OF) {
+            Some(owner) => self.may_use_uploads_of(owner),
+            None => self.holds(name),
+        };
+        (self.sources.is_none() || !sources.has_unknown_ones) && sources.names.iter().all(may_read)
+    }
+
+    pub(crate) fn sees_everything(&self) -> bool {
+        self.access == Access::Admin && self.sources.is_none()
+    }
+
+    pub(crate) fn may_use_uploads_of(&self, owner: &str) -> bool {
+        self.name == owner || self.sees_everything()
     }
 
     pub(crate) fn must_own(&self, owner: &str, deed: &str) -> Result<(), Problem> {
@@ -50,7 +64,7 @@ impl Caller {
     }
 }
 
-/// The stores and connections that a job or a track reads.
+/// The stores, connections and uploads that a job or a track reads.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Sources {
     pub names: BTreeSet<String>,
@@ -59,6 +73,10 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
+    pub fn add_uploads_of(&mut self, owner: &str) {
+        self.names.insert(format!("{UPLOADS_OF}{owner}"));
+    }
+
     pub fn with(&self, other: &Sources) -> Sources {
         Sources {
             names: &self.names | &other.names,

@@ -4,11 +4,13 @@
 //!   gives back a [`Job`].
 //! - [`StoredRows`] pages through a job's rows, or writes an [`Export`] of them.
 //! - A [`Track`] has the runs of one source, and a [`Suite`] the jobs of many tables.
+//! - An [`Upload`] is a caller's own file, kept for its jobs.
 //!
 //! A job is on disk before its caller hears of it. A worker writes the rows of an attempt durably,
 //! and one transaction then publishes them with the result. Any number of processes may share a queue.
 
 mod access;
+mod alone;
 mod data_folder;
 mod disk;
 mod events;
@@ -22,6 +24,7 @@ mod submit;
 mod suites;
 mod sweep;
 mod tracks;
+mod uploads;
 mod webhooks;
 mod worker;
 
@@ -44,6 +47,7 @@ use tracing::Instrument;
 use uuid::Uuid;
 
 pub use access::{Access, Caller};
+pub use alone::compare_and_store;
 pub use job::*;
 pub use queue::check_database;
 pub use rows::{Content, Export, ExportFormat, Lookup, Selection, StoredRows};
@@ -52,6 +56,7 @@ pub use store::check_results;
 pub use submit::{Cte, CteDiff, Submission, Submitted};
 pub use suites::{Suite, SuiteFindings, SuiteState, SuiteSummary, TableCursor};
 pub use tracks::{Track, TrackRun};
+pub use uploads::{Arriving, UPLOAD_PART_BYTES, Upload};
 pub use webhooks::{WebhookConfig, Webhooks};
 
 use self::data_folder::Starting;
@@ -92,10 +97,11 @@ impl Jobs {
     /// Migrates the database if need be.
     pub async fn open(
         data_dir: &Path,
-        differ: Differ,
+        mut differ: Differ,
         results: OwnStore,
         settings: Settings,
     ) -> Result<Arc<Jobs>, String> {
+        differ.stores.find_uploads_in(&results);
         let webhooks = Webhooks::new(&settings.webhooks)?;
         let starting = Starting::in_turn(data_dir, differ.spill.path())
             .map_err(|error| format!("the data folder {}: {error}", data_dir.display()))?;
@@ -135,6 +141,10 @@ impl Jobs {
     pub fn wind_down(&self) {
         let next = |life| if life == Life::Serving { Life::Draining } else { Life::Stopped };
         self.life.send_modify(|life| *life = next(*life));
+    }
+
+    pub fn life(&self) -> Life {
+        *self.life.borrow()
     }
 
     pub async fn reached(&self, stage: Life) {
@@ -230,7 +240,6 @@ impl Jobs {
                 StoredRows::new(
                     self.store.folder(attempt, FolderKind::Rows),
                     manifest,
-                    job.state,
                     job.request,
                     result,
                 )

@@ -18,6 +18,8 @@ pub struct Settings {
     /// How long an attempt may run.
     pub timeout: Duration,
     pub max_stored_bytes: u64,
+    /// For all of one key's uploads.
+    pub max_upload_bytes: u64,
     /// Those that end with their process or with a retryable error count.
     pub max_attempts: u32,
     /// For each key.
@@ -38,6 +40,7 @@ impl Default for Settings {
             retention: Duration::from_hours(30 * 24),
             timeout: Duration::from_hours(1),
             max_stored_bytes: 10 << 30,
+            max_upload_bytes: 5 << 30,
             max_attempts: 3,
             max_queued: 10_000,
             lease: Duration::from_secs(25),

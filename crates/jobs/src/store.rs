@@ -1,5 +1,5 @@
 //! The result store. An attempt writes its rows under `job/attempt/`, and a track's snapshot under
-//! `runs/job/attempt/`.
+//! `runs/job/attempt/`. Uploads lie under `uploads/`.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -63,7 +63,16 @@ impl ResultStore {
     }
 
     pub async fn empty(&self, name: FolderName) -> Result<()> {
-        let Folder(KeptFolder { store, prefix, .. }) = self.folder(name.attempt, name.kind);
+        self.remove(self.folder(name.attempt, name.kind).0.prefix).await
+    }
+
+    pub fn objects(&self) -> &dyn ObjectStore {
+        &*self.store.objects
+    }
+
+    /// With all that lies in it.
+    pub async fn remove(&self, prefix: Path) -> Result<()> {
+        let store = self.objects();
         let paths = store.list(Some(&prefix)).map_ok(|object| object.location);
         let mut deletions = store.delete_stream(paths.boxed());
         let mut next = async || match deletions.next().await {
@@ -116,7 +125,7 @@ impl Folder {
     }
 }
 
-async fn in_time<T>(call: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+pub(crate) async fn in_time<T>(call: impl Future<Output = object_store::Result<T>>) -> Result<T> {
     let late =
         |_| ErrorKind::Unavailable.error("the result store did not answer in time. Try again");
     timeout(PATIENCE, call).await.map_err(late)?.map_err(|error| store_error(&error))

@@ -153,6 +153,7 @@ impl Jobs {
             request: written(&shown.unwrap_or(request).without_cells())?,
             sources: Sources { names: reads.sources, has_unknown_ones: false },
             reads_tracks: reads.tracks,
+            uploads: reads.uploads,
             track,
             is_rendered,
             ..NewJob::default()

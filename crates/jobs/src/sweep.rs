@@ -1,4 +1,4 @@
-//! Removing expired jobs, and files that no result or run points to.
+//! Removing expired jobs and uploads, and files that no result or run points to.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +23,20 @@ pub(crate) async fn sweep(jobs: &Jobs) {
         tracing::error!(%fault, "cannot remove expired jobs");
     }
     empty_loose_folders(jobs, None).await;
+    remove_needless_uploads(jobs, None).await;
+}
+
+/// One, or all. What fails stays on record for the next sweep.
+pub(crate) async fn remove_needless_uploads(jobs: &Jobs, only: Option<Uuid>) {
+    let removal = async {
+        for id in jobs.queue.needless_uploads(only).await? {
+            jobs.remove_upload(id).await?;
+        }
+        Ok::<_, diffgate_diff::Problem>(())
+    };
+    if let Err(error) = removal.await {
+        tracing::error!(%error, "cannot remove an upload");
+    }
 }
 
 async fn delete_expired(jobs: &Jobs) -> Result<(), Fault> {

@@ -52,6 +52,8 @@ on_both_databases!(
     a_message_is_due_until_it_is_settled,
     a_pruned_run_stays_for_the_jobs_that_may_be_reading_it,
     a_parent_ends_with_the_last_of_its_children,
+    an_upload_lasts_a_day_and_as_long_as_its_job,
+    an_upload_whose_process_died_is_swept,
 );
 
 async fn on_a_new_database() -> Settings {
@@ -330,4 +332,44 @@ async fn a_parent_ends_with_the_last_of_its_children(settings: Settings) {
 
     it.fail(again, Code::SourceNotFound).await;
     assert!(has_ended().await);
+}
+
+async fn an_upload_lasts_a_day_and_as_long_as_its_job(settings: Settings) {
+    let it = Fixture::new(settings).await;
+    let parts = futures_util::stream::iter([Ok("x\n1\n".into())]);
+    let file =
+        Arriving { caller: Arc::new(Caller::LOCAL), name: "t.csv".into(), length: None, parts };
+    let upload = it.jobs.clone().upload(file).await.unwrap();
+    assert_eq!(upload.expires_at.to_string(), "1970-01-02 00:00:00 UTC");
+    let request = json!({"a": {"upload": upload.id}, "b": {"upload": upload.id}});
+
+    it.pass(86_000);
+    let job = it.post("", request.clone(), None).await.unwrap();
+    it.pass(400);
+    assert_eq!(it.post("", request, None).await.unwrap_err().code, Code::SourceNotFound);
+    assert_eq!(it.objects_after_a_sweep().await, 2);
+
+    tokio::spawn(worker::work(it.jobs.clone()));
+    let result = it.jobs.get(ANYONE, job, LONG).await.unwrap().result.unwrap();
+    assert_eq!(result.totals.unchanged_count, Some(1));
+    assert_eq!(it.objects_after_a_sweep().await, 0);
+}
+
+async fn an_upload_whose_process_died_is_swept(settings: Settings) {
+    let (it, id) =
+        (Fixture::new(Settings { max_upload_bytes: 10, ..settings }).await, Uuid::now_v7());
+    let queue = &it.jobs.queue;
+    queue.make_room_for_upload(id, "", 10).await.unwrap();
+    it.results.put(&diffgate_files::UploadKeys::of(id).bytes, "x".into()).await.unwrap();
+    assert_eq!(
+        queue.make_room_for_upload(Uuid::nil(), "", 1).await.unwrap_err().code,
+        Code::TooLarge
+    );
+
+    it.pass(15 * 60 - 1);
+    assert_eq!(it.objects_after_a_sweep().await, 1);
+    it.pass(1);
+    assert_eq!(it.objects_after_a_sweep().await, 0);
+    assert_eq!(queue.publish_upload(id).await.unwrap(), None);
+    queue.make_room_for_upload(Uuid::nil(), "", 10).await.unwrap();
 }

@@ -14,7 +14,7 @@ use diffgate_support::{ErrorKind, Reservation, Result, Use};
 use diffgate_warehouses::Connection;
 
 use crate::plan::Found;
-use crate::planner::{Planner, on_a_connection};
+use crate::planner::{DbtFiles, Planner, on_a_connection};
 use crate::{Change, MarkedCte, Record, State};
 
 const LARGEST_MANIFEST: u64 = 1 << 30;
@@ -25,7 +25,7 @@ impl Planner<'_> {
     pub(crate) fn find_models(
         &self,
         connection: &Connection,
-        manifests: &[Location; 2],
+        DbtFiles { manifests, run_results }: &DbtFiles,
         workspace: &Arc<Workspace>,
     ) -> Result<Vec<Found>> {
         let (base, _room) =
@@ -33,8 +33,7 @@ impl Planner<'_> {
         let (head, _room) =
             read(&manifests[B], workspace).map_err(|error| error.at("the head manifest"))?;
         let pairs = base.pair_with(&head);
-        let results = self
-            .results_beside(&manifests[B], workspace)
+        let results = read_results(run_results, workspace)
             .map_err(|error| error.at("the head's run results"))?;
         let results = results.filter(|it| it.speak_for(&head));
         let builds = results.as_ref().map(|it| HashMap::<_, _>::from_iter(it.builds()));
@@ -49,23 +48,6 @@ impl Planner<'_> {
             found
         });
         Ok(found.collect())
-    }
-
-    fn results_beside(
-        &self,
-        manifest: &Location,
-        workspace: &Arc<Workspace>,
-    ) -> Result<Option<RunResults>> {
-        let path = self.request.dbt.as_ref().map_or("", |it| &it.head.path);
-        let folder = path.rfind('/').map_or("", |at| &path[..=at]);
-        let beside = self.differ.stores.locate(&format!("{folder}run_results.json")).ok();
-        let Some(beside) = beside.filter(|it| it.stores == manifest.stores) else {
-            return Ok(None);
-        };
-        match beside.document(workspace) {
-            Err(error) if error.kind == ErrorKind::SourceNotFound => Ok(None),
-            document => document?.parse("dbt's run results").map(Some),
-        }
     }
 
     fn found_model(&self, connection: &Connection, pair: &NodePair, all: &[NodePair]) -> Found {
@@ -174,5 +156,13 @@ impl From<ModelChange> for Change {
             ModelChange::New => Change::New,
             ModelChange::Removed => Change::Removed,
         }
+    }
+}
+
+fn read_results(at: &Option<Location>, workspace: &Arc<Workspace>) -> Result<Option<RunResults>> {
+    match at.as_ref().map(|it| it.document(workspace)) {
+        None => Ok(None),
+        Some(Err(error)) if error.kind == ErrorKind::SourceNotFound => Ok(None),
+        Some(document) => document?.parse("dbt's run results").map(Some),
     }
 }

@@ -29,7 +29,8 @@ impl Planner<'_> {
         let of = |side: SideId| list(&places[side], workspace).map_err(|error| error.at(side));
         let listed = [of(A)?, of(B)?];
         let is_a_partition = |it: &Listed| {
-            it.name.contains('=') && it.sources.iter().flatten().any(|it| it.path.is_some())
+            it.name.contains('=')
+                && it.sources.iter().flatten().any(|it| it.path.is_some() || it.upload.is_some())
         };
         if self.options.hide_values() && listed.iter().flatten().any(is_a_partition) {
             return Err(ErrorKind::InvalidRequest.error(
@@ -118,15 +119,12 @@ fn list(place: &Place, workspace: &Arc<Workspace>) -> Result<Vec<Listed>> {
                 by_name.entry(name).or_default().push(side.ok_or("its name has a dot"));
             }
         }
-        Place::Path(path, location) => {
+        Place::Files(side, location) => {
             for Entry { name, holds } in location.entries(workspace)? {
                 let source = match holds {
                     Holds::Path(own) => Ok(Side { path: Some(own), ..Side::default() }),
-                    Holds::Table => Ok(Side {
-                        path: Some(path.clone()),
-                        table: Some(name.clone()),
-                        ..Side::default()
-                    }),
+                    Holds::Uploads(own) => Ok(Side { upload: Some(own.into()), ..Side::default() }),
+                    Holds::Table => Ok(Side { table: Some(name.clone()), ..Side::clone(side) }),
                     Holds::Nothing(why) => Err(why),
                 };
                 by_name.entry(name).or_default().push(source);

@@ -13,8 +13,8 @@ const OF_A_PAIRING: [&str; 2] = ["name_b", "skip"];
 const OF_ONE_DIFF: [&str; 8] =
     ["path_a", "path_b", "table_a", "table_b", "b_db", "source", "against", "keep"];
 const OF_THE_SUITE: [&str; 2] = ["labels", "notify"];
-const OF_A_SOURCE: [&str; 9] =
-    ["path", "connection", "catalog", "query", "cte", "columns", "rows", "track", "run"];
+const OF_A_SOURCE: [&str; 10] =
+    ["path", "upload", "connection", "catalog", "query", "cte", "columns", "rows", "track", "run"];
 /// They only make sense together, so a table that says how to match its rows overrides them all.
 const OF_MATCHING: [&str; 3] = ["mode", "on", "duplicates"];
 
@@ -69,7 +69,7 @@ impl<'r> Options<'r> {
             }
         }
         let mut request = DiffRequest::parse(raw(&fields)?.get().as_bytes())?;
-        for ((name, side), Side { path, connection, catalog, table, .. }) in
+        for ((name, side), Side { path, upload, connection, catalog, table, .. }) in
             [("a", &mut request.a), ("b", &mut request.b)].into_iter().zip(sides)
         {
             let given = side.take().unwrap_or_default();
@@ -80,6 +80,7 @@ impl<'r> Options<'r> {
             }
             *side = Some(Side {
                 path,
+                upload,
                 connection,
                 catalog,
                 table: table.or(given.table.clone()),

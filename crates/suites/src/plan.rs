@@ -80,9 +80,7 @@ impl Planner<'_> {
         let workspace = &Workspace::new(resources.clone());
         let found = match &self.subject {
             Subject::Places(places) => self.find_tables(places, workspace),
-            Subject::Dbt { connection, manifests } => {
-                self.find_models(connection, manifests, workspace)
-            }
+            Subject::Dbt { connection, files } => self.find_models(connection, files, workspace),
         };
         let (mut chosen, others) = self.choose(found.map_err(Problem::in_full)?);
         if chosen.len() > MOST_TABLES {
@@ -103,7 +101,7 @@ impl Planner<'_> {
             Tally::new(is_of_dbt, is_of_dbt && self.include.is_none(), excluded.len() as u64);
         let (mut tables, mut room, mut bytes) =
             (Vec::new(), resources.memory.nothing(Use::Requests), 0);
-        let sources = self.sources();
+        let sources = self.reads().sources;
         for (mut found, own) in chosen {
             let is_pending = found.record.table.state == State::Pending;
             let order = is_pending.then(|| self.order(&found, own, &sources)).transpose();

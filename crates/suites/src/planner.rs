@@ -3,20 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use diffgate_diff::request::Side;
-use diffgate_diff::{Code, Differ, Fitting, Order, Problem};
+use diffgate_diff::request::{Side, UploadIds};
+use diffgate_diff::{Code, Differ, Fitting, Order, Problem, Reads};
+use diffgate_engine::B;
 use diffgate_files::{Catalog, Location};
 use diffgate_warehouses::{Connection, SchemaName};
 use glob::Pattern;
 
 use crate::options::{Options, OwnOptions};
 use crate::plan::MOST_TABLES;
-use crate::{DbtStates, SuiteRequest, SuiteSide};
+use crate::{DbtStates, ManifestFile, SuiteRequest, SuiteSide};
 
 const MOST_PATTERNS: usize = MOST_TABLES;
 const LONGEST_NAME: usize = 1024;
 /// Each table with options of its own is checked with a copy of the shared ones.
 const MOST_CHECKED_BYTES: usize = 64 << 20;
+
+const ONE_PLACE: &str = "give a `path`; an `upload`; a `connection` and perhaps a `schema`; or a `catalog` and a `schema`";
 
 /// A request that has been checked.
 pub struct Planner<'r> {
@@ -34,14 +37,21 @@ pub struct Planner<'r> {
 /// What is to be compared.
 pub(crate) enum Subject {
     Places([Place; 2]),
-    Dbt { connection: Arc<Connection>, manifests: [Location; 2] },
+    Dbt { connection: Arc<Connection>, files: Box<DbtFiles> },
+}
+
+pub(crate) struct DbtFiles {
+    pub manifests: [Location; 2],
+    /// The head's, which need not exist.
+    pub run_results: Option<Location>,
 }
 
 /// Where one side's tables are.
 pub(crate) enum Place {
     Schema(Arc<Connection>, SchemaName),
     Namespace(Arc<Catalog>, String),
-    Path(String, Location),
+    /// With the side that names them.
+    Files(Box<Side>, Location),
 }
 
 pub(crate) struct Patterns {
@@ -89,21 +99,20 @@ impl<'r> Planner<'r> {
         Planner { held, ..self }
     }
 
-    /// The stores, catalogs and connections that it reads.
-    pub fn sources(&self) -> BTreeSet<String> {
-        let of_a_place = |place: &Place| match place {
-            Place::Schema(connection, _) => vec![connection.name.clone()],
-            Place::Namespace(catalog, _) => vec![catalog.name.clone()],
-            Place::Path(_, location) => location.stores.clone(),
-        };
+    pub fn reads(&self) -> Reads {
+        let mut reads = Reads::default();
         match &self.subject {
-            Subject::Places(places) => places.iter().flat_map(of_a_place).collect(),
-            Subject::Dbt { connection, manifests } => manifests
-                .iter()
-                .flat_map(|it| it.stores.clone())
-                .chain([connection.name.clone()])
-                .collect(),
+            Subject::Places(places) => places.iter().for_each(|place| match place {
+                Place::Schema(connection, _) => reads.sources.extend([connection.name.clone()]),
+                Place::Namespace(catalog, _) => reads.sources.extend([catalog.name.clone()]),
+                Place::Files(_, location) => reads.add(location),
+            }),
+            Subject::Dbt { connection, files } => {
+                reads.sources.insert(connection.name.clone());
+                files.manifests.iter().chain(&files.run_results).for_each(|it| reads.add(it));
+            }
         }
+        reads
     }
 
     pub(crate) fn connections(&self) -> Vec<&Connection> {
@@ -111,7 +120,7 @@ impl<'r> Planner<'r> {
             Subject::Places(places) => {
                 Vec::from_iter(places.iter().filter_map(|place| match place {
                     Place::Schema(connection, _) => Some(&**connection),
-                    Place::Namespace(..) | Place::Path(..) => None,
+                    Place::Namespace(..) | Place::Files(..) => None,
                 }))
             }
             Subject::Dbt { connection, .. } => vec![connection],
@@ -134,7 +143,7 @@ impl<'r> Planner<'r> {
             Subject::Places(places) => places.each_ref().map(|place| match place {
                 Place::Schema(connection, _) => on_a_connection(connection, "t".into()),
                 Place::Namespace(catalog, namespace) => in_a_catalog(catalog, namespace, "t"),
-                Place::Path(path, _) => Side { path: Some(path.clone()), ..Side::default() },
+                Place::Files(side, _) => Side::clone(side),
             }),
             Subject::Dbt { connection, .. } => {
                 [(); 2].map(|()| on_a_connection(connection, "t".into()))
@@ -219,7 +228,7 @@ pub(crate) fn in_a_catalog(catalog: &Catalog, namespace: &str, table: &str) -> S
 
 fn place(differ: &Differ, side: &SuiteSide, at: &str) -> Result<Place, Problem> {
     match side {
-        SuiteSide { connection: Some(name), schema, path: None, catalog: None } => {
+        SuiteSide { connection: Some(name), schema, path: None, upload: None, catalog: None } => {
             let connection = connection(differ, name, at)?;
             let schema = schema.as_ref().map(|name| SchemaName::new(&connection, name)).transpose();
             let schema = schema.map_err(|why| Problem::field(format!("{at}/schema"), why))?;
@@ -230,6 +239,7 @@ fn place(differ: &Differ, side: &SuiteSide, at: &str) -> Result<Place, Problem> 
             schema: Some(namespace),
             connection: None,
             path: None,
+            upload: None,
         } => {
             if namespace.split('.').any(str::is_empty) {
                 return Err(Problem::field(
@@ -239,13 +249,11 @@ fn place(differ: &Differ, side: &SuiteSide, at: &str) -> Result<Place, Problem> 
             }
             Ok(Place::Namespace(differ.catalog(name, at)?, namespace.clone()))
         }
-        SuiteSide { connection: None, schema: None, path: Some(path), catalog: None } => {
-            Ok(Place::Path(path.clone(), differ.locate(path, &format!("{at}/path"))?))
+        SuiteSide { connection: None, schema: None, catalog: None, path, upload } => {
+            let side = Side { path: path.clone(), upload: upload.clone(), ..Side::default() };
+            Ok(Place::Files(Box::new(side), locate(differ, path, upload.clone(), at, ONE_PLACE)?))
         }
-        _ => Err(Problem::field(
-            at,
-            "give a `path`; a `connection` and perhaps a `schema`; or a `catalog` and a `schema`",
-        )),
+        _ => Err(Problem::field(at, ONE_PLACE)),
     }
 }
 
@@ -253,11 +261,48 @@ fn dbt(
     differ: &Differ,
     DbtStates { connection: name, base, head }: &DbtStates,
 ) -> Result<Subject, Problem> {
-    let manifests = [
-        differ.locate(&base.path, "/dbt/base/path")?,
-        differ.locate(&head.path, "/dbt/head/path")?,
-    ];
-    Ok(Subject::Dbt { connection: connection(differ, name, "/dbt")?, manifests })
+    let manifest = |file: &ManifestFile, at: &str| {
+        locate(
+            differ,
+            &file.path,
+            file.upload.map(UploadIds::File),
+            at,
+            "give a `path` or an `upload`",
+        )
+    };
+    let manifests = [manifest(base, "/dbt/base")?, manifest(head, "/dbt/head")?];
+    let run_results = match (&head.path, head.run_results) {
+        _ if base.run_results.is_some() => {
+            return Err(Problem::field("/dbt/base/run_results", "only the head's are read"));
+        }
+        (Some(_), Some(_)) => {
+            return Err(Problem::field("/dbt/head/run_results", "goes only with `upload`"));
+        }
+        (Some(path), None) => {
+            let folder = path.rfind('/').map_or("", |at| &path[..=at]);
+            let beside = differ.stores.locate(&format!("{folder}run_results.json")).ok();
+            beside.filter(|it| it.stores == manifests[B].stores)
+        }
+        (None, id) => {
+            id.map(|id| differ.locate_uploads(UploadIds::File(id), "/dbt/head")).transpose()?
+        }
+    };
+    let files = Box::new(DbtFiles { manifests, run_results });
+    Ok(Subject::Dbt { connection: connection(differ, name, "/dbt")?, files })
+}
+
+fn locate(
+    differ: &Differ,
+    path: &Option<String>,
+    upload: Option<UploadIds>,
+    at: &str,
+    advice: &str,
+) -> Result<Location, Problem> {
+    match (path, upload) {
+        (Some(path), None) => differ.locate(path, &format!("{at}/path")),
+        (None, Some(ids)) => differ.locate_uploads(ids, at),
+        _ => Err(Problem::field(at, advice)),
+    }
 }
 
 fn connection(differ: &Differ, name: &str, at: &str) -> Result<Arc<Connection>, Problem> {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use diffgate_diff::Problem;
-use diffgate_diff::request::{Level, object, parse};
+use diffgate_diff::request::{Level, UploadIds, object, parse};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 /// Fields of a diff, each as it was written, so that those of a table can be laid over the shared ones.
 pub type Fields = BTreeMap<String, Box<RawValue>>;
@@ -66,6 +67,8 @@ pub struct SuiteSide {
     pub schema: Option<String>,
     /// A folder, for each file and subfolder in it; a workbook, for its sheets; or a SQLite file.
     pub path: Option<String>,
+    /// In place of `path`.
+    pub upload: Option<UploadIds>,
 }
 
 /// Two manifests, whose relations have been built on one connection.
@@ -79,11 +82,15 @@ pub struct DbtStates {
     pub head: ManifestFile,
 }
 
-/// A `manifest.json` of dbt Core 1.6 or later.
+/// A `manifest.json` of dbt Core 1.6 or later, at a `path` or as an `upload`.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ManifestFile {
-    pub path: String,
+    pub path: Option<String>,
+    pub upload: Option<Uuid>,
+    /// With the head's `upload`, that of the `run_results.json` which lay beside it.
+    pub run_results: Option<Uuid>,
 }
 
 /// What a table that only one side has does to the verdict.

@@ -147,6 +147,13 @@ def test_a_pull_request(warehouse, gate, tmp_path):
         for it in ["in the CTE kept", "the macro total", "Inherited from", "7 in A, 0 in B"]
     )
 
+    command = [os.environ["TEST_BINARY"], "dbt", "--json", f"--server=http://{gate.address}"]
+    command += ["--connection=tables", "--base=base/manifest.json", "--head=head/manifest.json"]
+    uploaded = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True).stdout)
+    assert {it["name"]: it["summary"] for it in uploaded["tables"]} == {
+        name: it["summary"] for name, it in tables.items()
+    }
+
     nothing = gate.suite(request(head="base"))
     assert (nothing["verdict"], nothing["summary"]) == ("pass", "No model was modified")
     with_itself = gate.suite(request(head="base", include=["untouched"]))["tables"]["untouched"]

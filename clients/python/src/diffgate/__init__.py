@@ -1,6 +1,8 @@
 """A client for diffgate, the service that says what changed between two tables."""
 
-from diffgate._client import AsyncClient, Client
+from diffgate._alone import diff
+from diffgate._async_client import AsyncClient
+from diffgate._client import Client
 from diffgate._errors import ApiError, DiffgateError, GateFailed, JobFailed, RowsTruncated
 from diffgate._job import Job
 from diffgate._suite import Suite
@@ -15,4 +17,5 @@ __all__ = [
     "JobFailed",
     "RowsTruncated",
     "Suite",
+    "diff",
 ]

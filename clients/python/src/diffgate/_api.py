@@ -1,18 +1,26 @@
 """The service's operations, written once and without I/O."""
 
+import contextlib
+import copy
 import math
+import tempfile
 import time
 import uuid
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote
 
 import httpx
 
+from diffgate import _frames, _sides
 from diffgate._errors import DiffgateError, RowsTruncated
-from diffgate._job import MOST_LINES, Job, has_ended
-from diffgate._retries import Steps, call, document, retry_after
+from diffgate._job import MOST_LINES, J, Job, has_ended, must_have_succeeded, with_a_report
+from diffgate._retries import Steps, call, carry_out, document, retry_after
 from diffgate._suite import Suite
+from diffgate._uploads import FileBody
 
 if TYPE_CHECKING:
     import pyarrow
@@ -22,6 +30,15 @@ Kind = Literal["only_in_a", "only_in_b", "changed"]
 # Under the 60 seconds after which many proxies drop an idle connection.
 HOLD_SECONDS = 30
 TIMEOUT = httpx.Timeout(HOLD_SECONDS + 30, connect=10, pool=None)
+
+
+@dataclass
+class Made:
+    """What a call has put on the server, and must take away again."""
+
+    uploads: list[str] = field(default_factory=list)
+    # While it has not ended.
+    job: Job | None = None
 
 
 class Api:
@@ -35,8 +52,59 @@ class Api:
                 raise ValueError("The token must be printable ASCII.")
             self.headers["Authorization"] = f"Bearer {token}"
 
+    def diff(self, a: object, b: object, options: dict[str, Any], made: Made) -> Steps[Job]:
+        sides = {}
+        for letter, side in [("a", a), ("b", b)]:
+            sides[letter] = yield from self.side(side, letter, made)
+        made.job = yield from self.submit({**options, **sides}, None, None)
+        job = yield from self.wait(made.job, None)
+        made.job = None
+        return must_have_succeeded(job)
+
+    def side(self, given: object, name: str, made: Made) -> Steps[dict[str, Any]]:
+        """The fields of a side, whose data has been uploaded if it is on this machine."""
+        with tempfile.TemporaryDirectory(prefix="diffgate") as folder:
+            fields, path = _sides.resolve(given, Path(folder, f"{name}.arrow"))
+            if path is None:
+                return fields
+            if not path.is_dir():
+                _sides.check_is_whole(path)
+                return {**fields, "upload": (yield from self.upload(path.name, path, made))}
+            ids = []
+            for below, file in _sides.files_in(path).items():
+                ids.append((yield from self.upload(below, file, made)))
+            return {**fields, "upload": ids}
+
+    def upload(self, name: str, path: Path, made: Made) -> Steps[str]:
+        if path.exists() and not path.is_file():
+            raise ValueError(f"{path} is no regular file. Save it to one.")
+        headers = {
+            "Host": httpx.URL(self.url).netloc.decode(),
+            "Content-Type": "application/octet-stream",
+            "Content-Length": str(path.stat().st_size),
+        }
+        body = FileBody(path)
+        answer = yield from self.call(
+            "POST", "/uploads", params={"name": name}, headers=headers, stream=body
+        )
+        made.uploads.append(expected(answer, "id")["id"])
+        return made.uploads[-1]
+
+    def clean_up(self, made: Made) -> Steps[None]:
+        """It raises no error of its own, since uploads expire anyway."""
+        hasty = self.hasty()
+        with contextlib.suppress(DiffgateError):
+            if made.job is not None:
+                yield from hasty.cancel(made.job)
+            yield from hasty.delete_upload({"upload": made.uploads})
+
+    def delete_upload(self, side: Mapping[str, Any]) -> Steps[None]:
+        ids = side["upload"]
+        for each in [ids] if isinstance(ids, str) else ids:
+            yield from self.call("DELETE", f"/uploads/{quote(each, safe='')}")
+
     def submit(self, request: Mapping[str, Any], track: str | None, key: str | None) -> Steps[Job]:
-        path = "/diffs" if track is None else f"/tracks/{quote(track, safe='')}/runs"
+        path = "/diffs" if track is None else f"{track_path(track)}/runs"
         return self.job((yield from self.post_once(path, request, key)))
 
     def submit_suite(self, request: Mapping[str, Any], key: str | None) -> Steps[Suite]:
@@ -77,11 +145,26 @@ class Api:
         answer = yield from self.call("GET", f"{path_of(suite, 'suites')}/tables", params=query)
         return expected(answer, "items")
 
-    def report(self, job: Job | str) -> Steps[str]:
-        answer = yield from self.call(
-            "GET", f"{path_of(job)}/report", params={"format": "markdown"}
-        )
-        return answer.text
+    def report(self, job: Job | str, format: str = "markdown") -> Steps[str]:
+        return (
+            yield from self.call("GET", f"{path_of(job)}/report", params={"format": format})
+        ).text
+
+    def delete(self, path: str) -> Steps[None]:
+        yield from self.call("DELETE", path)
+
+    def json(self, method: str, path: str, name: str, **parts: Any) -> Steps[dict[str, Any]]:
+        """The answer, which must have the field `name`."""
+        return expected((yield from self.call(method, path, **parts)), name)
+
+    def listed(
+        self, route: str, filters: Mapping[str, Any], cursor: str | None
+    ) -> Steps[dict[str, Any]]:
+        query = {name: it for name, it in {**filters, "cursor": cursor}.items() if it is not None}
+        return self.json("GET", route, "items", params=query)
+
+    def cte_diff(self, request: Mapping[str, Any], key: str | None) -> Steps[dict[str, Any]]:
+        return expected((yield from self.post_once("/cte-diffs", request, key)), "ctes")
 
     def page(
         self,
@@ -115,13 +198,10 @@ class Api:
         return (yield from self.export(job, kind=kind))
 
     def export(self, job: Job | str, **query: str) -> Steps["pyarrow.Table"]:
-        try:
-            import pyarrow.parquet
-        except ImportError as error:
-            raise ImportError("Reading into Arrow needs the extra diffgate[arrow].") from error
+        arrow = _frames.need_pyarrow("Reading into Arrow")
         query["format"] = "parquet"
         answer = yield from self.call("GET", f"{path_of(job)}/export", params=query)
-        return pyarrow.parquet.ParquetFile(pyarrow.BufferReader(answer.content)).read()
+        return arrow.parquet.ParquetFile(arrow.BufferReader(answer.content)).read()
 
     def call(self, method: str, path: str, **parts: Any) -> Steps[httpx.Response]:
         request = httpx.Request(
@@ -132,13 +212,29 @@ class Api:
 
     def job(self, answer: httpx.Response) -> Job:
         data = expected(answer, "id")
-        return Job(data, f"{self.url}/#/diffs/{data['id']}")
+        return self.shown(Job(data, f"{self.url}/#/diffs/{data['id']}"))
+
+    def shown(self, job: J) -> J:
+        """A notebook may show the job after its client has been closed."""
+        bare = type(job)({"id": job.id}, "")
+
+        def fetch() -> str:
+            with httpx.Client() as http:
+                return carry_out(self.hasty().report(bare, "html"), http)
+
+        return with_a_report(job, fetch)
+
+    def hasty(self) -> "Api":
+        """The same, with no retries."""
+        api = copy.copy(self)
+        api.retry_seconds = 0
+        return api
 
     def suite(self, answer: httpx.Response) -> Steps[Suite]:
         data, worst = expected(answer, "id"), []
         if data.get("verdict") not in (None, "pass"):
             worst = (yield from self.tables(data["id"], size=MOST_LINES))["items"]
-        return Suite(data, f"{self.url}/#/suites/{data['id']}", tuple(worst))
+        return self.shown(Suite(data, f"{self.url}/#/suites/{data['id']}", tuple(worst)))
 
     def like(self, job: Job | str, answer: httpx.Response) -> Steps[Job]:
         """The answer to a call about `job`, which may be a suite."""
@@ -173,7 +269,25 @@ def path_of(job: Job | str, route: str = "diffs") -> str:
     return f"/{route}/{quote(name, safe='')}"
 
 
-def expected(answer: httpx.Response, field: str) -> dict[str, Any]:
-    if (body := document(answer, field)) is None:
+def track_path(name: str) -> str:
+    return f"/tracks/{quote(name, safe='')}"
+
+
+def job_filters(
+    status: str | None,
+    verdict: str | None,
+    labels: Mapping[str, str] | None,
+    created_after: datetime | None,
+) -> dict[str, Any]:
+    return {
+        "status": status,
+        "verdict": verdict,
+        "label": [f"{name}:{value}" for name, value in (labels or {}).items()],
+        "created_after": created_after and created_after.astimezone().isoformat(),
+    }
+
+
+def expected(answer: httpx.Response, name: str) -> dict[str, Any]:
+    if (body := document(answer, name)) is None:
         raise DiffgateError(f"The answer from {answer.url} is not diffgate's. Check the URL.")
     return body

@@ -1,10 +1,13 @@
 """A job as the server last showed it, and what its verdict means."""
 
+import contextlib
+import html
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-from diffgate._errors import GateFailed, JobFailed
+from diffgate._errors import DiffgateError, GateFailed, JobFailed
 
 COUNTS = (
     "row_count_a",
@@ -59,9 +62,7 @@ class Job:
 
     def raise_for_verdict(self) -> None:
         """Raises `GateFailed` or `JobFailed`, unless the verdict is `pass` or `warn`."""
-        if self.verdict is None:
-            raise JobFailed(explain(self), self)
-        if self.verdict not in ("pass", "warn"):
+        if must_have_succeeded(self).verdict not in ("pass", "warn"):
             raise GateFailed(explain(self), self)
 
     def _reasons(self) -> list[str]:
@@ -73,7 +74,36 @@ class Job:
         return [*listed(broken), *listed(self.findings)]
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.id} status={self.status} verdict={self.verdict}>"
+        name = f"{type(self).__name__} {self.id}".strip()
+        return f"<{name} status={self.status} verdict={self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        """For a notebook. The report is in a frame, so that its style stays its own."""
+        fetch = vars(self).get("_report")
+        if fetch is not None and self.verdict is not None:
+            with contextlib.suppress(DiffgateError):
+                style = "width: 100%; height: 600px; border: 0; resize: vertical"
+                return f'<iframe sandbox style="{style}" srcdoc="{html.escape(fetch())}"></iframe>'
+        return f"<pre>{html.escape(explain(self))}</pre>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What fetches the report holds the token.
+        return {name: it for name, it in vars(self).items() if name != "_report"}
+
+
+J = TypeVar("J", bound=Job)
+
+
+def with_a_report(job: J, fetch: Callable[[], str]) -> J:
+    """It is no field, so that nothing which stores a dataclass takes it along."""
+    vars(job)["_report"] = fetch
+    return job
+
+
+def must_have_succeeded(job: Job) -> Job:
+    if job.verdict is None:
+        raise JobFailed(explain(job), job)
+    return job
 
 
 def result(job: Job) -> dict[str, Any]:
@@ -87,12 +117,13 @@ def has_ended(job: Job) -> bool:
 
 def explain(job: Job) -> str:
     """The verdict, the reasons for it and the link, for a log or an error."""
+    link = [f"See {job.url}"] if job.url else []
     if job.verdict is None:
         error = job.data.get("error")
         reason = f" {error['code']}: {error['detail']}" if error else ""
-        return f"The job has no verdict, as its status is {job.status}.{reason}\nSee {job.url}"
+        return "\n".join([f"The job has no verdict, as its status is {job.status}.{reason}", *link])
     heading = f"The gate's verdict is {job.verdict}: {job.summary}"
-    return "\n".join([heading, *job._reasons(), f"See {job.url}"])
+    return "\n".join([heading, *job._reasons(), *link])
 
 
 def findings(found: dict[str, Any]) -> list[str]:

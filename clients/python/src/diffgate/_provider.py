@@ -11,4 +11,5 @@ def provider_info() -> dict[str, Any]:
         "connection-types": [
             {"connection-type": "diffgate", "hook-class-name": "diffgate.airflow.DiffgateHook"}
         ],
+        "extra-links": ["diffgate.airflow._operator.ReportLink"],
     }

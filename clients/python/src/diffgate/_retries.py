@@ -3,9 +3,9 @@
 import random
 import time
 from collections.abc import Generator
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import httpx
 
@@ -43,12 +43,29 @@ def call(request: httpx.Request, retry_seconds: float) -> Steps[httpx.Response]:
         backoff = min(backoff * 2, 10)
 
 
+def carry_out(steps: Steps[T], http: httpx.Client) -> T:
+    answer: httpx.Response | httpx.RequestError | None = None
+    while True:
+        try:
+            step = steps.send(answer)
+        except StopIteration as done:
+            return cast(T, done.value)
+        if isinstance(step, httpx.Request):
+            try:
+                answer = http.send(step)
+            except httpx.RequestError as error:
+                answer = error
+        else:
+            time.sleep(step)
+            answer = None
+
+
 def retry_after(answer: httpx.Response) -> float:
     value: str = answer.headers.get("Retry-After", "0")
     try:
         if value.isdecimal():
             return float(value)
-        return max(0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+        return max(0, (parsedate_to_datetime(value) - datetime.now(timezone.utc)).total_seconds())
     except (TypeError, ValueError):
         return 0
 

@@ -2,7 +2,7 @@
 
 use axum::Extension;
 use axum::extract::{RawQuery, State};
-use axum::http::{HeaderName, header};
+use axum::http::{HeaderMap, HeaderName, header};
 use axum::response::{IntoResponse, Response};
 use diffgate_diff::{Code, Problem};
 use diffgate_engine::{A, B, SideId};
@@ -12,11 +12,14 @@ use utoipa::ToSchema;
 
 use super::rows::Wanted;
 use crate::answer::{Answer, streamed};
+use crate::document::Binary;
 use crate::params::{JobId, Query, invalid};
 use crate::{App, Who};
 
 pub(crate) const TOTAL_COUNT: HeaderName = HeaderName::from_static("diffgate-total-count");
 pub(crate) const STORED_COUNT: HeaderName = HeaderName::from_static("diffgate-stored-count");
+/// Generated clients know no other type as bytes.
+const BYTES: &str = "application/octet-stream";
 
 /// A kind of row, or a `repair`.
 #[derive(PartialEq, Deserialize, ToSchema)]
@@ -67,8 +70,9 @@ enum Asked {
             description = "False gives CSV with no `'` before formulas, for loading back. The other formats have none."),
     ),
     responses(
-        (status = 200, description = "The file.", content(
-            ("application/vnd.apache.parquet"), (String = "text/csv"), (String = "application/jsonl"),
+        (status = 200, description = "The file. It has its format's own type, unless `Accept` is `application/octet-stream`.", content(
+            (inline(Binary) = "application/octet-stream"), (inline(Binary) = "application/vnd.apache.parquet"),
+            (String = "text/csv"), (String = "application/jsonl"),
         ), headers(
             ("Diffgate-Total-Count" = u64, description = "The exact count of such rows."),
             ("Diffgate-Stored-Count" = u64, description = "Those of them that are in the file."),
@@ -83,14 +87,16 @@ pub(crate) async fn export_rows(
     Extension(caller): Who,
     JobId(id): JobId,
     RawQuery(query): RawQuery,
+    headers: HeaderMap,
 ) -> Answer<Response> {
     let query = Query::new(query, &["kind", "target", "format", "column", "complete", "guard"])?;
     let (asked, complete, guard) = (asked(&query)?, query.flag("complete")?, query.flag("guard")?);
     let format = query.optional("format")?.unwrap_or(ExportFormat::Parquet);
-    let (extension, content_type) = match format {
-        ExportFormat::Parquet => ("parquet", "application/vnd.apache.parquet"),
-        ExportFormat::Csv => ("csv", "text/csv; charset=utf-8"),
-        ExportFormat::Jsonl => ("jsonl", "application/jsonl"),
+    let content_type = match format {
+        _ if headers.get(header::ACCEPT).is_some_and(|it| it == BYTES) => BYTES,
+        ExportFormat::Parquet => "application/vnd.apache.parquet",
+        ExportFormat::Csv => "text/csv; charset=utf-8",
+        ExportFormat::Jsonl => "application/jsonl",
     };
     let stored = app.jobs.stored_rows(&caller, id).await?;
     let (content, total, kept, kind) = match asked {
@@ -125,7 +131,10 @@ pub(crate) async fn export_rows(
     })
     .await?;
     let headers = [
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{extension}\"")),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{name}.{}\"", format.extension()),
+        ),
         (TOTAL_COUNT, total.to_string()),
         (STORED_COUNT, kept.to_string()),
     ];

@@ -9,3 +9,4 @@ pub(crate) mod rows;
 pub(crate) mod service;
 pub(crate) mod suites;
 pub(crate) mod tracks;
+pub(crate) mod uploads;

@@ -24,12 +24,13 @@ use crate::{App, Who};
 const ROWS: u64 = 100;
 const BYTES_PER_DETAILED_TABLE: usize = 32 << 10;
 
-/// One HTML file, or Markdown that fits in a pull request's comment.
+/// One HTML file, Markdown that fits in a pull request's comment, or the text that the command line prints.
 #[derive(Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ReportFormat {
     Html,
     Markdown,
+    Text,
 }
 
 /// Get a report
@@ -43,7 +44,7 @@ pub(crate) enum ReportFormat {
         ("format" = Option<ReportFormat>, Query, description = "Default: `html`."),
     ),
     responses(
-        (status = 200, description = "The report.", content((String = "text/html"), (String = "text/markdown"))),
+        (status = 200, description = "The report.", content((String = "text/html"), (String = "text/markdown"), (String = "text/plain"))),
         (status = 404, description = "`not_found`: there is no such job."),
         (status = 409, description = "`result_not_ready`: the job has not succeeded."),
         (status = 422, description = "`invalid_request`: a parameter is wrong."),
@@ -57,6 +58,7 @@ pub(crate) async fn get_report(
 ) -> Answer<Response> {
     let format = ReportFormat::of(query)?;
     let stored = app.jobs.stored_rows(&caller, id).await?;
+    let job = app.jobs.get(&caller, id, Duration::ZERO).await?.state;
     let room = app.reserve(stored.bytes_for_a_page(3 * ROWS)).await?;
     let body = blocking(move || {
         let _room = room;
@@ -68,7 +70,6 @@ pub(crate) async fn get_report(
             layout: stored.layout(),
             rows: [a?, b?, changed?],
         };
-        let job = &stored.job;
         let run = job
             .track
             .as_ref()
@@ -82,6 +83,7 @@ pub(crate) async fn get_report(
         Ok(match format {
             ReportFormat::Html => report::html(&report, &facts),
             ReportFormat::Markdown => report::markdown(&report),
+            ReportFormat::Text => report::text(&report),
         })
     });
     Ok(format.answer(body.await?))
@@ -98,7 +100,7 @@ pub(crate) async fn get_report(
         ("format" = Option<ReportFormat>, Query, description = "Default: `html`."),
     ),
     responses(
-        (status = 200, description = "The report.", content((String = "text/html"), (String = "text/markdown"))),
+        (status = 200, description = "The report.", content((String = "text/html"), (String = "text/markdown"), (String = "text/plain"))),
         (status = 404, description = "`not_found`: there is no such suite."),
         (status = 409, description = "`result_not_ready`: the suite has not succeeded."),
         (status = 422, description = "`invalid_request`: a parameter is wrong."),
@@ -124,6 +126,7 @@ pub(crate) async fn get_suite_report(
                 of_a_suite::html(&report, &facts(("Suite", id), suite.finished_at, &suite.labels))
             }
             ReportFormat::Markdown => of_a_suite::markdown(&report),
+            ReportFormat::Text => of_a_suite::text(&report),
         })
     });
     Ok(format.answer(body.await?))
@@ -138,6 +141,7 @@ impl ReportFormat {
         let content_type = match self {
             ReportFormat::Html => "text/html; charset=utf-8",
             ReportFormat::Markdown => "text/markdown; charset=utf-8",
+            ReportFormat::Text => "text/plain; charset=utf-8",
         };
         ([(CONTENT_TYPE, content_type), (CONTENT_SECURITY_POLICY, &report::POLICY)], body)
             .into_response()

@@ -15,7 +15,7 @@ use crate::answer::{Answer, streamed};
 use crate::params::{JobId, Query, foreign_cursor, invalid};
 use crate::{App, Who};
 
-const ROWS_IN_A_RESULT: u64 = 1000;
+pub(crate) const ROWS_IN_A_RESULT: u64 = 1000;
 
 /// A page of stored rows, in A's order (`only_in_b`: in B's). Excused rows come after the others.
 #[derive(Serialize, ToSchema)]
@@ -105,25 +105,9 @@ pub(crate) async fn get_rows(
     let query = Query::new(query, &["kind", "column", "page_size", "cursor"])?;
     let (wanted, size) = (Wanted::of(&query)?, query.page_size()?);
     let stored = app.jobs.stored_rows(&caller, id).await?;
-    let rows @ Selection { kind, column } = wanted.among(&stored)?;
-
-    // A cursor is an offset, behind the name of the list that it is good for.
-    let list = format!("{}{}-", kind as u8, column.map(|at| format!(".{at}")).unwrap_or_default());
-    let offset = match query.optional::<String>("cursor")? {
-        Some(cursor) => cursor.strip_prefix(&list).and_then(|it| it.parse().ok()),
-        None => Some(0),
-    };
-    let offset: u64 = offset.ok_or_else(foreign_cursor)?;
-
+    let place = wanted.place(&stored, query.optional("cursor")?)?;
     json(&app, stored.bytes_for_a_page(size), move |out| {
-        let items = stored.page(rows, offset, size)?;
-        let (total_count, stored_count) = (stored.total_count(rows), stored.stored_count(rows));
-        let next = offset.saturating_add(items.len() as u64);
-        let next_cursor = (next < stored_count).then(|| format!("{list}{next}"));
-        let truncated = stored_count < total_count;
-        let page =
-            RowPage { kind: wanted.kind, items, next_cursor, total_count, stored_count, truncated };
-        Ok(serde_json::to_writer(out, &page))
+        Ok(serde_json::to_writer(out, &place.page(&stored, size)?))
     })
     .await
 }
@@ -178,17 +162,27 @@ async fn json(
     streamed(app, bytes, "application/json", move |out| write(out)?.map_err(failed)).await
 }
 
-/// The rows that a query asks for.
-pub(super) struct Wanted {
+/// The rows that a caller asks for.
+pub(crate) struct Wanted {
     kind: RowKind,
     column: Option<String>,
 }
 
+/// Where a page starts. A cursor is an offset, behind the name of the list that it is good for.
+pub(crate) struct Place {
+    kind: RowKind,
+    rows: Selection,
+    list: String,
+    offset: u64,
+}
+
 impl Wanted {
-    pub fn of(query: &Query) -> Result<Wanted, Problem> {
+    pub(super) fn of(query: &Query) -> Result<Wanted, Problem> {
         let missing = || invalid("kind", "give `only_in_a`, `only_in_b` or `changed`");
-        let (kind, column) =
-            (query.optional("kind")?.ok_or_else(missing)?, query.optional("column")?);
+        Wanted::new(query.optional("kind")?.ok_or_else(missing)?, query.optional("column")?)
+    }
+
+    pub fn new(kind: RowKind, column: Option<String>) -> Result<Wanted, Problem> {
         match (kind, &column) {
             (RowKind::Changed, _) | (_, None) => Ok(Wanted { kind, column }),
             _ => Err(invalid("column", "goes only with `kind=changed`")),
@@ -198,5 +192,25 @@ impl Wanted {
     pub fn among(&self, stored: &StoredRows) -> Result<Selection, Problem> {
         let column = self.column.as_ref().map(|name| stored.compared_column(name)).transpose()?;
         Ok(Selection { kind: self.kind.into(), column })
+    }
+
+    pub fn place(&self, stored: &StoredRows, cursor: Option<String>) -> Result<Place, Problem> {
+        let rows @ Selection { kind, column } = self.among(stored)?;
+        let list =
+            format!("{}{}-", kind as u8, column.map(|at| format!(".{at}")).unwrap_or_default());
+        let offset = cursor.map_or(Some(0), |it| it.strip_prefix(&list)?.parse().ok());
+        Ok(Place { kind: self.kind, rows, list, offset: offset.ok_or_else(foreign_cursor)? })
+    }
+}
+
+impl Place {
+    pub fn page(&self, stored: &StoredRows, size: u64) -> Result<RowPage, Problem> {
+        let Place { kind, rows, ref list, offset } = *self;
+        let items = stored.page(rows, offset, size)?;
+        let (total_count, stored_count) = (stored.total_count(rows), stored.stored_count(rows));
+        let next = offset.saturating_add(items.len() as u64);
+        let next_cursor = (next < stored_count).then(|| format!("{list}{next}"));
+        let truncated = stored_count < total_count;
+        Ok(RowPage { kind, items, next_cursor, total_count, stored_count, truncated })
     }
 }

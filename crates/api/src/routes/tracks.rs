@@ -42,7 +42,7 @@ impl<S: Send + Sync> FromRequestParts<S> for TrackName {
 /// names. A track's jobs run one at a time, in order, and one that fails leaves no run.
 #[utoipa::path(
     post, path = "/tracks/{name}/runs", tag = "tracks",
-    request_body(content = DiffRequest, example = json!({"source": {"path": "orders.csv"}, "on": ["id"]})),
+    request_body(content = DiffRequest, example = json!({"source": {"columns": ["id", "total"], "rows": [[1, 120.5], [2, 80]]}, "on": ["id"]})),
     params(
         ("name" = String, Path, example = "orders",
             description = "Up to 200 letters, digits, `_`, `-`, `:` and `.`. A new name makes a track."),

@@ -9,6 +9,7 @@ mod key;
 mod parse;
 mod run;
 mod side;
+mod upload;
 mod version;
 
 use std::collections::BTreeMap;
@@ -25,6 +26,7 @@ pub use key::On;
 pub use parse::{object, parse};
 pub use run::RunName;
 pub use side::*;
+pub use upload::UploadIds;
 pub use version::TableVersion;
 
 /// Two sides, and the rules by which to compare them.
@@ -34,11 +36,10 @@ pub use version::TableVersion;
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({
-    "a": {"path": "orders_monday.csv"},
-    "b": {"path": "s3://lake/exports/orders.parquet"},
+    "a": {"columns": ["id", "total"], "rows": [[1, 120.5], [2, 80], [3, 59.9]]},
+    "b": {"columns": ["id", "total"], "rows": [[1, 120.5], [2, 85], [4, 33.1]]},
     "on": ["id"],
     "tolerance": 0.01,
-    "ignore_columns": ["loaded_at"],
     "labels": {"dag": "orders"}
 })))]
 pub struct DiffRequest {

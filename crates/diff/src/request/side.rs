@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::RunName;
 
-/// Files (`path`), a `table` or a `query` on a `connection`, a table given in the body (`columns`
+/// Files (`path` or `upload`), a `table` or a `query` on a `connection`, a table given in the body (`columns`
 /// and `rows`), or a `run` of a `track`.
 ///
 /// `filter` applies first, then `select` or `exclude`, then `rename`.
@@ -20,6 +20,8 @@ use super::RunName;
 pub struct Side {
     /// A file, a folder, a glob, a Delta or Iceberg table, or an Iceberg metadata file: under the server's root, or as a URL under one of its stores.
     pub path: Option<String>,
+    /// In place of `path`.
+    pub upload: Option<super::UploadIds>,
     /// The name of one of the server's connections.
     pub connection: Option<String>,
     /// The name of one of the server's Iceberg catalogs. `table` is then `NAMESPACE.TABLE`.

@@ -31,7 +31,7 @@ struct Pinned {
 
 impl Source for Files {
     fn note_reads(&self, reads: &mut Reads) {
-        reads.sources.extend(self.location.stores.clone());
+        reads.add(&self.location);
     }
 
     fn pin(

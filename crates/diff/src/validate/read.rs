@@ -61,6 +61,7 @@ pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
     };
     // Parquet takes no option at all.
     if side.path.is_none()
+        && side.upload.is_none()
         && (side.format.is_some() || options.misfit(files::Format::Parquet).is_some())
     {
         faults.add(

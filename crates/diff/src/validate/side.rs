@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use diffgate_engine::{self as engine, Notation};
-use diffgate_files::{Catalog, Commit, Location};
+use diffgate_files::{Catalog, Commit, Location, Uploads};
 use serde_json::Value as Json;
 
 use super::excuses::instant;
@@ -15,6 +15,8 @@ use crate::{Code, Differ, Problem};
 
 /// A list for `in` is parsed into a tree of values, many times its own size.
 const LONGEST_VALUE: usize = 1 << 20;
+
+const MOST_UPLOADS: usize = 10_000;
 
 const NO_PATH: &str = "must have 1 to 4,096 bytes, none of them NUL";
 
@@ -82,6 +84,16 @@ pub(super) fn check(
 
     let commit = commit(side).map_err(|why| faults.reject(format!("{at}/as_of"), why))?;
     let source: Box<dyn Source> = match (&side.path, &side.connection, &side.columns, &side.rows) {
+        (None, None, None, None)
+            if side.upload.is_some() && side.catalog.is_none() && side.track.is_none() =>
+        {
+            let uploads = side.upload.clone().ok_or(Rejected::AtFault)?;
+            let location = differ.locate_uploads(uploads, &at).map_err(Rejected::NotAllowed)?;
+            Box::new(Files { location, options, commit })
+        }
+        _ if side.upload.is_some() => {
+            return Err(faults.reject(at, "an `upload` goes with no other source"));
+        }
         (None, None, None, None) if side.catalog.is_some() && side.track.is_none() => {
             let table = side.table.clone().filter(|it| is_a_table_of_a_catalog(it));
             let table = table
@@ -122,7 +134,7 @@ pub(super) fn check(
         _ => {
             return Err(faults.reject(
                 at,
-                "give one of a `path`, a `connection`, a `catalog`, a `track`, or `columns` and `rows`",
+                "give one of a `path`, an `upload`, a `connection`, a `catalog`, a `track`, or `columns` and `rows`",
             ));
         }
     };
@@ -157,6 +169,16 @@ impl Differ {
             .get(name)
             .cloned()
             .map_err(|why| Code::UnknownConnection.of_field(format!("{at}/catalog"), why))
+    }
+
+    /// For the side that stands `at` a place in the caller's body.
+    pub fn locate_uploads(&self, ids: UploadIds, at: &str) -> Result<Location, Problem> {
+        let (uploads, at) = (Uploads::from(ids), format!("{at}/upload"));
+        if !(1..=MOST_UPLOADS).contains(&uploads.ids().len()) {
+            return Err(Problem::field(at, "a list must have 1 to 10,000 ids"));
+        }
+        let location = self.stores.locate_uploads(uploads);
+        location.ok_or_else(|| Problem::field(at, "only a server has uploads. Give a path"))
     }
 
     /// For a path that stands `at` a place in the caller's body.

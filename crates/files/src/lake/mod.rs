@@ -95,6 +95,10 @@ struct Entry {
 impl Lake {
     /// `None` if no such table is there.
     pub fn at(location: &Location, commit: &Commit, reach: Reach) -> Result<Option<Lake>> {
+        // A log's paths lead into stores, and uploads lie in none.
+        if location.uploads().is_some() {
+            return Ok(None);
+        }
         let opened = || {
             let snapshot = match delta::snapshot(location, commit, &reach)? {
                 None => iceberg::snapshot_at(location, commit, &reach)?,

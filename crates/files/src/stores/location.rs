@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use diffgate_support::{Error, ErrorKind, Result, Watch};
-use glob::{MatchOptions, Pattern};
 
 use super::folder::Enter;
-use super::{Bucket, Folder, Private};
+use super::wildcards::Glob;
+use super::{Bucket, Folder, Private, Uploaded, Uploads};
 use crate::Workspace;
 use crate::object::{Object, Source};
 
@@ -32,6 +32,7 @@ pub struct Location {
 pub(super) enum Place {
     Folder(Arc<Folder>),
     Bucket(Arc<Bucket>),
+    Uploaded(Arc<Uploaded>),
 }
 
 /// A file that has been found.
@@ -43,6 +44,7 @@ pub(crate) struct Found {
 }
 
 /// A file or a folder that lies directly in another.
+#[derive(PartialEq)]
 pub(crate) struct Child {
     pub name: String,
     pub is_a_folder: bool,
@@ -63,6 +65,15 @@ pub(crate) struct Listing {
 impl Location {
     pub fn path(&self) -> &str {
         &self.path
+    }
+
+    pub fn uploads(&self) -> Option<&Uploads> {
+        if let Place::Uploaded(it) = &self.place { Some(&it.uploads) } else { None }
+    }
+
+    /// `None` unless it is a folder of uploads.
+    pub(crate) fn uploads_of(&self, child: &Child, watch: &Watch) -> Option<Result<Uploads>> {
+        if let Place::Uploaded(it) = &self.place { Some(it.of_a_child(child, watch)) } else { None }
     }
 
     /// The file of that name; or else those in the folder; or else those that the glob matches.
@@ -107,6 +118,7 @@ impl Location {
         let children = match &self.place {
             _ if self.is_private(&self.key) => None,
             Place::Folder(folder) => folder.children(&self.key)?,
+            Place::Uploaded(uploaded) => Some(uploaded.children(watch)?),
             Place::Bucket(bucket) => {
                 Some(bucket.children(&self.key, watch)?).filter(|it| !it.is_empty())
             }
@@ -143,11 +155,8 @@ impl Location {
         })
     }
 
-    /// Whether its name is like that of a plain file, or of a glob.
     pub fn looks_like_files(&self) -> bool {
-        let is_metadata = self.key.contains(".metadata.json");
-        !is_metadata
-            && (self.key.contains(WILDCARDS) || crate::Format::by_name(&self.key).is_some())
+        looks_like_files(&self.key)
     }
 
     pub(crate) fn file(
@@ -160,6 +169,10 @@ impl Location {
             _ if self.is_private(key) => None,
             Place::Folder(folder) => folder.file(key, &self.private)?,
             Place::Bucket(bucket) => bucket.file(key, workspace.watch())?,
+            Place::Uploaded(uploaded) => {
+                let found = uploaded.file(key, workspace.watch())?;
+                return Ok(found.map(|(name, source)| Object::new(name, source, workspace)));
+            }
         };
         Ok(source.map(|source| Object::new(path.to_owned(), source, workspace)))
     }
@@ -248,12 +261,16 @@ impl Location {
             Place::Bucket(place) => {
                 place.walk(folder, watch, &mut |name, source| each(name, Ok(source)))
             }
+            Place::Uploaded(place) => {
+                place.walk(folder, watch, &mut |name, source| each(name, Ok(source)))
+            }
         }
     }
 
     pub(super) fn is_private(&self, key: &str) -> bool {
         match &self.place {
             Place::Folder(folder) => self.private.holds(&folder.path().join(key)),
+            Place::Uploaded(_) => false,
             Place::Bucket(bucket) => {
                 self.private.urls.iter().any(|url| format!("{}{key}/", bucket.url).starts_with(url))
             }
@@ -261,42 +278,10 @@ impl Location {
     }
 }
 
-/// A pattern that takes the files it matches, and all that lies in the folders it matches.
-struct Glob {
-    /// For one name, for two, and so on. With none, it takes everything.
-    prefixes: Vec<Pattern>,
-    depth: usize,
-}
-
-impl Glob {
-    const OPTIONS: MatchOptions = MatchOptions {
-        case_sensitive: true,
-        require_literal_separator: true,
-        require_literal_leading_dot: false,
-    };
-
-    fn new(text: &str) -> Result<Glob> {
-        let ends =
-            text.match_indices('/').map(|(at, _)| at).chain([text.len()]).filter(|&end| end > 0);
-        let prefixes: Result<Vec<_>, _> = ends.map(|end| Pattern::new(&text[..end])).collect();
-        let wrong = |error: glob::PatternError| {
-            ErrorKind::SourceNotFound
-                .error(format_args!("there is no such file, and it is no glob: {}", error.msg))
-        };
-        prefixes.map(|prefixes| Glob { depth: prefixes.len(), prefixes }).map_err(wrong)
-    }
-
-    fn takes(&self, name: &str) -> bool {
-        let mut ancestors = Path::new(name).ancestors().filter(|it| !it.as_os_str().is_empty());
-        self.prefixes
-            .last()
-            .is_none_or(|whole| ancestors.any(|it| whole.matches_path_with(it, Glob::OPTIONS)))
-    }
-
-    fn may_lead_on(&self, folder: &str) -> bool {
-        self.takes(folder)
-            || self.prefixes.iter().any(|prefix| prefix.matches_with(folder, Glob::OPTIONS))
-    }
+/// Whether a path is like that of a plain file, or of a glob.
+pub fn looks_like_files(path: &str) -> bool {
+    !path.contains(".metadata.json")
+        && (path.contains(WILDCARDS) || crate::Format::by_name(path).is_some())
 }
 
 /// As Spark has it, a partition's name may start with an underscore.

@@ -4,6 +4,8 @@ mod bucket;
 mod clouds;
 mod folder;
 mod location;
+mod uploads;
+mod wildcards;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,14 +16,17 @@ use futures_util::StreamExt;
 use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
+use tokio::runtime::Handle;
 
 pub use clouds::StoreConfig;
 pub(crate) use folder::Folder;
-pub use location::Location;
 pub(crate) use location::{Child, Found, Listing, MOST_FILES, STREAM_LOG, joined};
+pub use location::{Location, looks_like_files};
+pub use uploads::{UploadKeys, UploadLabel, Uploads};
 
 use self::bucket::Bucket;
 use self::location::{Place, WILDCARDS};
+use self::uploads::Uploaded;
 use crate::object::remote_error;
 
 /// The name under which the root is listed.
@@ -39,6 +44,7 @@ pub struct Stores {
     folders: Vec<(String, Arc<Folder>)>,
     buckets: Vec<(String, Arc<Bucket>)>,
     private: Arc<Private>,
+    uploads: Option<(Arc<dyn ObjectStore>, Handle)>,
 }
 
 /// What is never a source.
@@ -89,6 +95,7 @@ impl Stores {
             folders: vec![(LOCAL.to_owned(), Arc::new(root))],
             buckets: Vec::new(),
             private: Arc::default(),
+            uploads: None,
         };
         for (name, config) in configs {
             stores.add(name, config).map_err(|problem| format!("[stores.{name}]: {problem}"))?;
@@ -126,6 +133,7 @@ impl Stores {
         })?;
         match place {
             Place::Folder(folder) => self.claim_folder(&folder.path().join(key)),
+            Place::Uploaded(_) => Err("it must be a path or a URL".into()),
             Place::Bucket(bucket) => {
                 Arc::make_mut(&mut self.private)
                     .urls
@@ -147,6 +155,23 @@ impl Stores {
         let store = LocalFileSystem::new_with_prefix(path).map_err(|error| error.to_string())?;
         let objects = Arc::new(store.with_fsync(true).with_automatic_cleanup(true));
         Ok(OwnStore { objects, folder: Some(path.to_owned()) })
+    }
+
+    /// Call it on the runtime.
+    pub fn find_uploads_in(&mut self, results: &OwnStore) {
+        self.uploads = Some((results.objects.clone(), Handle::current()));
+    }
+
+    /// `None` with no server. Whose they are is for the queue to check.
+    pub fn locate_uploads(&self, uploads: Uploads) -> Option<Location> {
+        let (store, runtime) = self.uploads.clone()?;
+        Some(Location {
+            stores: Vec::new(),
+            path: if let Uploads::File(_) = uploads { "the upload" } else { "uploads" }.into(),
+            place: Place::Uploaded(Arc::new(Uploaded::new(uploads, store, runtime))),
+            key: String::new(),
+            private: self.private.clone(),
+        })
     }
 
     pub fn summaries(&self) -> Vec<StoreSummary> {
@@ -192,6 +217,7 @@ impl Stores {
         let top = match place {
             Place::Folder(folder) => folder.path(),
             Place::Bucket(bucket) => Path::new(&bucket.url),
+            Place::Uploaded(_) => Path::new(""),
         };
         let fixed =
             top.join(PathBuf::from_iter(key.split('/').take_while(|it| !it.contains(WILDCARDS))));

@@ -29,6 +29,7 @@ pub(crate) struct NewJob {
     /// The track whose run it makes, and those whose runs it reads.
     pub track: Option<String>,
     pub reads_tracks: BTreeSet<String>,
+    pub uploads: BTreeSet<Uuid>,
     pub keep: Option<u64>,
     pub is_rendered: bool,
     /// For a table of a suite.
@@ -87,6 +88,7 @@ impl Queue {
                 }
                 None => {
                     job.held = caller.sources.as_ref().map(crate::submit::written).transpose()?;
+                    tx.join_uploads(caller, &mut job).await?;
                     let ticket = tx.join_tracks(caller, &mut job).await?;
                     let turn = tx.next_turn(&caller.name).await?.ok_or_else(|| {
                         let most = self.settings.max_queued;
@@ -238,6 +240,9 @@ impl Tx<'_> {
                 .bind(job.held),
         )
         .await?;
+        for upload in job.uploads {
+            self.keep_upload_for(upload, id).await?;
+        }
         for (name, value) in &job.labels {
             let label = self.queue.database.storable(format!("{name}:{value}"));
             let query = sqlx::query(

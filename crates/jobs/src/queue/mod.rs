@@ -15,6 +15,7 @@ mod sources;
 mod suite_reads;
 mod suites;
 mod tracks;
+mod uploads;
 
 use std::path::Path;
 use std::time::Duration;

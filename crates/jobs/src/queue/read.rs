@@ -10,6 +10,7 @@ use sqlx::{AssertSqlSafe, FromRow, Row};
 use uuid::{NoContext, Timestamp, Uuid};
 
 use super::{JobKind, Queue, Result, name_of, sources};
+use crate::access::UPLOADS_OF;
 use crate::rows::Manifest;
 use crate::{Caller, Job, JobFilter, JobState, JobSummary, Progress, Status};
 
@@ -209,12 +210,21 @@ pub(super) struct Conditions {
 impl Conditions {
     pub fn visible_to(caller: &Caller) -> Conditions {
         let mut only = Conditions::default();
-        if let Some(held) = &caller.sources {
-            let left = held.iter().fold("sources".to_owned(), |left, name| {
-                format!("replace({left}, {}, '')", only.bind(sources::encode_name(name)))
-            });
-            only.sql = format!(" and {left} = ''");
+        if caller.sees_everything() {
+            return only;
         }
+        let own_uploads = format!("{UPLOADS_OF}{}", caller.name);
+        let held = caller.sources.iter().flatten().chain([&own_uploads]);
+        let left = held.fold("sources".to_owned(), |left, name| {
+            format!("replace({left}, {}, '')", only.bind(sources::encode_name(name)))
+        });
+        only.sql = match caller.sources {
+            Some(_) => format!(" and {left} = ''"),
+            None => {
+                let of_any_key = only.bind(sources::encode_name(UPLOADS_OF).replace('>', ""));
+                format!(" and replace({left}, {of_any_key}, '') = {left}")
+            }
+        };
         only
     }
 

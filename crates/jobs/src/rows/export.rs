@@ -30,6 +30,17 @@ pub enum ExportFormat {
     Jsonl,
 }
 
+impl ExportFormat {
+    /// Which is also its name.
+    pub fn extension(self) -> &'static str {
+        match self {
+            ExportFormat::Parquet => "parquet",
+            ExportFormat::Csv => "csv",
+            ExportFormat::Jsonl => "jsonl",
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Content {
     Rows(Selection),

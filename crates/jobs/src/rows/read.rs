@@ -12,7 +12,6 @@ use diffgate_support::Result;
 use serde_json::value::RawValue;
 
 use super::{FORMAT_VERSION, Manifest, Segment, file_name, segment};
-use crate::JobState;
 use crate::store::Folder;
 
 /// A page ends early once it is this large, so that one of long cells fits in memory.
@@ -25,11 +24,10 @@ const COLUMNS_AT_ONCE: usize = 1000;
 /// Each read of a group walks the whole schema.
 const MOST_GROUPS: usize = 8;
 
-/// The rows of a job that has succeeded, with the job.
+/// The rows of a job that has succeeded, with its request and its result.
 pub struct StoredRows {
     pub(super) folder: Folder,
     pub(super) manifest: Manifest,
-    pub job: JobState,
     pub request: Box<RawValue>,
     pub result: DiffResult,
 }
@@ -52,7 +50,6 @@ impl StoredRows {
     pub(crate) fn new(
         folder: Folder,
         manifest: Manifest,
-        job: JobState,
         request: Box<RawValue>,
         result: DiffResult,
     ) -> Result<StoredRows, Problem> {
@@ -60,7 +57,7 @@ impl StoredRows {
             let detail = "a later release of diffgate stored these rows. Ask one of its processes";
             return Err(Code::Unavailable.problem(detail));
         }
-        Ok(StoredRows { folder, manifest, job, request, result })
+        Ok(StoredRows { folder, manifest, request, result })
     }
 
     pub fn layout(&self) -> &Layout {

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use diffgate_diff::Problem;
 use diffgate_diff::report::Remark;
+use diffgate_diff::{Problem, Reads};
 use diffgate_suites::report::MOST_DETAILED;
 use diffgate_suites::{
     Lineage, Outcome, Plan, PlannedTable, Planner, Record, State, SuiteRequest, SuiteTable,
@@ -159,7 +159,7 @@ impl Jobs {
     fn new_suite(&self, submission: &Submission) -> Result<NewJob, Problem> {
         let request = SuiteRequest::parse(&submission.body)?;
         let planner = Planner::new(&self.differ, &request)?;
-        let names = planner.sources();
+        let Reads { sources: names, uploads, .. } = planner.reads();
         names.iter().try_for_each(|name| submission.caller.must_hold(name))?;
         self.check_timeout(planner.longest_timeout, "/options")?;
         let body = written(&request)?;
@@ -168,6 +168,7 @@ impl Jobs {
             labels: request.labels.clone().unwrap_or_default(),
             notify: self.checked_hooks(&request.notify, "")?,
             sources: Sources { names, has_unknown_ones: false },
+            uploads,
             idempotency: submission.idempotency(Some("suites".into()), &body),
             request: written(&request.without_cells()?)?,
             body,

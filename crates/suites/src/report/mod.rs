@@ -97,7 +97,13 @@ impl<'r> Report<'r> {
     fn scope(&self) -> Vec<Remark> {
         let SuiteRequest { a, b, dbt, include, exclude, options, tables, missing, .. } =
             self.request;
-        let state = |path: &String| Some(format!("{path}, on {}", dbt.as_ref()?.connection));
+        let state = |path: &Option<String>| {
+            Some(format!(
+                "{}, on {}",
+                path.as_deref().unwrap_or("an upload"),
+                dbt.as_ref()?.connection
+            ))
+        };
         let json = |value| serde_json::to_string(value).ok();
         let more =
             (self.tally.excluded as usize).checked_sub(self.excluded.len()).filter(|&it| it > 0);
@@ -191,7 +197,7 @@ fn remark(label: &str, words: &str) -> Remark {
     Remark { label: label.into(), words: shortened(words, LONGEST_LINE).into() }
 }
 
-fn place(SuiteSide { connection, catalog, schema, path }: &SuiteSide) -> String {
+fn place(SuiteSide { connection, catalog, schema, path, .. }: &SuiteSide) -> String {
     let schema = schema.as_ref().map(|it| format!("{it} on ")).unwrap_or_default();
-    schema + path.as_ref().or(connection.as_ref()).or(catalog.as_ref()).map_or("", |it| it)
+    schema + path.as_ref().or(connection.as_ref()).or(catalog.as_ref()).map_or("an upload", |it| it)
 }

@@ -1,4 +1,4 @@
-"""Gates an Airflow 3 DAG on a diff. Needs the extra diffgate[airflow]."""
+"""Gates an Airflow DAG on a diff. Needs the extra diffgate[airflow]."""
 
 from diffgate.airflow._hook import DiffgateHook
 from diffgate.airflow._operator import DiffgateOperator, DiffgateSuiteOperator

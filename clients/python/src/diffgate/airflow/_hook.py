@@ -3,10 +3,11 @@
 from typing import Any
 
 import httpx
-from airflow.sdk import BaseHook, Connection
 
 from diffgate._api import checked_url
-from diffgate._client import AsyncClient, Client
+from diffgate._async_client import AsyncClient
+from diffgate._client import Client
+from diffgate.airflow._versions import BaseHook, Connection, aget_connection
 
 
 class DiffgateHook(BaseHook):
@@ -25,7 +26,7 @@ class DiffgateHook(BaseHook):
         return Client(*access(self.get_connection(self.conn_id)))
 
     async def aget_conn(self) -> AsyncClient:
-        return AsyncClient(*access(await self.aget_connection(self.conn_id)))
+        return AsyncClient(*access(await aget_connection(self, self.conn_id)))
 
     @classmethod
     def get_ui_field_behaviour(cls) -> dict[str, Any]:

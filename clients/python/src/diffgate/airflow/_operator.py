@@ -4,16 +4,20 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from airflow.sdk import BaseOperator, BaseOperatorLink, Context
-from airflow.sdk.exceptions import TaskDeferralError, TaskDeferralTimeout
-from airflow.sdk.execution_time.xcom import XCom
-
 from diffgate._client import Client
 from diffgate._job import Job, explain
 from diffgate._pipelines import abandon, gated
 from diffgate._suite import reference
 from diffgate.airflow._hook import DiffgateHook, access
 from diffgate.airflow._trigger import JobTrigger
+from diffgate.airflow._versions import (
+    DEFERRAL_ERRORS,
+    BaseOperator,
+    BaseOperatorLink,
+    Context,
+    XCom,
+    key_of_a_try,
+)
 
 
 class ReportLink(BaseOperatorLink):
@@ -53,8 +57,7 @@ class DiffgateOperator(BaseOperator):
         labels = {"dag_id": ti.dag_id, "task_id": ti.task_id, "run_id": ti.run_id}
         url, token = access(DiffgateHook.get_connection(self.conn_id))
         with Client(url, token) as client:
-            # A retry and a clear each give the task instance a new id.
-            key, body = f"airflow-{ti.id}-{ti.try_number}", gated(self.request, self.track, labels)
+            key, body = key_of_a_try(ti), gated(self.request, self.track, labels)
             job = (
                 client.submit_suite(body, idempotency_key=key)
                 if self._runs_a_suite
@@ -90,7 +93,7 @@ class DiffgateOperator(BaseOperator):
     ) -> Any:
         try:
             return super().resume_execution(next_method, next_kwargs, context)
-        except (TaskDeferralError, TaskDeferralTimeout):
+        except DEFERRAL_ERRORS:
             # Airflow calls no `on_kill` for a trigger that failed or timed out.
             ti = context["ti"]
             if job_id := ti.xcom_pull(ti.task_id, key="job_id", map_indexes=ti.map_index):
