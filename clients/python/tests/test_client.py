@@ -20,22 +20,22 @@ from support import COUNTS, ORDERS, TOKEN, jobs
 class Blocking:
     """Drives an `AsyncClient`, so that each test covers both clients."""
 
-    def __init__(self, runner, client):
-        self.runner, self.client = runner, client
+    def __init__(self, loop, client):
+        self.loop, self.client = loop, client
 
     def __getattr__(self, name):
-        return lambda *a, **k: self.runner.run(getattr(self.client, name)(*a, **k))
+        return lambda *a, **k: self.loop.run_until_complete(getattr(self.client, name)(*a, **k))
 
     def rows(self, *args, **options):
         async def collect():
             return [row async for row in self.client.rows(*args, **options)]
 
-        return self.runner.run(collect())
+        return self.loop.run_until_complete(collect())
 
 
 @pytest.fixture(params=["sync", "async"])
 def connect(request):
-    with asyncio.Runner() as runner, contextlib.ExitStack() as stack:
+    with contextlib.closing(asyncio.new_event_loop()) as loop, contextlib.ExitStack() as stack:
 
         def connect(server, intercept=None, token=TOKEN, **options):
             url = server if isinstance(server, str) else server.url
@@ -44,7 +44,7 @@ def connect(request):
                 url = f"http://127.0.0.1:{relay.port}"
             if request.param == "sync":
                 return stack.enter_context(diffgate.Client(url, token, **options))
-            client = Blocking(runner, diffgate.AsyncClient(url, token, **options))
+            client = Blocking(loop, diffgate.AsyncClient(url, token, **options))
             stack.callback(client.aclose)
             return client
 

@@ -25,12 +25,18 @@ def manual(server, monkeypatch):
     return names
 
 
+def job_of(defs):
+    """Dagster 1.11 renamed the method."""
+    name = "implicit_global_asset_job_def"
+    return (getattr(defs, f"resolve_{name}", None) or getattr(defs, f"get_{name}"))()
+
+
 def load(defs, text):
     """The check's result, if any, and whether the downstream asset ran."""
     Path("incoming.csv").write_text(text)
     Path("published.csv").unlink(missing_ok=True)
     with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
-        job = defs.resolve_implicit_global_asset_job_def()
+        job = job_of(defs)
         run = job.execute_in_process(instance=instance, raise_on_error=False)
         stored = [instance.all_logs(run.run_id), run.dagster_run, job.get_job_snapshot()]
     assert TOKEN not in dg.serialize_value(stored)

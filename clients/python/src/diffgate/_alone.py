@@ -25,7 +25,8 @@ def diff(
 ) -> Job:
     """As `Client.diff`, with no server. `export` is a folder for all differing rows, as Parquet."""
     with tempfile.TemporaryDirectory(prefix="diffgate") as name:
-        folder, request, paths = Path(name), _sides.options_of(on, options), []
+        folder, request = Path(name), _sides.options_of(on, options)
+        paths: list[str | Path] = []
         for letter, side in [("a", a), ("b", b)]:
             request[letter], path = _sides.resolve(side, folder / f"{letter}.arrow")
             paths += filter(None, [path or request[letter].pop("path", None)])

@@ -43,7 +43,7 @@ def files_in(folder: Path) -> dict[str, Path]:
     def fail(error: OSError) -> None:
         raise error
 
-    files = {}
+    files: dict[str, Path] = {}
     for below, folders, names in os.walk(folder, onerror=fail, followlinks=True):
         folders[:] = sorted(it for it in folders if not it.startswith("."))
         paths = [Path(below, it) for it in sorted(names) if not it.startswith(".")]
