@@ -12,6 +12,7 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 from support import ORDERS, SAMPLES, TOKEN
@@ -92,13 +93,41 @@ def test_a_pandas_index_is_kept_unless_it_only_counts(diff):
         pd.DataFrame({"v": [{"x": 1}, {"y": 2}]}),
         pd.DataFrame({"v": [1, "one"]}),
         pd.DataFrame({"v": [b"a", "a"]}),
+        pd.DataFrame({"v": [{0, 8}]}),
+        pd.DataFrame({"v": [{}]}),
+        pd.DataFrame({"v": [2**70]}),
+        pd.DataFrame({"v": pd.arrays.SparseArray([1])}),
         pl.DataFrame({"v": [object()]}),
+        pl.DataFrame({"v": [1]}, {"v": pl.Int128}),
+        duckdb.sql(f"select [{2**128 - 1}::uhugeint] v"),
+        duckdb.sql(f"select to_microseconds({2**61}) v"),
         duckdb.sql("select timetz '12:00:00+02' v"),
     ],
 )
 def test_what_arrow_would_change_is_refused(client, frame):
     with pytest.raises(ValueError, match="'v'|column v"):
         client.diff(frame, frame)
+
+
+def test_what_needs_care_arrives_as_it_is(client):
+    lists = [[1.0, float("nan")], [1.0, None], None]
+    frame = pd.DataFrame({0: range(3), "v": lists})
+    assert client.diff(frame, pl.DataFrame({"0": range(3), "v": lists}), on=0).verdict == "pass"
+    assert (
+        client.diff(frame, frame.assign(v=lists[1:2] * 2 + [None]), on=0).counts["changed_count"]
+        == 1
+    )
+    assert "reset_index" in client.diff(frame, frame[::-1]).findings[0]
+
+    spans = duckdb.sql(
+        '''select 7::uhugeint "it's", interval 90 minutes "a ""span""", date '2026-01-01' d'''
+    )
+    plain = pa.table(
+        {"it's": [7], 'a "span"': [dt.timedelta(minutes=90)], "d": [dt.date(2026, 1, 1)]}
+    )
+    only = [{"column": "d", "op": "=", "value": dt.date(2026, 1, 1)}]
+    dataset = {"data": pyarrow.dataset.dataset(plain), "filter": only}
+    assert client.diff(spans, dataset).counts["unchanged_count"] == 1
 
 
 def test_local_files_folders_and_the_servers_paths(client, tmp_path):
@@ -108,6 +137,7 @@ def test_local_files_folders_and_the_servers_paths(client, tmp_path):
     pq.write_to_dataset(rows, tmp_path / "t", ["day"])
     sides = [{"data": it, "exclude": ["note"]} for it in (tmp_path / "t", rows)]
     assert client.diff(*sides, on="id").counts["unchanged_count"] == 2
+    assert client.diff(f"{tmp_path}/t/*=t*/*.parquet", rows[1:]).counts["unchanged_count"] == 1
 
     with pytest.raises(diffgate.JobFailed, match="column_not_found"):
         client.diff(monday, monday, on="none")

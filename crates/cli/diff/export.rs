@@ -3,7 +3,7 @@
 use std::io::{BufWriter, ErrorKind, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use diffgate_engine::Kind;
 use diffgate_jobs::ExportFormat;
 
@@ -33,12 +33,16 @@ impl ExportFiles {
 
     /// Removes earlier files before the work starts, so that none can pass for that of a run that has failed.
     pub fn begin(&self, sides: &[&str]) -> Result<()> {
+        ensure!(
+            !self.export.as_ref().is_some_and(|it| it.is_file()),
+            "--export: that is a file. Give a folder"
+        );
         for (_, path) in self.paths() {
             let is_it = |side: &&str| {
                 std::fs::canonicalize(side)
                     .is_ok_and(|it| path.canonicalize().is_ok_and(|own| own == it))
             };
-            anyhow::ensure!(
+            ensure!(
                 !sides.iter().any(is_it),
                 "--export would replace {}, which is a side. Choose another folder",
                 path.display()

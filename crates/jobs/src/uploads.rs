@@ -133,7 +133,7 @@ fn check_name(name: &str) -> Result<(), Problem> {
     is_sound.then_some(()).ok_or_else(|| {
         Code::InvalidRequest.problem(
             "the query parameter `name`: give the file's name, such as orders.csv, or its path in a \
-             folder. It may have 1,024 bytes",
+             folder. It may have 1,024 bytes, but no control character, `..` or leading `/`",
         )
     })
 }

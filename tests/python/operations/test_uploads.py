@@ -132,6 +132,7 @@ def test_a_side_has_a_paths_options_and_a_list_is_a_folder(cluster):
         ({"upload": "orders.csv"}, "`POST /uploads` gave"),
         ({"upload": []}, "1 to 10,000"),
         ({"upload": [parts[0], parts[0]]}, "have this name"),
+        ({"upload": [*parts, server.upload(".more.csv", ORDERS)]}, "dot-files"),
         ({"upload": [*parts, log]}, "Delta"),
         (workbook | {"path": "a.csv"}, "no other source"),
     ]:

@@ -111,7 +111,7 @@ def test_ctes_can_be_picked_and_given_options(warehouse, gate):
 def test_a_key_gives_the_same_jobs(warehouse, gate):
     body = {"sql_a": OLD, "sql_b": NEW, "connection": "w"}
     first, again, other = (
-        gate.call("POST", "/cte-diffs", it, Idempotency_Key="ctes")[1]
+        gate.call("POST", "/cte-diffs", it, Idempotency_Key="ctes", Prefer="wait=60")[1]
         for it in [body, body, body | {"sql_b": OLD}]
     )
     assert first == again

@@ -67,11 +67,11 @@ class Api:
             fields, path = _sides.resolve(given, Path(folder, f"{name}.arrow"))
             if path is None:
                 return fields
-            if not path.is_dir():
+            if path.exists() and not path.is_dir():
                 _sides.check_is_whole(path)
                 return {**fields, "upload": (yield from self.upload(path.name, path, made))}
             ids = []
-            for below, file in _sides.files_in(path).items():
+            for below, file in _sides.files_at(path).items():
                 ids.append((yield from self.upload(below, file, made)))
             return {**fields, "upload": ids}
 
@@ -265,6 +265,8 @@ def spelled(value: object) -> str:
 
 def path_of(job: Job | str, route: str = "diffs") -> str:
     """`route` is that of a bare id."""
+    if isinstance(job, Job) and not job.id:
+        raise ValueError('This job ran with no server. Its rows are in `data["result"]`.')
     route, name = (job._route, job.id) if isinstance(job, Job) else (route, job)
     return f"/{route}/{quote(name, safe='')}"
 

@@ -129,6 +129,10 @@ def explain(job: Job) -> str:
 def findings(found: dict[str, Any]) -> list[str]:
     lines = [it["detail"] for it in found.get("warnings", []) if it["code"] in TELLING_WARNINGS]
     lines += [cluster["detail"] for cluster in found.get("clusters", [])]
+    schema = found.get("schema") or {}
+    single = schema.get("only_in_a", []) + schema.get("only_in_b", [])
+    if any(it["name"] == "__index_level_0__" for it in single):
+        lines.append("One side has a pandas index. If it means nothing, `reset_index(drop=True)`.")
     if key := found.get("suggested_on"):
         lines.append(f'To pair removed rows with added ones, give "on": {json.dumps(key)}.')
     for segment in (found.get("segments") or [])[:MOST_SEGMENTS]:

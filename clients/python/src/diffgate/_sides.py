@@ -1,7 +1,9 @@
 """What `diff` takes as a side: a path here or on the server, a table in memory, or fields."""
 
+import glob
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,11 @@ def resolve(side: object, spare: Path) -> tuple[dict[str, Any], Path | None]:
     """The side's fields, and its path if it is on this machine. A table is written to `spare`."""
     fields: dict[str, Any] = {}
     if isinstance(side, Mapping):
-        fields = dict(side)
-        if "data" not in fields:
+        fields = plain({name: it for name, it in side.items() if name != "data"})
+        if "data" not in side:
             return fields, None
-        side = fields.pop("data")
-    if isinstance(side, str) and not os.path.exists(side):
+        side = side["data"]
+    if isinstance(side, str) and not is_here(side):
         return {**fields, "path": side}, None
     if isinstance(side, str | os.PathLike):
         return fields, Path(side)
@@ -31,26 +33,46 @@ def resolve(side: object, spare: Path) -> tuple[dict[str, Any], Path | None]:
 
 def options_of(on: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     """One name will do for a key, though `"auto"` asks for it to be found."""
-    key = [on] if isinstance(on, str) and on != "auto" else on
-    return {**options, **({} if key is None else {"on": key if key == "auto" else list(key)})}
+    if on is None or isinstance(on, str) and on == "auto":
+        return plain({**options, "on": on})
+    return plain({**options, "on": [str(it) for it in ([on] if isinstance(on, str | int) else on)]})
 
 
-def files_in(folder: Path) -> dict[str, Path]:
-    """By their names below it, and without those that a server would skip."""
-    if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
-        raise ValueError(f"{folder} is a lake table, which cannot be uploaded. Put it in a store.")
+def plain(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """With dates and NumPy's scalars as JSON has them."""
 
-    def fail(error: OSError) -> None:
-        raise error
+    def spelled(value: Any) -> Any:
+        for method in ("isoformat", "tolist"):
+            if hasattr(value, method):
+                return getattr(value, method)()
+        raise TypeError(f"An option cannot hold a {type(value).__name__}. Give text or a number.")
 
-    files: dict[str, Path] = {}
-    for below, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        folders[:] = sorted(it for it in folders if not it.startswith("."))
-        paths = [Path(below, it) for it in sorted(names) if not it.startswith(".")]
-        files |= {it.relative_to(folder).as_posix(): it for it in paths}
+    return dict(json.loads(json.dumps(dict(fields), default=spelled)))
+
+
+def is_here(path: str) -> bool:
+    return os.path.exists(path) or any(glob.iglob(path, recursive=True))
+
+
+def files_at(path: Path) -> dict[str, Path]:
+    """Of a folder or a glob, by their names below it. Dot-files are left out."""
+    top = next(it for it in [path, *path.parents] if it.is_dir())
+    matches = [path] if top == path else map(Path, glob.iglob(str(path), recursive=True))
+    files = sorted({file for match in matches for file in files_in(match)})
     if not files:
-        raise FileNotFoundError(f"There is no file in {folder}.")
-    return files
+        raise FileNotFoundError(f"There is no file at {path}.")
+    return {it.relative_to(top).as_posix(): it for it in files}
+
+
+def files_in(path: Path) -> Iterator[Path]:
+    if (path / "_delta_log").exists() or path.name.endswith(".metadata.json"):
+        raise ValueError(f"{path} is of a lake table, which cannot be uploaded. Put it in a store.")
+    if not path.is_dir():
+        yield path
+        return
+    for inner in path.iterdir():
+        if not inner.name.startswith("."):
+            yield from files_in(inner)
 
 
 def check_is_whole(file: Path) -> None:

@@ -289,7 +289,7 @@ fn is_hidden(name: &str) -> bool {
     name.split('/').any(|it| it.starts_with('.') || (it.starts_with('_') && !it.contains('=')))
 }
 
-fn has_a_dot_name(name: &str) -> bool {
+pub(super) fn has_a_dot_name(name: &str) -> bool {
     name.split('/').any(|it| it.starts_with('.'))
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use uuid::Uuid;
 
-use super::location::Child;
+use super::location::{Child, has_a_dot_name};
 use crate::object::{Remote, Source};
 
 const REQUESTS_AT_ONCE: usize = 16;
@@ -140,7 +140,11 @@ impl Uploaded {
         let fetched = fetched.buffered(REQUESTS_AT_ONCE).try_collect::<Vec<_>>();
         let mut files = BTreeMap::new();
         for (name, file) in wait(&self.runtime, watch, fetched)?? {
-            if files.insert(name.clone(), file).is_some() {
+            if matches!(self.uploads, Uploads::Folder(_)) && has_a_dot_name(&name) {
+                let detail =
+                    "a folder's dot-files are never read. Rename it, or leave it out of the list";
+                return Err(ErrorKind::InvalidRequest.error(detail).at(name));
+            } else if files.insert(name.clone(), file).is_some() {
                 let detail = "two uploads of one side have this name. Give each its own";
                 return Err(ErrorKind::InvalidRequest.error(detail).at(name));
             }
