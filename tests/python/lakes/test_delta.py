@@ -253,6 +253,8 @@ def test_what_cannot_be_read_is_named(service, tmp_path):
     assert "`read`" in refusal(service, side | {"version": 1, "read": {"delimiter": ";"}})[1]
     (table / "_delta_log" / f"{1:020}.json").write_text('{"add": {"pa')
     assert refusal(service, side | {"version": 1})[0] == "source_unreadable"
+    (table / "_delta_log" / f"{1:020}.json").write_text("")
+    assert "commit 1 is an empty file" in refusal(service, side | {"version": 1})[1]
 
     for file in (table / "_delta_log").iterdir():
         file.unlink()

@@ -7,7 +7,7 @@ use diffgate_support::{ErrorKind, Result};
 use super::actions::{self, Part};
 use crate::Location;
 use crate::lake::reach::Reach;
-use crate::lake::{Commit, FOR_A_TIME, no_such_version, time_in_words};
+use crate::lake::{Commit, FOR_A_TIME, corrupt, no_such_version, time_in_words};
 use crate::object::Object;
 
 const BYTES_PER_FILE: usize = 512;
@@ -88,7 +88,11 @@ impl Log {
                     "version {version} needs commit {needed}, which is no longer in the log. It may have been cleaned up"
                 ))
             };
-            files.push(self.commits.get(&needed).ok_or_else(gone)?.clone());
+            let commit = self.commits.get(&needed).ok_or_else(gone)?;
+            if commit.size == 0 {
+                return Err(corrupt(format_args!("commit {needed} is an empty file")));
+            }
+            files.push(commit.clone());
         }
         Ok(files)
     }
