@@ -49,11 +49,17 @@ def record(binary: Path, folder: Path, home: Path, database_url: str = "") -> No
         for source in ["a.parquet", "b.parquet"]:
             run = {"source": {"path": source}, "on": ["id"], "redact": ["term"]}
             service.diff(run, "/tracks/t/runs")
+        folders = {it: {"upload": [service.upload("t.csv", f"id\n{it}\n".encode())]} for it in "ab"}
+        route = f"/suites/{service.suite(folders)['id']}"
+        answers |= {it: service.call("GET", it)[1] for it in [route, f"{route}/tables"]}
         answers["/tracks/t"] = service.call("GET", "/tracks/t")[1]
         answers["/diffs?label=dag:orders"] = service.call("GET", "/diffs?label=dag:orders")[1]
     with Service(binary, home, home, "--config=diffgate.toml", "--workers=0") as service:
         queued = service.call("POST", "/diffs", INLINE)[1]
         answers[f"/diffs/{queued['id']}"] = {"result": {"only_in_a_count": 1, "unchanged_count": 2}}
+        sent = {"upload": service.upload("t.csv", b"id\n1\n")}
+        queued = service.call("POST", "/diffs", {"a": sent, "b": sent})[1]
+        answers[f"/diffs/{queued['id']}"] = {"result": {"unchanged_count": 1}}
         runs = {side: {"track": "t", "run": run} for run, side in enumerate("ab", 1)}
         queued = service.call("POST", "/diffs", runs | {"on": ["id"]})[1]
         answers[f"/diffs/{queued['id']}"] = {"result": {"only_in_a_count": 1, "changed_count": 2}}

@@ -86,7 +86,9 @@ def test_duckdb_touches_no_other_file(warehouse, gate, tmp_path):
 @pytest.mark.on("duckdb")
 def test_a_failure_after_the_first_rows_fails_the_job(gate):
     query = "select if(range < 3000000, range, error('late')) as n from range(4000000)"
-    assert "late" in run(gate, query=query)["detail"]
+    # DuckDB interrupts its other threads, and now and then reports that in place of the cause.
+    detail = run(gate, query=query)["detail"]
+    assert any(it in detail for it in ["late", "Interrupted"])
 
 
 @pytest.mark.on("postgres", "mysql", "trino")
