@@ -3,12 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use diffgate_files::{Uploads, WILDCARDS};
 
-/// As a server has it.
-const MOST_FILES: usize = 10_000;
 /// Links can make a loop.
 const DEEPEST: usize = 40;
-const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 pub enum Found {
     Nothing,
@@ -55,9 +53,10 @@ fn add(top: &Path, path: &Path, files: &mut Vec<(String, PathBuf)>) -> Result<()
         shown()
     );
     ensure!(
-        files.len() < MOST_FILES && below.iter().count() < DEEPEST,
-        "{}: --server takes {MOST_FILES} files, in {DEEPEST} levels of folders",
-        shown()
+        files.len() < Uploads::MOST && below.iter().count() < DEEPEST,
+        "{}: --server takes {} files, in {DEEPEST} levels of folders",
+        shown(),
+        Uploads::MOST
     );
     if !path.is_dir() {
         files.push((below.to_string_lossy().into(), path.to_owned()));

@@ -57,7 +57,7 @@ pub use omission::{HeaderGuess, LeftOut, LooksLike, Omission, Omitted};
 pub use options::{CsvOptions, Detected, EmptyRows, FileOptions, NO_QUOTE};
 pub use stores::{
     Location, OwnStore, StoreConfig, StoreSummary, Stores, UploadKeys, UploadLabel, Uploads,
-    looks_like_files,
+    WILDCARDS, looks_like_files,
 };
 pub use text::encoding_named;
 pub use workspace::Workspace;

@@ -232,20 +232,18 @@ impl Jobs {
     /// Fails with `result_not_ready` unless the job has succeeded.
     pub async fn stored_rows(&self, caller: &Caller, id: Uuid) -> Result<StoredRows, Problem> {
         let job = self.get(caller, id, Duration::ZERO).await?;
-        match job.result {
-            Some(result) => {
-                let manifest =
-                    self.queue.manifest(id).await?.ok_or_else(|| not_found(JobKind::Diff, id))?;
-                let attempt = Attempt { job: id, number: job.state.attempts };
-                StoredRows::new(
-                    self.store.folder(attempt, FolderKind::Rows),
-                    manifest,
-                    job.request,
-                    result,
-                )
-            }
-            None => Err(not_ready(JobKind::Diff, id, job.state.status)),
-        }
+        self.rows_of(job).await.map(|(_, rows)| rows)
+    }
+
+    /// The same for a job that is at hand, whose state it gives back.
+    pub async fn rows_of(&self, job: Job) -> Result<(JobState, StoredRows), Problem> {
+        let Job { state, request, result, .. } = job;
+        let (id, kind) = (state.id, JobKind::Diff);
+        let result = result.ok_or_else(|| not_ready(kind, id, state.status))?;
+        let manifest = self.queue.manifest(id).await?.ok_or_else(|| not_found(kind, id))?;
+        let attempt = Attempt { job: id, number: state.attempts };
+        let folder = self.store.folder(attempt, FolderKind::Rows);
+        Ok((state, StoredRows::new(folder, manifest, request, result)?))
     }
 
     /// Fails unless a job submitted now would be taken, and its rows stored.

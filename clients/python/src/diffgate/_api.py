@@ -101,7 +101,7 @@ class Api:
     def delete_upload(self, side: Mapping[str, Any]) -> Steps[None]:
         ids = side["upload"]
         for each in [ids] if isinstance(ids, str) else ids:
-            yield from self.call("DELETE", f"/uploads/{quote(each, safe='')}")
+            yield from self.delete(f"/uploads/{quote(each, safe='')}")
 
     def submit(self, request: Mapping[str, Any], track: str | None, key: str | None) -> Steps[Job]:
         path = "/diffs" if track is None else f"{track_path(track)}/runs"
@@ -137,13 +137,6 @@ class Api:
 
     def cancel(self, job: Job | str) -> Steps[Job]:
         return (yield from self.like(job, (yield from self.call("POST", f"{path_of(job)}/cancel"))))
-
-    def tables(
-        self, suite: Job | str, cursor: str | None = None, size: int = 1000
-    ) -> Steps[dict[str, Any]]:
-        query = {"page_size": size, **({} if cursor is None else {"cursor": cursor})}
-        answer = yield from self.call("GET", f"{path_of(suite, 'suites')}/tables", params=query)
-        return expected(answer, "items")
 
     def report(self, job: Job | str, format: str = "markdown") -> Steps[str]:
         return (
@@ -233,7 +226,8 @@ class Api:
     def suite(self, answer: httpx.Response) -> Steps[Suite]:
         data, worst = expected(answer, "id"), []
         if data.get("verdict") not in (None, "pass"):
-            worst = (yield from self.tables(data["id"], size=MOST_LINES))["items"]
+            page = yield from self.listed(tables_path(data["id"]), {"page_size": MOST_LINES}, None)
+            worst = page["items"]
         return self.shown(Suite(data, f"{self.url}/#/suites/{data['id']}", tuple(worst)))
 
     def like(self, job: Job | str, answer: httpx.Response) -> Steps[Job]:
@@ -269,6 +263,10 @@ def path_of(job: Job | str, route: str = "diffs") -> str:
         raise ValueError('This job ran with no server. Its rows are in `data["result"]`.')
     route, name = (job._route, job.id) if isinstance(job, Job) else (route, job)
     return f"/{route}/{quote(name, safe='')}"
+
+
+def tables_path(suite: Job | str) -> str:
+    return f"{path_of(suite, 'suites')}/tables"
 
 
 def track_path(name: str) -> str:

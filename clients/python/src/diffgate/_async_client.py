@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import httpx
 
-from diffgate._api import Api, Kind, Made, job_filters, path_of, track_path
+from diffgate._api import Api, Kind, Made, job_filters, path_of, tables_path, track_path
 from diffgate._job import Job
 from diffgate._retries import Steps, T
 from diffgate._sides import options_of
@@ -109,15 +109,9 @@ class AsyncClient:
         """The suite as it is now."""
         return await self._run(self._api.get_suite(suite))
 
-    async def tables(self, suite: Job | str) -> AsyncIterator[dict[str, Any]]:
+    def tables(self, suite: Job | str) -> AsyncIterator[dict[str, Any]]:
         """The tables of a suite that has ended, the worst first."""
-        cursor = None
-        while True:
-            page = await self._run(self._api.tables(suite, cursor))
-            for table in page["items"]:
-                yield table
-            if (cursor := page.get("next_cursor")) is None:
-                return
+        return self._items(tables_path(suite), {"page_size": 1000})
 
     async def result(self, job: Job | str) -> dict[str, Any]:
         """The result of a job that succeeded, with its first rows."""

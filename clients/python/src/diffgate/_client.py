@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
-from diffgate._api import Api, Kind, Made, job_filters, path_of, track_path
+from diffgate._api import Api, Kind, Made, job_filters, path_of, tables_path, track_path
 from diffgate._job import Job
 from diffgate._retries import Steps, T, carry_out
 from diffgate._sides import options_of
@@ -109,12 +109,7 @@ class Client:
 
     def tables(self, suite: Job | str) -> Iterator[dict[str, Any]]:
         """The tables of a suite that has ended, the worst first."""
-        cursor = None
-        while True:
-            page = self._run(self._api.tables(suite, cursor))
-            yield from page["items"]
-            if (cursor := page.get("next_cursor")) is None:
-                return
+        return self._items(tables_path(suite), {"page_size": 1000})
 
     def result(self, job: Job | str) -> dict[str, Any]:
         """The result of a job that succeeded, with its first rows."""

@@ -153,10 +153,10 @@ impl Call<'_> {
     }
 
     async fn result_of(&self, job: Job) -> Result<CallToolResult, Problem> {
-        let (id, Some(_)) = (job.state.id, &job.result) else {
+        if job.result.is_none() {
             return answers::of_a_job_with_no_result(job);
-        };
-        let stored = self.app.jobs.stored_rows(self.caller, id).await?;
+        }
+        let (JobState { id, .. }, stored) = self.app.jobs.rows_of(job).await?;
         let room = self.app.reserve(stored.bytes_to_read()).await?;
         blocking(move || {
             let _room = room;

@@ -57,8 +57,8 @@ pub(crate) async fn get_report(
     RawQuery(query): RawQuery,
 ) -> Answer<Response> {
     let format = ReportFormat::of(query)?;
-    let stored = app.jobs.stored_rows(&caller, id).await?;
-    let job = app.jobs.get(&caller, id, Duration::ZERO).await?.state;
+    let job = app.jobs.get(&caller, id, Duration::ZERO).await?;
+    let (job, stored) = app.jobs.rows_of(job).await?;
     let room = app.reserve(stored.bytes_for_a_page(3 * ROWS)).await?;
     let body = blocking(move || {
         let _room = room;

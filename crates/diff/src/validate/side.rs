@@ -16,8 +16,6 @@ use crate::{Code, Differ, Problem};
 /// A list for `in` is parsed into a tree of values, many times its own size.
 const LONGEST_VALUE: usize = 1 << 20;
 
-const MOST_UPLOADS: usize = 10_000;
-
 const NO_PATH: &str = "must have 1 to 4,096 bytes, none of them NUL";
 
 /// The ways in which a request may give one side.
@@ -174,7 +172,7 @@ impl Differ {
     /// For the side that stands `at` a place in the caller's body.
     pub fn locate_uploads(&self, ids: UploadIds, at: &str) -> Result<Location, Problem> {
         let (uploads, at) = (Uploads::from(ids), format!("{at}/upload"));
-        if !(1..=MOST_UPLOADS).contains(&uploads.ids().len()) {
+        if !(1..=Uploads::MOST).contains(&uploads.ids().len()) {
             return Err(Problem::field(at, "a list must have 1 to 10,000 ids"));
         }
         let location = self.stores.locate_uploads(uploads);

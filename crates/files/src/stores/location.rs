@@ -13,7 +13,7 @@ use crate::object::{Object, Source};
 
 pub(crate) const MOST_FILES: usize = 100_000;
 pub(crate) const STREAM_LOG: &str = "_spark_metadata";
-pub(super) const WILDCARDS: [char; 3] = ['*', '?', '['];
+pub const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// It may not exist.
 #[derive(Clone)]

@@ -21,11 +21,11 @@ use tokio::runtime::Handle;
 pub use clouds::StoreConfig;
 pub(crate) use folder::Folder;
 pub(crate) use location::{Child, Found, Listing, MOST_FILES, STREAM_LOG, joined};
-pub use location::{Location, looks_like_files};
+pub use location::{Location, WILDCARDS, looks_like_files};
 pub use uploads::{UploadKeys, UploadLabel, Uploads};
 
 use self::bucket::Bucket;
-use self::location::{Place, WILDCARDS};
+use self::location::Place;
 use self::uploads::Uploaded;
 use crate::object::remote_error;
 

@@ -63,6 +63,9 @@ pub(super) struct Uploaded {
 }
 
 impl Uploads {
+    /// In one folder.
+    pub const MOST: usize = 10_000;
+
     pub fn ids(&self) -> &[Uuid] {
         match self {
             Uploads::File(id) => std::slice::from_ref(id),
