@@ -75,10 +75,14 @@ def test_a_path_that_is_not_here_is_the_servers(server, tmp_path):
     )
     assert (done.returncode, "13 unchanged" in (tmp_path / "r.md").read_text()) == (0, True)
     (tmp_path / "lake/_delta_log").mkdir(parents=True)
+    (tmp_path / "lake/day=1").mkdir()
+    (tmp_path / "lake/day=1/removed.csv").write_text("id\n1\n")
     for arguments, token, words in [
         (["absent.csv", server.flag], "t", "source_not_found"),
         ([ORDERS[1], server.flag], "wrong", "DIFFGATE_TOKEN"),
         ([tmp_path / "lake", server.flag], "t", "lake table cannot be uploaded"),
+        ([tmp_path / "lake/day=1", server.flag], "t", "files of a Delta"),
+        ([tmp_path / "lake/*/*.csv", server.flag], "t", "files of a Delta"),
         ([ORDERS[1], "--server=http://127.0.0.1:1"], "t", "no answer from"),
         ([ORDERS[1], "--server=http://user:secret@127.0.0.1:1"], "t", "give a URL"),
     ]:

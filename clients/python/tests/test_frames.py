@@ -141,6 +141,10 @@ def test_local_files_folders_and_the_servers_paths(client, tmp_path):
 
     with pytest.raises(diffgate.JobFailed, match="column_not_found"):
         client.diff(monday, monday, on="none")
+    (tmp_path / "t/_delta_log").mkdir()
+    for part in ["t/day=mon", "t/*/*.parquet"]:
+        with pytest.raises(ValueError, match="lake table"):
+            client.diff(tmp_path / part, monday)
     with pytest.raises(FileNotFoundError):
         client.diff(monday, tmp_path / "none.csv")
     with pytest.raises(TypeError, match="cannot be a list"):

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use diffgate_files::{Uploads, WILDCARDS};
+use diffgate_diff::Problem;
+use diffgate_files::{Stores, Uploads, WILDCARDS};
 
 /// Links can make a loop.
 const DEEPEST: usize = 40;
@@ -21,6 +22,7 @@ pub fn find(text: &str) -> Result<Found> {
     if path.is_dir() {
         add(path, path, &mut files)?;
         ensure!(!files.is_empty(), "{text}: there is no file in the folder");
+        must_be_plain(path)?;
     } else if path.exists() {
         let has_a_log =
             |ending| std::fs::metadata(format!("{text}{ending}")).is_ok_and(|it| it.len() > 0);
@@ -38,8 +40,17 @@ pub fn find(text: &str) -> Result<Found> {
         }
         files.sort();
         files.dedup();
+        if !files.is_empty() {
+            must_be_plain(top)?;
+        }
     }
     Ok(if files.is_empty() { Found::Nothing } else { Found::Several(files) })
+}
+
+fn must_be_plain(folder: &Path) -> Result<()> {
+    let stores = Stores::unconfined(&Default::default()).map_err(anyhow::Error::msg)?;
+    let location = stores.locate(&Path::new(".").join(folder).to_string_lossy());
+    Ok(location.and_then(|it| it.must_be_a_plain_folder()).map_err(Problem::from)?)
 }
 
 fn add(top: &Path, path: &Path, files: &mut Vec<(String, PathBuf)>) -> Result<()> {

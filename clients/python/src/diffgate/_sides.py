@@ -57,6 +57,11 @@ def is_here(path: str) -> bool:
 def files_at(path: Path) -> dict[str, Path]:
     """Of a folder or a glob, by their names below it. Dot-files are left out."""
     top = next(it for it in [path, *path.parents] if it.is_dir())
+    # A table's partitions and its `data` folder hold files that its log may have dropped.
+    for folder in [top.resolve(), *top.resolve().parents]:
+        refuse_a_lake_table(folder)
+        if folder.name != "data" and "=" not in folder.name:
+            break
     matches = [path] if top == path else map(Path, glob.iglob(str(path), recursive=True))
     files = sorted({file for match in matches for file in files_in(match)})
     if not files:
@@ -64,9 +69,18 @@ def files_at(path: Path) -> dict[str, Path]:
     return {it.relative_to(top).as_posix(): it for it in files}
 
 
-def files_in(path: Path) -> Iterator[Path]:
-    if (path / "_delta_log").exists() or path.name.endswith(".metadata.json"):
+def refuse_a_lake_table(path: Path) -> None:
+    has_a_log = any((path / it).exists() for it in ("_delta_log", ".hoodie"))
+    if (
+        has_a_log
+        or path.name.endswith(".metadata.json")
+        or any(path.glob("metadata/*.metadata.json"))
+    ):
         raise ValueError(f"{path} is of a lake table, which cannot be uploaded. Put it in a store.")
+
+
+def files_in(path: Path) -> Iterator[Path]:
+    refuse_a_lake_table(path)
     if not path.is_dir():
         yield path
         return

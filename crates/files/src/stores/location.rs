@@ -223,6 +223,12 @@ impl Location {
         Ok(listing)
     }
 
+    /// For a folder whose files are to be sent elsewhere, where no log would lie above them.
+    pub fn must_be_a_plain_folder(&self) -> Result<()> {
+        let checked = self.refuse_part_of_a_table_format(&self.key, &Watch::default());
+        checked.map_err(|error| error.at(&self.path))
+    }
+
     /// A table's partitions and its `data` folder hold files that its log may have dropped.
     fn refuse_part_of_a_table_format(&self, folder: &str, watch: &Watch) -> Result<()> {
         let is_inside = |it: &&Path| {
