@@ -43,6 +43,29 @@ start_postgres() {
         export TEST_POSTGRES_PORT=$port
 }
 
+# In front of PostgreSQL. It pools the database `tests` by transaction, and any other by session.
+start_pgbouncer() {
+    local dir=$scratch/pgbouncer port as=() PATH=$PATH:/usr/sbin
+    [[ -n ${TEST_POSTGRES_PORT:-} ]] && install_debian pgbouncer pgbouncer || return
+    port=$(free_port) && mkdir "$dir" || return
+    echo "\"diffgate\" \"$TEST_PASSWORD\"" >"$dir/users"
+    cat >"$dir/pgbouncer.ini" <<END
+[databases]
+tests = host=127.0.0.1 port=$TEST_POSTGRES_PORT pool_mode=transaction
+* = host=127.0.0.1 port=$TEST_POSTGRES_PORT
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = $port
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = $dir/users
+END
+    if ((EUID == 0)); then as=(--user nobody) && chown -R nobody "$dir"; fi
+    serve pgbouncer pgbouncer "${as[@]}" "$dir/pgbouncer.ini"
+    timeout 60 sh -c 'until "$0" --quiet -h 127.0.0.1 -p "$1"; do sleep 0.2; done' \
+        "${TEST_PSQL%/*}/pg_isready" "$port" && export TEST_PGBOUNCER_PORT=$port
+}
+
 start_mariadb() {
     local dir=$scratch/mariadb port PATH=$PATH:/usr/sbin
     install_debian mariadbd mariadb-server-core mariadb-client-core || return
@@ -53,6 +76,20 @@ start_mariadb() {
         --ssl-cert="$dir/cert.pem" --ssl-key="$dir/key.pem" --innodb-flush-log-at-trx-commit=0
     export TEST_MYSQL_PORT=$port
 }
+
+# Installs version $2 as $tools/$1, and exports its port as $3.
+start_mysql() {
+    local dir=$scratch/$1 port
+    install_conda "$1" "mysql-server=$2" && port=$(free_port) && make_certificate "$dir" || return
+    local mysqld=("$tools/$1/bin/mysqld" --no-defaults --datadir="$dir/data" --user="$(id -un)"
+        --skip-log-bin --innodb-flush-log-at-trx-commit=0)
+    "${mysqld[@]}" --initialize-insecure &>"$tools/$1.log" || return
+    serve "$1" "${mysqld[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$dir/socket" --mysqlx=OFF \
+        --ssl-cert="$dir/cert.pem" --ssl-key="$dir/key.pem"
+    export "$3=$port"
+}
+start_mysql9() { start_mysql mysql 9.6 TEST_MYSQL9_PORT; }
+start_mysql8() { start_mysql mysql8 8.0 TEST_MYSQL8_PORT; }
 
 install_duckdb() {
     install_conda duckdb libduckdb=1.5.1 && export TEST_DUCKDB_DRIVER=$tools/duckdb/lib/libduckdb.so
@@ -124,6 +161,32 @@ start_emulators() {
         "${python%/*}/minilake" --host 127.0.0.1 --port "$databricks"
     export TEST_SNOWFLAKE_PORT=$snowflake TEST_BIGQUERY_PORT=$bigquery TEST_DATABRICKS_PORT=$databricks \
         TEST_SNOWFLAKE_DRIVER=$packages/adbc_driver_snowflake/libadbc_driver_snowflake.so
+}
+
+# Starts the relay tests/dialects/$1_relay.py, and exports its port as $2.
+start_relay() {
+    local python port dir=$scratch/$1
+    install_python tests/dialects/requirements.txt dialects && port=$(free_port) && mkdir "$dir" || return
+    serve "$1" env --chdir "$dir" PYTHONDONTWRITEBYTECODE=1 "$python" "$PWD/tests/dialects/$1_relay.py" "$port"
+    export "$2=$port"
+}
+
+# The JVM ends when its relay does.
+start_spark() {
+    install_program java openjdk=17 &&
+        SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_DIRS=$scratch/spark start_relay spark TEST_SPARK_PORT
+}
+
+start_zetasql() { start_relay zetasql TEST_ZETASQL_PORT; }
+
+# Sail, as a Flight SQL server, and the ADBC driver that reaches it.
+start_flight_sql() {
+    local python port packages
+    install_python tests/emulators/flight-requirements.txt lakes && port=$(free_port) || return
+    packages=$("$python" -c 'import site; print(site.getsitepackages()[0])')
+    mkdir "$scratch/flight"
+    serve flight "${python%/*}/sail" flight server --ip 127.0.0.1 --port "$port" --directory "$scratch/flight"
+    export TEST_FLIGHT_PORT=$port TEST_FLIGHT_DRIVER=$packages/adbc_driver_flightsql/libadbc_driver_flightsql.so
 }
 
 # SeaweedFS, as an Iceberg REST catalog with a store of its own. It takes MinIO's keys.

@@ -1,4 +1,4 @@
-"""A test that takes `warehouse` runs on every kind, or on those of its `on` mark."""
+"""A test that takes `warehouse` runs on every server, or on those of its `on` mark."""
 
 import contextlib
 import json
@@ -7,19 +7,31 @@ from pathlib import Path
 
 import pytest
 from issuer import Issuer, service_account
-from kinds import KINDS
+from kinds import SERVERS
 from relays import HttpRelay
 from service import Service
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "on(*kinds): the kinds of warehouse that a test runs on")
+    for marker in [
+        "on(*names): the kinds of warehouse, or the single servers, that a test runs on",
+        "not_on(*names, reason): the single servers that a test is skipped on",
+        "dialects: on a server that only the suite of that name starts",
+    ]:
+        config.addinivalue_line("markers", marker)
 
 
 def pytest_generate_tests(metafunc):
-    if "warehouse" in metafunc.fixturenames:
-        mark = metafunc.definition.get_closest_marker("on")
-        metafunc.parametrize("warehouse", mark.args if mark else KINDS, indirect=True)
+    if "warehouse" not in metafunc.fixturenames:
+        return
+    on, cases = metafunc.definition.get_closest_marker("on"), []
+    for name, server in SERVERS.items():
+        marks = [pytest.mark.dialects] if server.suite == "dialects" else []
+        for mark in metafunc.definition.iter_markers("not_on"):
+            marks += [pytest.mark.skip(**mark.kwargs)] if name in mark.args else []
+        if not on or name in on.args or server.kind in on.args:
+            cases.append(pytest.param(name, marks=marks))
+    metafunc.parametrize("warehouse", cases, indirect=True)
 
 
 def as_toml(value):
@@ -55,21 +67,21 @@ class Gate(Service):
 
 @pytest.fixture(scope="session")
 def lasting():
-    """What is kept for the whole run, by kind, and the stack that closes it."""
+    """What is kept for the whole run, by server, and the stack that closes it."""
     with contextlib.ExitStack() as stack:
         yield {}, stack
 
 
 @pytest.fixture
 def warehouse(request, lasting, tmp_path_factory):
-    kind, (kept, stack) = KINDS[request.param], lasting
-    if kind.variable not in os.environ:
-        pytest.skip(f"{kind.kind} is not running")
-    if kind not in kept:
-        warehouse = kind(tmp_path_factory.mktemp(kind.kind))
+    server, (kept, stack) = SERVERS[request.param], lasting
+    if server.variable not in os.environ:
+        pytest.skip(f"{server.name} is not running")
+    if server not in kept:
+        warehouse = server(tmp_path_factory.mktemp(server.name))
         warehouse.set_up()
-        warehouse.own = {"kind": kind.kind, "allow_sql": True}
-        if kind.kind == "bigquery":
+        warehouse.own = {"kind": server.kind, "allow_sql": True}
+        if server.kind == "bigquery":
             issuer = stack.enter_context(HttpRelay(warehouse.port, Issuer()))
             warehouse.own["service_account_key"] = service_account(issuer.port)
         settings = warehouse.settings(warehouse.port) | warehouse.own
@@ -79,8 +91,8 @@ def warehouse(request, lasting, tmp_path_factory):
         warehouse.gate = stack.enter_context(
             Gate(tmp_path_factory.getbasetemp(), home, connections)
         )
-        kept[kind] = warehouse
-    return kept[kind]
+        kept[server] = warehouse
+    return kept[server]
 
 
 @pytest.fixture

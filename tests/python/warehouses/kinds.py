@@ -30,6 +30,10 @@ def call(url, body=None, **headers):
 
 
 class Warehouse:
+    """One server. Its `kind` is its connection's, and its `name` tells it from the others."""
+
+    # The suite of tests/run that starts it.
+    suite = "warehouses"
     quote = '"'
     # Whether a backslash escapes in a string.
     escapes = False
@@ -83,7 +87,8 @@ class Warehouse:
 
 
 class Postgres(Warehouse):
-    kind, variable = "postgres", "TEST_POSTGRES_PORT"
+    name = kind = "postgres"
+    variable = "TEST_POSTGRES_PORT"
     text, double, nan = "text collate blind", "float8", "'NaN'"
     catalog, schema = "tests", "public"
     numbers = "select generate_series(1, {}) as n"
@@ -123,11 +128,10 @@ class Postgres(Warehouse):
 
 
 class MySql(Warehouse):
-    kind, variable = "mysql", "TEST_MYSQL_PORT"
+    kind = "mysql"
     quote, escapes = "`", True
     text, timestamp, nan = "varchar(40) collate utf8mb4_general_ci", "datetime(6)", "2.5e0"
     schema = "tests"
-    numbers = "select seq as n from seq_1_to_{}"
 
     def set_up(self):
         address = {"host": "127.0.0.1", "port": int(self.port), "ssl_disabled": True}
@@ -164,8 +168,28 @@ class MySql(Warehouse):
         )
 
 
+class MariaDb(MySql):
+    name, variable = "mariadb", "TEST_MYSQL_PORT"
+    numbers = "select seq as n from seq_1_to_{}"
+
+
+class MySql9(MySql):
+    name, variable = "mysql9", "TEST_MYSQL9_PORT"
+    numbers = "with recursive up(n) as (select 1 union all select n + 1 from up limit {}) table up"
+
+    def set_up(self):
+        super().set_up()
+        self.run("set cte_max_recursion_depth = 10000000")
+        self.run("set global cte_max_recursion_depth = 10000000")
+
+
+class MySql8(MySql9):
+    name, variable, suite = "mysql8", "TEST_MYSQL8_PORT", "dialects"
+
+
 class DuckDb(Warehouse):
-    kind, variable = "duckdb", "TEST_DUCKDB_DRIVER"
+    name = kind = "duckdb"
+    variable = "TEST_DUCKDB_DRIVER"
     text = "varchar collate nocase"
     catalog, schema = "tests", "main"
 
@@ -182,7 +206,8 @@ class DuckDb(Warehouse):
 
 
 class Trino(Warehouse):
-    kind, variable = "trino", "TEST_TRINO_PORT"
+    name = kind = "trino"
+    variable = "TEST_TRINO_PORT"
     timestamp, nan = "timestamp(6)", "nan()"
     catalog, schema = "memory", "tests"
     numbers = "select row_number() over () as n from (select 1 from tpch.sf1.orders limit {})"
@@ -225,7 +250,8 @@ class Trino(Warehouse):
 
 
 class Snowflake(Warehouse):
-    kind, variable = "snowflake", "TEST_SNOWFLAKE_PORT"
+    name = kind = "snowflake"
+    variable = "TEST_SNOWFLAKE_PORT"
     escapes, timestamp = True, "timestamp_ntz"
     catalog, schema = "tests", "public"
 
@@ -256,7 +282,7 @@ class Snowflake(Warehouse):
 
 
 class BigQuery(Warehouse):
-    kind, variable = "bigquery", "TEST_BIGQUERY_PORT"
+    name, kind, variable = "bqemulator", "bigquery", "TEST_BIGQUERY_PORT"
     quote = "`"
     text, integer, wide, double = "string", "int64", "int64", "float64"
     decimal, timestamp, nan = "numeric", "datetime", "cast('NaN' as float64)"
@@ -291,8 +317,17 @@ class BigQuery(Warehouse):
         assert "errors" not in answer, answer
 
 
+class ZetaSql(BigQuery):
+    name, variable, suite = "zetasql", "TEST_ZETASQL_PORT", "dialects"
+    # It makes no array of more than 16,000.
+    numbers = (
+        "select n from (select 1000 * high + low as n from unnest(generate_array(0, 59)) as high, "
+        "unnest(generate_array(1, 1000)) as low) where n <= {}"
+    )
+
+
 class Databricks(Warehouse):
-    kind, variable = "databricks", "TEST_DATABRICKS_PORT"
+    name, kind, variable = "minilake", "databricks", "TEST_DATABRICKS_PORT"
     quote, text = "`", "varchar collate nocase"
     catalog, schema = "tests", "sales"
 
@@ -310,7 +345,7 @@ class Databricks(Warehouse):
     def settings(self, port):
         return {
             **{"url": f"http://127.0.0.1:{port}", "token": PASSWORD, "warehouse_id": self.id},
-            **{"catalog": "tests", "schema": "sales"},
+            **{"catalog": self.catalog, "schema": self.schema},
         }
 
     def run(self, sql, within=None):
@@ -318,4 +353,30 @@ class Databricks(Warehouse):
         call(f"{self.url}/2.0/sql/statements", {"statement": sql, "warehouse_id": self.id} | within)
 
 
-KINDS = {it.kind: it for it in [Postgres, MySql, DuckDb, Snowflake, BigQuery, Databricks, Trino]}
+class Spark(Databricks):
+    name, variable, suite = "spark", "TEST_SPARK_PORT", "dialects"
+    text, timestamp = "string collate utf8_lcase", "timestamp_ntz"
+    catalog, id = "spark_catalog", "tests"
+    numbers = "select id + 1 as n from range({})"
+
+    def set_up(self):
+        self.url = f"http://127.0.0.1:{self.port}/api/2.0/sql/statements"
+        until(lambda: call(self.url, {"statement": "drop schema if exists sales cascade"}))
+        call(self.url, {"statement": "create schema sales"})
+
+    def literal(self, value):
+        # Spark replaces ${name} even inside quotes.
+        if isinstance(value, str):
+            return f"cast(x'{value.encode().hex()}' as string)"
+        return super().literal(value)
+
+    def run(self, sql):
+        status = call(self.url, {"statement": sql, "schema": self.schema})["status"]
+        assert status["state"] == "SUCCEEDED", status
+
+
+SERVERS = {
+    it.name: it
+    for it in [Postgres, MariaDb, MySql9, MySql8, DuckDb, Snowflake]
+    + [BigQuery, ZetaSql, Databricks, Spark, Trino]
+}

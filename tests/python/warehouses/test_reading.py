@@ -63,7 +63,7 @@ def orders(warehouse):
         columns = dict(zip(NAMES, map(list, zip(*ORDERS, strict=True)), strict=True))
         if w.kind == "mysql":
             columns["ratio"][1] = 2.5
-        if w.kind == "databricks":
+        if w.name == "minilake":
             columns["seen"] = pa.array(columns["seen"], pa.timestamp("us", "UTC"))
         pq.write_table(pa.table(columns), path)
     return str(path)

@@ -144,6 +144,7 @@ def test_a_link_lost_in_the_middle_is_retryable(warehouse, gate_with):
 
 
 @pytest.mark.on("postgres", "mysql")
+@pytest.mark.not_on("mysql9", reason="it waits for 35 s, which only MySQL 8 is given")
 def test_a_silent_link_is_given_up_and_a_slow_query_is_not(warehouse, gate, gate_with):
     # The pause outlasts two looks. Rows are padded, so that some are sent before it.
     pause = {"postgres": "pg_sleep({}) is null", "mysql": "sleep({})"}[warehouse.kind]

@@ -5,11 +5,12 @@ import re
 
 import psycopg
 import pytest
-from kinds import KINDS, PASSWORD
+from kinds import PASSWORD, Postgres
 from manual import DOCS, check_examples
 
 # Trino has no primary keys, and BigQuery's emulator keeps none.
 WITH_KEYS = ["postgres", "mysql", "duckdb", "snowflake", "databricks"]
+NOT_ON_SPARK = pytest.mark.not_on("spark", reason="it has no information_schema to declare in")
 
 
 def make_schemas(warehouse, *names):
@@ -48,13 +49,14 @@ def test_two_schemas_are_listed_paired_and_compared(warehouse, gate):
         ("people", "fail", "['id']"),
         ("orderlines", "pass", "['lineid']"),
     ]
-    assert mismatches(gate.job_of(list(suite["tables"].values())[1])["result"]) == set()
+    if warehouse.name != "spark":
+        assert mismatches(gate.job_of(list(suite["tables"].values())[1])["result"]) == set()
 
     narrow = {side: {**it, "connection": "one"} for side, it in request.items()}
     assert gate.suite(narrow)["summary"] == suite["summary"]
     absent = gate.suite(request | {"b": {"connection": "w", "schema": "absent"}})
     # BigQuery's emulator takes any name for an empty dataset.
-    assert absent["error"] or (warehouse.kind, absent["counts"]["only_in_a"]) == ("bigquery", 3)
+    assert absent["error"] or (warehouse.name, absent["counts"]["only_in_a"]) == ("bqemulator", 3)
 
 
 def test_the_connections_own_schema_is_the_default(warehouse, gate):
@@ -63,13 +65,14 @@ def test_the_connections_own_schema_is_the_default(warehouse, gate):
     assert gate.suite({"a": own, "b": own, "include": ["listed"]})["summary"] == "1 match"
 
 
+@NOT_ON_SPARK
 def test_declarations_are_compared(warehouse, gate):
     sides = make_schemas(warehouse, "declared_old", "declared_new")
     number = "numeric" if warehouse.kind == "bigquery" else "decimal"
     # Trino's catalog `memory` has no NOT NULL, and BigQuery's emulator forgets a precision.
     required = "" if warehouse.kind == "trino" else "not null"
     wanted = {("id", "nullable", False, True)} if required else set()
-    wanted |= set() if warehouse.kind == "bigquery" else {("total", "precision", 12, 10)}
+    wanted |= set() if warehouse.name == "bqemulator" else {("total", "precision", 12, 10)}
     for schema, digits, rule in [("declared_old", 12, required), ("declared_new", 10, "")]:
         warehouse.run(
             f"create table {schema}.t (id {warehouse.integer} {rule}, total {number}({digits}, 2))"
@@ -90,6 +93,7 @@ def test_declarations_are_compared(warehouse, gate):
         assert gate.diff(diff | judged)["gate"]["verdict"] == verdict
 
 
+@NOT_ON_SPARK
 @pytest.mark.on(*WITH_KEYS)
 def test_a_primary_key_is_the_key_and_its_loss_shows(warehouse, gate):
     sides = make_schemas(warehouse, "keyed_old", "keyed_new")
@@ -133,7 +137,7 @@ def test_a_partition_is_listed_only_away_from_its_table(warehouse, gate):
 def test_a_view_declares_no_not_null_and_a_sequence_is_no_table(warehouse, gate):
     sides = make_schemas(warehouse, "viewed", "plain")
     for sql in [
-        "sequence viewed.numbers",
+        *["sequence viewed.numbers"] * (warehouse.name == "mariadb"),
         "view viewed.t as select 1 as id",
         "table plain.t (id int) select 1 as id",
     ]:
@@ -143,7 +147,7 @@ def test_a_view_declares_no_not_null_and_a_sequence_is_no_table(warehouse, gate)
 
 @pytest.mark.on("mysql")
 def test_the_manual_signs_off_a_migration(warehouse, tmp_path):
-    address = f"127.0.0.1:{os.environ[KINDS['postgres'].variable]}"
+    address = f"127.0.0.1:{os.environ[Postgres.variable]}"
     server = f"postgres://diffgate:{PASSWORD}@{address}"
     with psycopg.connect(f"{server}/postgres", autocommit=True) as link:
         link.execute("drop database if exists shop with (force)")

@@ -10,6 +10,12 @@ import pytest
 TYPES = tomllib.loads(Path(__file__).with_name("types.toml").read_text())
 
 
+def entries(warehouse, part):
+    """Those of its kind, and its own."""
+    names = dict.fromkeys([warehouse.kind, warehouse.name])
+    return [it for name in names for it in TYPES.get(name, {}).get(part, [])]
+
+
 def on_w(table, **more):
     return {"connection": "w", "table": table} | more
 
@@ -22,8 +28,8 @@ def create(warehouse, name, types, *rows):
 
 
 def test_values_arrive_whole(warehouse, gate):
-    cases = TYPES[warehouse.kind]["cases"]
-    for sql in TYPES[warehouse.kind].get("before", []):
+    cases = entries(warehouse, "cases")
+    for sql in entries(warehouse, "before"):
         warehouse.run(sql)
     types, values, kinds, cells = zip(*cases, strict=True)
     create(warehouse, "typed", types, values)
@@ -63,7 +69,7 @@ def test_values_arrive_whole(warehouse, gate):
 
 
 def test_lookalikes_are_never_cancelled(warehouse, gate):
-    types_a, values_a, types_b, values_b = zip(*TYPES[warehouse.kind]["lookalikes"], strict=True)
+    types_a, values_a, types_b, values_b = zip(*entries(warehouse, "lookalikes"), strict=True)
     create(warehouse, "looks", [*types_a, warehouse.integer], [*values_a, "1"])
     create(warehouse, "alike", [*types_b, warehouse.integer], [*values_b, "1"])
     key, strategies = f"c{len(types_a)}", set()
