@@ -47,7 +47,12 @@ impl Parts {
             None => stores.claim_folder(&data_dir.join("results")).map_err(Error::msg)?,
         };
         let mut differ = config.differ(stores, &spill_dir)?;
-        let keys = config.stores.values().filter_map(|it| it.service_account_file.as_ref());
+        let of_google = std::env::var("GOOGLE_APPLICATION_CREDENTIALS").ok();
+        let keys = config
+            .stores
+            .values()
+            .filter_map(|it| it.service_account_file.as_ref())
+            .chain(&of_google);
         let database =
             config.jobs.database_url.as_ref().and_then(|url| Url::parse(url.expose_secret()).ok());
         let mut parameters = database.iter().flat_map(Url::query_pairs);

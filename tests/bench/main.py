@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import checksums
 import exports
 import findings
 import lakes
@@ -27,6 +28,7 @@ SUITES = {
     "scale": speed.ten_times_the_rows,
     "s3": speed.from_s3,
     "postgres": postgres.beside_reladiff,
+    "checksums": checksums.beside_never_and_reladiff,
     "limits": limits.within_the_budget,
     "latency": latency.under_load,
     "queue": queue_load.with_many_jobs,

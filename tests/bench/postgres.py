@@ -27,7 +27,6 @@ COLUMNS = {
 WORKLOADS = {
     "one connection": ("keyed", "aa", "auto", "joindiff"),
     "no primary key": ("bare", "aa", "auto", "joindiff"),
-    "no primary key and `never`": ("bare", "aa", "never", "joindiff"),
     "two connections": ("keyed", "ab", "auto", "hashdiff"),
 }
 
@@ -62,8 +61,8 @@ def beside_reladiff(bench: Bench) -> None:
     print_row(shown(ours), f"{theirs.seconds:.2f} s", f"{ours.seconds / theirs.seconds:.2f}×")
 
 
-def url() -> str:
-    password, port = os.environ["TEST_PASSWORD"], os.environ["TEST_POSTGRES_PORT"]
+def url(port: int | None = None) -> str:
+    password, port = os.environ["TEST_PASSWORD"], port or int(os.environ["TEST_POSTGRES_PORT"])
     return f"postgresql://diffgate:{password}@127.0.0.1:{port}/postgres?sslmode=disable"
 
 
@@ -83,15 +82,15 @@ def psql(*statements: str) -> None:
     subprocess.run([os.environ["TEST_PSQL"], url(), *flags], check=True)
 
 
-def fill() -> None:
-    """Of every 2,000 rows, one is removed, one is added and two are changed."""
+def fill(every: int = 2000) -> None:
+    """Of `every` so many rows, one is removed, one is added and two are changed."""
     cells = ", ".join(f"{sql} as {name}" for name, sql in COLUMNS.items())
-    rows = f"select n as id, {cells} from generate_series(1::int8, {ROWS} + {ROWS} / 2000) n"
+    rows = f"select n as id, {cells} from generate_series(1::int8, {ROWS} + {ROWS} / {every}) n"
     psql(
         "set client_min_messages = warning; drop table if exists bare_a, bare_b, keyed_a, keyed_b",
         f"create table bare_a as {rows} where n <= {ROWS}",
-        f"create table bare_b as {rows} where n % 2000 <> 7 or n > {ROWS}",
-        f"update bare_b set price = price + 1 where id % 1000 = 0 and id <= {ROWS}",
+        f"create table bare_b as {rows} where n % {every} <> 7 or n > {ROWS}",
+        f"update bare_b set price = price + 1 where id % {every // 2} = 0 and id <= {ROWS}",
         *(f"create table keyed_{side} as table bare_{side}" for side in "ab"),
         *(f"alter table keyed_{side} add primary key (id)" for side in "ab"),
         "vacuum analyze",

@@ -1,4 +1,4 @@
-"""fakesnow, taught the one statement of the connector's that it lacks."""
+"""fakesnow, taught the two things in the connector's SQL that it lacks."""
 
 from fakesnow.cli import main
 from fakesnow.cursor import FakeSnowflakeCursor
@@ -10,6 +10,8 @@ plain, last_counts = FakeSnowflakeCursor.execute, {}
 def execute(cursor, command, *args, **options):
     if command == COUNT_THE_LAST_RESULT:
         command = f"select {last_counts[cursor._conn]}"
+    command = command.replace("to_number(substr(", "cast(concat('0x', substr(")
+    command = command.replace(", 'XXXXXXXXXXXXXXX')", ") as bigint)")
     plain(cursor, command, *args, **options)
     last_counts[cursor._conn] = cursor.rowcount
     return cursor

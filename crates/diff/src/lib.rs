@@ -44,7 +44,7 @@ pub use source::{NoTracks, Run, Snapshot, Tracks};
 pub use validate::check_labels;
 pub use validate::track::check_name as check_track_name;
 
-use self::request::{Gate, Pushdown};
+use self::request::Gate;
 use self::source::PlannedSide;
 
 /// All that a process compares with.
@@ -83,7 +83,7 @@ pub struct Diff {
     rules: Rules,
     /// `None` leaves it to the formats of the sides.
     null_equals_empty: Option<bool>,
-    pushdown: Pushdown,
+    shortcuts: source::Shortcuts,
     gate: Gate,
     compares_definitions: bool,
     /// The request as it was written, if it is still to be fitted to its table.

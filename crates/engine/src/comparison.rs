@@ -20,7 +20,7 @@ use crate::*;
 pub(crate) fn run(
     context: Context,
     sides: [Side; 2],
-    totals: Option<&Totals>,
+    cancelled: Option<&Cancelled>,
     rules: &Rules,
     sink: &mut dyn Sink,
 ) -> Result<Report> {
@@ -50,7 +50,7 @@ pub(crate) fn run(
         notations: Default::default(),
     };
     let mut comparison =
-        Comparison { context, sides: &sides, views, totals, rules, pairing, redaction, report };
+        Comparison { context, sides: &sides, views, cancelled, rules, pairing, redaction, report };
     let matched = match rules.finds_the_key() {
         true => comparison.match_by_the_best_key()?,
         false => comparison.match_rows(rules.mode.clone())?,
@@ -63,7 +63,7 @@ struct Comparison<'a, 'c> {
     context: Context<'c>,
     sides: &'a [Side; 2],
     views: [View<'c>; 2],
-    totals: Option<&'a Totals>,
+    cancelled: Option<&'a Cancelled>,
     rules: &'a Rules,
     pairing: &'a Pairing<'a>,
     redaction: &'a Redaction,
@@ -96,7 +96,7 @@ impl<'c> Comparison<'_, 'c> {
         survey::before_matching(context, &self.views, &mut plan, &mut warnings)?;
         let mut shared = Shared::find(&self.views, &plan);
         loop {
-            let is_whole = self.totals.is_none();
+            let is_whole = self.cancelled.is_none();
             let specimens = self.views.each_ref().map(|view| self.specimens(view, &plan, is_whole));
             let views = &mut self.views;
             views.iter_mut().for_each(|view| view.kept.clear());
@@ -180,9 +180,9 @@ impl<'c> Comparison<'_, 'c> {
 
     /// Those of the sample that a source has sent beside its leftovers.
     fn specimens_of_a_sample(&self, side: SideId, plan: &Plan) -> Result<Option<Specimens>> {
-        let Some(table) = self.sides[side].sample.clone() else { return Ok(None) };
-        let sample = Side { table, ..self.sides[side].clone() };
-        let view = View::new(self.context, side, sample, false, &mut Vec::new())?;
+        let Some(sample) = self.sides[side].sample.clone() else { return Ok(None) };
+        let empty_is_null = self.rules.null_equals_empty;
+        let view = View::new(self.context, side, *sample, empty_is_null, &mut Vec::new())?;
         let specimens = self.specimens(&view, plan, true);
         for part in 0..view.parts() {
             let mut first = row_id(part, 0);
@@ -199,8 +199,8 @@ impl<'c> Comparison<'_, 'c> {
         let Matched { plan, ledger, mut specimens, shared, mut warnings } = matched;
         let (context, rules, redaction) = (self.context, self.rules, self.redaction);
         let quietly = Context { shows_progress: false, ..context };
-        let counts = match self.totals {
-            Some(totals) => totals.complete(ledger.counts(), &plan.mode)?,
+        let counts = match self.cancelled {
+            Some(cancelled) => cancelled.complete(ledger.counts(), &plan.mode)?,
             None => ledger.counts(),
         };
         warn_of(&counts, &plan, &mut warnings);
@@ -258,11 +258,11 @@ impl<'c> Comparison<'_, 'c> {
         ledger: &Ledger,
     ) -> Result<Option<Vec<String>>> {
         let pairs = self.possible_keys(plan);
-        let Some(totals) = self.totals else {
+        let Some(cancelled) = self.cancelled else {
             return keys::suggest(context, &mut self.views, pairs, ledger);
         };
         let is_possible = |name: &String| pairs.iter().any(|pair| pair.name == *name);
-        Ok(totals.primary_key.clone().filter(|names| names.iter().all(is_possible)))
+        Ok(cancelled.primary_key().cloned().filter(|names| names.iter().all(is_possible)))
     }
 }
 

@@ -13,6 +13,7 @@
 //! This crate knows nothing of HTTP, SQL, clouds or jobs. Its only I/O is its spill files.
 
 mod batch;
+mod cancelled;
 mod clusters;
 mod comparison;
 mod context;
@@ -30,6 +31,7 @@ mod names;
 mod outline;
 mod pairing;
 mod plan;
+mod portable;
 mod redact;
 mod report;
 mod rules;
@@ -50,6 +52,7 @@ use std::num::NonZeroUsize;
 
 use diffgate_support::{Error, ErrorKind, Phase, Reservation, Resources, Result, Use, Watch};
 
+pub use cancelled::{Cancelled, EqualKeys, Picked, PickedPart, Totals};
 pub use clusters::Cluster;
 pub use copy::{Copied, Piece};
 pub use definition::{ColumnDefinition, Definition};
@@ -61,8 +64,9 @@ pub use mismatch::between_extensions;
 pub use names::{
     Names, bare as bare_name, find as find_column, loose as loose_name, loosely_equal, position_of,
 };
-pub use outline::{ComparedPair, Outline, Test, Totals, outline};
+pub use outline::{ComparedPair, Ground, Outline, Test, outline};
 pub use pairing::loose_partners;
+pub use portable::{Portable, PortableCells, Style, TakePortable};
 pub use redact::REDACTED;
 pub use report::*;
 pub use rules::*;
@@ -97,18 +101,31 @@ impl Engine {
 
     /// Waits for memory, and blocks until the comparison ends. It uses the threads that others leave.
     ///
-    /// With `totals`, the sides are what is left once their source has cancelled equal rows: as
-    /// many from each side, or in a distinct set all but one copy of each row that one side lacks.
+    /// With `cancelled`, the sides are only what their sources have left of them.
     pub fn compare(
         &self,
         sides: [Side; 2],
-        totals: Option<&Totals>,
+        cancelled: Option<&Cancelled>,
         rules: &Rules,
         resources: &Resources,
         sink: &mut dyn Sink,
     ) -> Result<Report> {
         let storage = Storage::new(&self.sizes, self.sizes.demand_of(&sides), resources)?;
-        comparison::run(Context::new(&storage, true), sides, totals, rules, sink)
+        comparison::run(Context::new(&storage, true), sides, cancelled, rules, sink)
+    }
+
+    /// Reads one of `sides`, and gives `take` its compared cells in the `styles` of their pairs.
+    pub fn write_portably(
+        &self,
+        sides: &[Side; 2],
+        side: SideId,
+        styles: &[Style],
+        rules: &Rules,
+        resources: &Resources,
+        take: TakePortable,
+    ) -> Result<()> {
+        let storage = Storage::new(&self.sizes, self.sizes.demand_of(sides), resources)?;
+        portable::write_side(Context::new(&storage, false), sides, side, styles, rules, take)
     }
 
     /// Reads `side` once, as side B, and gives `keep` its rows from several threads at a time.

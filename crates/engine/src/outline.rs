@@ -24,6 +24,27 @@ pub struct ComparedPair {
     pub is_key: bool,
     /// Whether an option makes some different values of these columns one key.
     pub is_loosened: bool,
+    /// Whether its text is compared without regard to letter case or spaces.
+    pub is_folded: bool,
+    pub ground: Ground,
+}
+
+/// What the cells of both columns are read as.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ground {
+    /// Exact numbers, or booleans.
+    Number,
+    Single,
+    Double,
+    Instant,
+    Time,
+    Text,
+    Binary,
+    Uuid,
+    Json,
+    /// Each cell is what its own type makes it.
+    None,
+    Other,
 }
 
 /// A filter's condition, with its values read as its column's type.
@@ -34,19 +55,6 @@ pub struct Test {
     pub operator: Operator,
     /// `None` for a value that is no boolean, finite number, instant, text or bytes.
     pub operands: Vec<Option<Cell<'static>>>,
-}
-
-/// What a source counted of the whole sides, before it cancelled equal rows. See [`Counts`].
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Totals {
-    pub rows: [u64; 2],
-    pub distinct_keys: [u64; 2],
-    pub null_keys: [u64; 2],
-    /// This and the next are needed only of a set.
-    pub shared_keys: u64,
-    pub uneven_keys: u64,
-    /// Under A's names, if both sides have the same one.
-    pub primary_key: Option<Vec<String>>,
 }
 
 pub struct Outline {
@@ -76,6 +84,8 @@ pub fn outline(sides: &[Side; 2], rules: &Rules) -> Result<Outline> {
             let pairs = plan.pairs.into_iter().map(|pair| ComparedPair {
                 columns: [A, B].map(|it| Some(views[it].sources[pair.columns[it].as_ref()?.index])),
                 is_loosened: pair.is_loosened(),
+                is_folded: pair.leniency.fold != Fold::default(),
+                ground: pair.ground(),
                 is_key: pair.is_key,
                 name: pair.name,
             });
@@ -114,31 +124,5 @@ impl Side {
     /// One for each condition of the filter.
     pub fn tests(&self) -> Result<Vec<Test>> {
         Ok(Predicate::all(self, false)?.into_iter().map(Test::from).collect())
-    }
-}
-
-impl Totals {
-    /// The counts of the whole sides, from those of their leftovers.
-    pub(crate) fn complete(&self, left: Counts, mode: &Mode) -> Result<Counts> {
-        let (whole, unchanged) = match mode {
-            Mode::DistinctSet => (self.distinct_keys, 0),
-            _ => (self.rows, left.unchanged),
-        };
-        let cancelled = [A, B].map(|side| whole[side].checked_sub(left.rows[side]));
-        let Some(pairs) = cancelled[A].filter(|_| cancelled[A] == cancelled[B]) else {
-            return Err(ErrorKind::SourceChanged.error(
-                "the warehouse's totals disagree with its rows, so a side changed while it was \
-                 read. Run the job again, or set `pushdown` to `never`",
-            ));
-        };
-        Ok(Counts {
-            rows: self.rows,
-            unchanged: unchanged + pairs,
-            shared_keys: self.shared_keys,
-            uneven_keys: self.uneven_keys,
-            duplicate_keys: [A, B].map(|it| self.rows[it].saturating_sub(self.distinct_keys[it])),
-            null_keys: self.null_keys,
-            ..left
-        })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bigdecimal::{BigDecimal, Signed, Zero};
 
 use crate::value::{DecimalMark, Fold, Notation, parse_json_number};
-use crate::{ErrorKind, Result, Table};
+use crate::{ErrorKind, Picked, Result, Table};
 
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
@@ -180,9 +180,11 @@ pub struct InFlight {
 #[derive(Clone)]
 pub struct Side {
     pub table: Arc<dyn Table>,
-    /// Where `table` has only what its source has not cancelled: rows drawn at random from all.
-    pub sample: Option<Arc<dyn Table>>,
+    /// Where only some of its rows are left: others, drawn at random from all.
+    pub sample: Option<Box<Side>>,
     pub filter: Vec<Condition>,
+    /// Of the rows that pass the filter, those to compare. `None` is all.
+    pub picked: Option<Arc<Picked>>,
     pub select: Option<Vec<String>>,
     pub exclude: Vec<String>,
     pub rename: Vec<(String, String)>,
@@ -199,6 +201,7 @@ impl Side {
         Side {
             table,
             sample: None,
+            picked: None,
             filter: Vec::new(),
             select: None,
             exclude: Vec::new(),

@@ -14,8 +14,8 @@ use crate::filter::Predicate;
 use crate::shape::{shape, with_unique_names};
 use crate::storage::BUCKETS;
 use crate::{
-    Batches, DecimalMark, ErrorKind, Footprint, Notation, Reservation, Result, Side, SideId, Table,
-    Warning,
+    Batches, DecimalMark, ErrorKind, Footprint, Notation, Picked, Reservation, Result, Side,
+    SideId, Table, Warning,
 };
 
 pub(crate) struct View<'c> {
@@ -30,6 +30,7 @@ pub(crate) struct View<'c> {
     pub own_names: Vec<String>,
     footprints: Vec<Footprint>,
     predicates: Vec<Predicate>,
+    pub picked: Option<Arc<Picked>>,
     pub notation: Notation,
     column_notations: Vec<Notation>,
     pub customary_decimal: Option<DecimalMark>,
@@ -45,6 +46,14 @@ pub(crate) struct Kept {
 
 /// The batches of one read, of which none is empty. Nothing may be asked of it after a failure.
 pub(crate) type Reading<'a> = Box<dyn Iterator<Item = Result<Batch>> + 'a>;
+
+/// Which rows of a part to read.
+enum Rows<'a> {
+    All,
+    At(&'a [u32]),
+    /// Those that pass the filter, and are picked.
+    Passing,
+}
 
 /// One part of one side.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -79,7 +88,7 @@ impl<'c> View<'c> {
             .map(|it| Predicate::new(context, &side, &fields, it, empty_is_null))
             .collect::<Result<_>>()
             .map_err(|error| error.at(id))?;
-        let Side { table, notation, column_notations, customary_decimal, .. } = side;
+        let Side { table, picked, notation, column_notations, customary_decimal, .. } = side;
         Ok(View {
             footprints: sources.iter().map(|&source| table.footprint(source)).collect(),
             own_names: sources.iter().map(|&source| fields[source].name().clone()).collect(),
@@ -90,6 +99,7 @@ impl<'c> View<'c> {
             schema,
             sources,
             predicates,
+            picked,
             notation,
             column_notations,
             customary_decimal,
@@ -130,7 +140,7 @@ impl<'c> View<'c> {
     }
 
     pub fn is_filtered(&self) -> bool {
-        !self.predicates.is_empty()
+        !self.predicates.is_empty() || self.picked.is_some()
     }
 
     /// Whether the rows alone may not show all that is known of their columns' notations.
@@ -219,7 +229,7 @@ impl<'c> View<'c> {
 
     /// As `scan`, for a reader that may stop early.
     pub fn batches<'a>(&'a self, part: usize, columns: &'a [usize]) -> Reading<'a> {
-        self.read(part, columns, &self.predicates, None)
+        self.read(part, columns, Rows::Passing)
     }
 
     /// As `scan` of all columns, however many they are.
@@ -241,7 +251,7 @@ impl<'c> View<'c> {
         columns: &[usize],
         mut each: impl FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        self.read(part, columns, &[], None).try_for_each(|batch| each(batch?))
+        self.read(part, columns, Rows::All).try_for_each(|batch| each(batch?))
     }
 
     /// Reads `rows`, which ascend, of a part.
@@ -298,23 +308,30 @@ impl<'c> View<'c> {
             }))
         } else if self.is_filtered() {
             let mut end = 0;
-            Box::new(self.read(part, columns, &self.predicates, None).map(move |batch| {
+            Box::new(self.read(part, columns, Rows::Passing).map(move |batch| {
                 let (batch, start) = (batch?, end);
                 end += batch.rows as u32;
                 batch.take(&self.schema, next_through(end - 1).map(|row| row - start))
             }))
         } else {
-            self.read(part, columns, &[], Some(rows))
+            self.read(part, columns, Rows::At(rows))
         }
     }
 
-    fn read<'a>(
-        &'a self,
-        part: usize,
-        columns: &'a [usize],
-        predicates: &'a [Predicate],
-        rows: Option<&'a [u32]>,
-    ) -> Reading<'a> {
+    fn read<'a>(&'a self, part: usize, columns: &'a [usize], which: Rows<'a>) -> Reading<'a> {
+        let (predicates, mut picked, rows) = match which {
+            Rows::All => (&[][..], None, None),
+            Rows::At(rows) => (&[][..], None, Some(rows)),
+            Rows::Passing => {
+                let picked =
+                    self.picked.as_ref().map(|it| it.0.get(part).map_or(&[][..], |it| &it.rows));
+                (&self.predicates[..], picked, None)
+            }
+        };
+        if picked.is_some_and(<[u32]>::is_empty) {
+            return Box::new(std::iter::empty());
+        }
+        let mut places = 0..;
         let mut wanted: Vec<usize> = columns.iter().map(|&column| self.sources[column]).collect();
         wanted.extend(predicates.iter().map(|predicate| predicate.column));
         wanted.sort_unstable();
@@ -331,12 +348,18 @@ impl<'c> View<'c> {
             for &column in columns {
                 batch.columns[column] = Some(source(self.sources[column]).clone());
             }
-            if predicates.is_empty() {
+            if predicates.is_empty() && picked.is_none() {
                 return Ok(batch);
             }
             let mut passes = vec![true; batch.rows];
             for predicate in predicates {
                 predicate.narrow(source(predicate.column), &mut passes);
+            }
+            if let Some(picked) = &mut picked {
+                for (passes, place) in passes.iter_mut().filter(|it| **it).zip(&mut places) {
+                    *passes = picked.first() == Some(&place);
+                    *picked = &picked[usize::from(*passes)..];
+                }
             }
             let passes = BooleanArray::from(passes);
             batch.map(passes.true_count(), |column| Ok(filter(column, &passes)?))

@@ -27,9 +27,11 @@ const DEFAULT_SECONDS: u32 = 120;
 const AT_ONCE: usize = 2;
 
 /// dbt's own would ask the warehouse. A whole build is what can be compared.
-const NEVER_INCREMENTAL: &str = "{% set is_incremental = ''.isdigit %}";
+/// Macros see only what is in the `context`.
+const NEVER_INCREMENTAL: &str = "{% set is_incremental = ''.isdigit %}\
+    {% for names in [context, dbt] if names is mapping %}{% do names.update(is_incremental=is_incremental) %}{% endfor %}";
 const FLAGS: &str = "compile --no-introspect --no-populate-cache --no-write-json --no-use-colors \
-    --no-send-anonymous-usage-stats --log-format json --log-level info --log-level-file none";
+    --no-send-anonymous-usage-stats --log-format json --log-level info";
 
 /// A connection's `dbt` table.
 #[derive(Clone, Deserialize)]

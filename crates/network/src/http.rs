@@ -1,7 +1,7 @@
 //! Calls to a warehouse's or a catalog's HTTP API, made again while a failure may pass.
 
 use std::fmt::Display;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use diffgate_support::{Error, ErrorKind, Result};
@@ -13,7 +13,8 @@ use crate::oauth::Exchange;
 
 /// For a connection, or an answer that needs no work.
 pub const PATIENCE: Duration = Duration::from_secs(15);
-const TRIES: u32 = 6;
+/// Every call gets so many, which take about three seconds.
+const LEAST_TRIES: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// Every API here answers a call within seconds, though its query goes on. So a longer silence is
@@ -28,6 +29,8 @@ pub struct Api {
     credentials: Credentials,
     /// For a refusal that is neither of the credentials nor for the moment, given its body.
     explain: fn(StatusCode, &[u8]) -> Error,
+    /// For how long a busy server is called again, and any server once a query is under way.
+    patience: Duration,
 }
 
 pub enum Credentials {
@@ -37,18 +40,32 @@ pub enum Credentials {
     Exchanged(Box<Exchange>),
 }
 
+pub fn client() -> Result<Client, String> {
+    crate::install_tls();
+    let client = (Client::builder().redirect(redirect::Policy::none()))
+        // Google compresses its answers only for an agent that has this word.
+        .user_agent(concat!("diffgate/", env!("CARGO_PKG_VERSION"), " (gzip)"))
+        .connect_timeout(PATIENCE)
+        .read_timeout(LONGEST_SILENCE);
+    client.build().map_err(|error| broken(error).in_full())
+}
+
 impl Api {
     pub fn new(
         base: Url,
         credentials: Credentials,
         explain: fn(StatusCode, &[u8]) -> Error,
     ) -> Result<Api, String> {
-        let client = (Client::builder().redirect(redirect::Policy::none()))
-            .user_agent(concat!("diffgate/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(PATIENCE)
-            .read_timeout(LONGEST_SILENCE);
-        let client = client.build().map_err(|error| broken(error).in_full())?;
-        Ok(Api { client, base, credentials, explain })
+        Ok(Api { client: client()?, base, credentials, explain, patience: Duration::ZERO })
+    }
+
+    pub fn with_patience(self, patience: Duration) -> Api {
+        Api { patience, ..self }
+    }
+
+    /// For a call on behalf of a query that runs, and that would be billed again if it were given up.
+    pub fn tries_under_way(&self) -> Tries {
+        Tries { is_under_way: true, ..Tries::new(self.patience) }
     }
 
     /// Each step is one segment of the path, whatever it holds.
@@ -73,7 +90,20 @@ impl Api {
 
     /// The body of a successful answer, with the credentials sent.
     pub async fn call(&self, request: impl Fn(&Client) -> RequestBuilder) -> Result<Bytes> {
-        let (mut tries, mut refused) = (Tries::default(), None);
+        self.call_with(Tries::new(self.patience), request).await
+    }
+
+    /// As `call`, for a query that is under way.
+    pub async fn follow(&self, request: impl Fn(&Client) -> RequestBuilder) -> Result<Bytes> {
+        self.call_with(self.tries_under_way(), request).await
+    }
+
+    async fn call_with(
+        &self,
+        mut tries: Tries,
+        request: impl Fn(&Client) -> RequestBuilder,
+    ) -> Result<Bytes> {
+        let mut refused = None;
         loop {
             let (request, token) = match (request(&self.client), &self.credentials) {
                 (request, Credentials::None) => (request, None),
@@ -82,12 +112,22 @@ impl Api {
                 }
                 (request, Credentials::Bearer(token)) => (request.bearer_auth(token), None),
                 (request, Credentials::Exchanged(exchange)) => {
-                    let token = exchange.token(&self.client, refused.as_deref()).await?;
-                    (request.bearer_auth(&token), Some(token))
+                    match exchange.token(&self.client, refused.as_deref()).await {
+                        Ok(token) => (request.bearer_auth(&token), Some(token)),
+                        Err(error) if tries.is_under_way => {
+                            tries.dropped(error).await?;
+                            continue;
+                        }
+                        Err(error) => return Err(error),
+                    }
                 }
             };
             let Some((status, body)) = tries.whole(request).await? else { continue };
             match (status, token) {
+                // Trino's manual says that a balancer may give this, and that it must be asked again.
+                (StatusCode::OK, _) if body.is_empty() => {
+                    tries.pause(unavailable("an empty answer"), true, None).await?
+                }
                 _ if status.is_success() => return Ok(body),
                 // It may have been revoked, or our clock may be slow.
                 (StatusCode::UNAUTHORIZED, Some(token)) if refused.is_none() => {
@@ -99,10 +139,9 @@ impl Api {
                     if let Some(token) = token {
                         error = error.without_secret(&token);
                     }
-                    match error.kind {
-                        ErrorKind::SourceUnavailable => tries.pause(error, None).await?,
-                        _ => return Err(error),
-                    }
+                    // BigQuery throttles with a 403. Other refusals are of a query that has failed for good.
+                    let may_last = status.is_server_error() || status == StatusCode::FORBIDDEN;
+                    tries.pause(error, may_last, None).await?
                 }
             }
         }
@@ -110,22 +149,30 @@ impl Api {
 }
 
 /// The tries of one call.
-#[derive(Default)]
-pub struct Tries(u32);
+pub struct Tries {
+    made: u32,
+    since: Instant,
+    patience: Duration,
+    is_under_way: bool,
+}
 
 impl Tries {
+    pub fn new(patience: Duration) -> Tries {
+        Tries { made: 0, since: Instant::now(), patience, is_under_way: false }
+    }
+
     /// `None`, after a pause, if the request is to be made again.
     pub async fn send(&mut self, request: RequestBuilder) -> Result<Option<Response>> {
-        let (error, wanted) = match request.send().await {
+        match request.send().await {
             Ok(answer) if matches!(answer.status().as_u16(), 429 | 502..=504) => {
                 let seconds = answer.headers().get(RETRY_AFTER);
-                let seconds = seconds.and_then(|it| it.to_str().ok()?.parse().ok());
-                (unavailable(answer.status()), seconds.map(Duration::from_secs))
+                let wanted =
+                    seconds.and_then(|it| it.to_str().ok()?.parse().ok()).map(Duration::from_secs);
+                self.pause(unavailable(answer.status()), true, wanted).await.map(|()| None)
             }
-            Ok(answer) => return Ok(Some(answer)),
-            Err(error) => (broken(error), None),
-        };
-        self.pause(error, wanted).await.map(|()| None)
+            Ok(answer) => Ok(Some(answer)),
+            Err(error) => self.dropped(broken(error)).await.map(|()| None),
+        }
     }
 
     /// As `send`, and also tries again if the body is cut.
@@ -136,19 +183,31 @@ impl Tries {
             match answer.chunk().await {
                 Ok(Some(chunk)) => body.extend_from_slice(&chunk),
                 Ok(None) => return Ok(Some((answer.status(), body.into()))),
-                Err(error) => return self.pause(broken(error), None).await.map(|()| None),
+                Err(error) => return self.dropped(broken(error)).await.map(|()| None),
             }
         }
         Err(ErrorKind::SourceUnreadable.error("a page of the answer is over 128 MiB, the limit"))
     }
 
-    /// Gives `error` once there have been enough tries.
-    async fn pause(&mut self, error: Error, wanted: Option<Duration>) -> Result<()> {
-        self.0 += 1;
-        if self.0 == TRIES || error.kind != ErrorKind::SourceUnavailable {
+    /// For a call that got no whole answer. Before a query runs, a wrong address should show at once.
+    pub async fn dropped(&mut self, error: Error) -> Result<()> {
+        self.pause(error, self.is_under_way, None).await
+    }
+
+    /// Gives `error` once there have been enough tries: a few, or for a fault that `may_last`, all
+    /// that its patience allows.
+    async fn pause(
+        &mut self,
+        error: Error,
+        may_last: bool,
+        wanted: Option<Duration>,
+    ) -> Result<()> {
+        self.made += 1;
+        let goes_on = self.made < LEAST_TRIES || may_last && self.since.elapsed() < self.patience;
+        if !goes_on || error.kind != ErrorKind::SourceUnavailable {
             return Err(error);
         }
-        let pause = wanted.unwrap_or(FIRST_PAUSE * (1 << (self.0 - 1)));
+        let pause = wanted.unwrap_or(FIRST_PAUSE * (1 << (self.made - 1).min(7)));
         tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
         Ok(())
     }

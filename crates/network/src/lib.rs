@@ -3,13 +3,10 @@
 
 pub mod http;
 pub mod oauth;
+pub mod postgres;
 
 use diffgate_support::{Result, Watch};
 use tokio::runtime::Handle;
-
-/// Those that a PostgreSQL URL may have. The driver would skip a misspelled `sslmode`.
-pub const POSTGRES_PARAMETERS: [&str; 7] =
-    ["sslmode", "sslrootcert", "sslcert", "sslkey", "host", "options", "application_name"];
 
 /// Must come before any HTTP client is built, and may come more than once.
 pub fn install_tls() {

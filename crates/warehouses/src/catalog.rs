@@ -17,6 +17,7 @@ pub struct SchemaName {
     pub(crate) schema: Option<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct TableName {
     pub within: SchemaName,
     pub name: String,

@@ -148,3 +148,12 @@ pub(crate) fn number_family(field: &Field) -> String {
         _ => "integer".into(),
     }
 }
+
+/// How deep the `brackets` of a type's name go. It is asked before the name is parsed by recursion.
+pub(crate) fn depth_of(native: &str, [open, close]: [char; 2]) -> usize {
+    let depths = native.chars().scan(0_usize, |depth, it| {
+        *depth = (*depth + usize::from(it == open)).saturating_sub(usize::from(it == close));
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
+}

@@ -9,7 +9,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::*;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef};
-use diffgate_engine::{Cell, Type};
+use diffgate_engine::{Annotation, Cell, Type};
 use diffgate_support::{ErrorKind, Result};
 
 pub(crate) fn all(arrays: &[ArrayRef], fields: &[FieldRef]) -> Result<Vec<ArrayRef>> {
@@ -38,6 +38,7 @@ fn conform(array: &ArrayRef, field: &Field) -> Result<ArrayRef, ArrowError> {
         cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
     };
     Ok(match (from, to) {
+        (Utf8, Utf8) if Annotation::of(field) == Some(Annotation::Json) => without_undefined(array),
         _ if from == to => array.clone(),
         _ if array.logical_null_count() == array.len() => new_null_array(to, array.len()),
         (Dictionary(_, values), _) => conform(&cast(array, values)?, field)?,
@@ -91,6 +92,25 @@ fn conform(array: &ArrayRef, field: &Field) -> Result<ArrayRef, ArrowError> {
     })
 }
 
+/// Snowflake writes `[1,undefined]` for an array with an SQL NULL. In no JSON is that word bare.
+fn without_undefined(documents: &ArrayRef) -> ArrayRef {
+    const WORD: &str = "undefined";
+    let texts = documents.as_string::<i32>();
+    if !texts.iter().flatten().any(|text| text.contains(WORD)) {
+        return documents.clone();
+    }
+    let mended = |text: &str| {
+        let (mut is_in_a_string, mut whole) = (false, String::new());
+        for run in text.split_inclusive('"') {
+            whole += &if is_in_a_string { run.to_owned() } else { run.replace(WORD, "null") };
+            let backslashes = run.bytes().rev().skip(1).take_while(|&it| it == b'\\').count();
+            is_in_a_string ^= backslashes % 2 == 0;
+        }
+        whole
+    };
+    Arc::new(texts.iter().map(|text| text.map(mended)).collect::<StringArray>())
+}
+
 fn has_more_places(texts: &StringArray, scale: i8) -> bool {
     let places = |text: &str| text.split_once('.').map_or(0, |it| it.1.trim_end_matches('0').len());
     texts.iter().flatten().any(|text| places(text) > scale.max(0) as usize)
@@ -115,6 +135,14 @@ fn only_the_width_differs(from: &DataType, to: &DataType) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_bare_undefined_becomes_null() {
+        let sent: ArrayRef =
+            Arc::new(StringArray::from(vec![r#"[undefined,"\"undefined\\",undefined]"#]));
+        let held = all(&[sent], &[crate::column::json().into()]).unwrap();
+        assert_eq!(held[0].as_string::<i32>().value(0), r#"[null,"\"undefined\\",null]"#);
+    }
 
     #[test]
     fn a_column_that_was_altered_is_not_cut_to_fit() {

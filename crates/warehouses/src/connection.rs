@@ -12,7 +12,7 @@ use tokio::runtime::Handle;
 use crate::kinds;
 use crate::session::{Call, Connector, Session, unavailable};
 use crate::settings::{ConnectionConfig, Settings};
-use crate::sql::{Dialect, Reuse};
+use crate::sql::{Dialect, Pays, Reuse};
 use diffgate_models::Syntax;
 
 const DEFAULT_SESSIONS: u16 = 4;
@@ -29,6 +29,8 @@ pub struct Connection {
     pub kind: &'static str,
     /// Whether callers may send queries, and not only name tables.
     pub allow_sql: bool,
+    /// Whether `auto` compares it with other sides by checksums.
+    pub checksums: bool,
     pub max_connections: u16,
     /// Those that hold its secrets or its data, which callers must not read as files.
     pub private_files: Vec<String>,
@@ -75,7 +77,11 @@ impl Connection {
             return Err("a name can have only letters, digits, `_` and `-`".into());
         }
         let (kind, mut settings) = (kinds::named(&config.kind)?, Settings::new(config));
-        let connector = (kind.configure)(&mut settings, spill_dir)?.into();
+        let connector: Arc<dyn Connector> = (kind.configure)(&mut settings, spill_dir)?.into();
+        let dialect = connector.dialect().unwrap_or(kind.dialect);
+        if config.checksums && dialect.recipe.is_none() {
+            return Err("`checksums` needs a kind whose SQL is known".into());
+        }
         let max_connections = config.max_connections.map_or(DEFAULT_SESSIONS, u16::from);
         let pool = Pool::builder(Opener(connector)).max_size(max_connections.into());
         Ok(Connection {
@@ -84,7 +90,8 @@ impl Connection {
             allow_sql: config.allow_sql,
             max_connections,
             private_files: std::mem::take(&mut settings.files),
-            dialect: kind.dialect,
+            checksums: config.checksums,
+            dialect,
             pool: pool.build().map_err(|error| error.to_string())?,
             runtime: Handle::current(),
             secrets: settings.finish()?,
@@ -96,9 +103,7 @@ impl Connection {
         let watch = Arc::new(Watch::default());
         let watched = watch.clone();
         let checked = tokio::task::spawn_blocking(move || {
-            self.with_session(&watched, false, |session, call| {
-                session.fetch(call, "select 1 as one", &mut |_| Ok(()))
-            })
+            self.with_session(&watched, false, |session, call| session.check(call))
         });
         // A task of its own keeps the time, so that a caller who goes away leaves nothing waiting.
         tokio::spawn(async move {
@@ -111,6 +116,16 @@ impl Connection {
             }
             _ => error,
         })
+    }
+
+    /// Whether it can be asked for more than its rows.
+    pub fn can_push_down(&self) -> bool {
+        self.dialect.is_known
+    }
+
+    /// Whether a pushdown can cost it less than sending both sides.
+    pub fn may_gain_by_pushdown(&self) -> bool {
+        self.dialect.pushdown_pays != Pays::Never
     }
 
     /// That of its SQL, for the scanner of CTEs.

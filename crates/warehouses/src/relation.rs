@@ -1,36 +1,23 @@
 //! One side on a connection: described, narrowed in SQL as far as that is exact, and read.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
-use arrow_schema::{DataType, Schema, SchemaRef};
+use arrow_schema::{DataType, SchemaRef};
 use diffgate_engine::*;
-use diffgate_support::{ErrorKind, Reservation, Resources, Result, Use, Watch};
+use diffgate_support::{ErrorKind, Result, Watch};
 
 use crate::column::{Column, of};
-use crate::session::Description;
+use crate::pushdown::Rest;
 use crate::spool::SpoolWriter;
-use crate::sql::{self, Subject};
-use crate::{Connection, Omission, conform};
+use crate::{Omission, Reading, Source, conform, sql};
+
+/// Fewer leftovers on a side seldom show a cluster, and are not worth a further scan.
+const LEAST_TO_SAMPLE_FOR: u64 = 5;
 
 /// A few more than the engine keeps.
-const SAMPLE_ROWS: u64 = 2200;
-
-/// A side as the request gives it.
-pub struct Source {
-    pub connection: Arc<Connection>,
-    pub subject: Subject,
-    pub order_by: Vec<String>,
-}
-
-/// What reading needs to know of its job.
-#[derive(Clone, Copy)]
-pub struct Reading<'a> {
-    pub resources: &'a Resources,
-    pub rules: &'a Rules,
-}
+pub(crate) const SAMPLE_ROWS: u64 = 2200;
 
 /// A source whose columns are known.
 pub struct Relation {
@@ -39,7 +26,9 @@ pub struct Relation {
     pub definition: Option<Definition>,
     pub(crate) columns: Vec<Column>,
     pub(crate) schema: SchemaRef,
-    omissions: Vec<Omission>,
+    pub(crate) omissions: Vec<Omission>,
+    /// Those that `select *` does not show, and that are here since the request names them.
+    pub pseudo_columns: Vec<String>,
 }
 
 /// How far the values of one column reach.
@@ -53,40 +42,23 @@ pub struct Span {
 
 /// The part of a side's shaping that goes into the SQL.
 pub(crate) struct Narrowed {
-    /// All that follows `from`.
-    pub from: String,
+    subject: String,
+    conditions: Vec<String>,
     /// Ascending: the chosen columns, and those that the engine must filter by.
     pub columns: Vec<usize>,
     /// The conditions that SQL cannot test exactly as the engine does.
     pub left_to_the_engine: Vec<Condition>,
 }
 
-impl Reading<'_> {
-    /// For a page of the answer, its batch and a part of the spool. It must be taken before the
-    /// session, so that no job waits for memory while it holds one.
-    pub(crate) fn room_to_fetch(&self) -> Result<Reservation> {
-        self.resources.reserve(Use::Opening, 12 << 20)
-    }
-}
-
-impl Source {
-    pub fn describe(self, with_its_definition: bool, watch: &Watch) -> Result<Relation> {
-        let Source { connection, subject, .. } = &self;
-        let (Description { columns, omissions }, definition) =
-            connection.with_session(watch, subject.is_a_query(), |session, call| {
-                let description = session.describe(call, subject)?;
-                let table = subject.table.as_ref().filter(|_| with_its_definition);
-                let definition = table.map(|table| session.definition(call, table)).transpose()?;
-                Ok((description, definition.flatten()))
-            })?;
-        let mut names = HashSet::new();
-        if let Some(name) = columns.iter().map(|it| it.field.name()).find(|it| !names.insert(*it)) {
-            let detail = format_args!("two columns are called {name:?}. Give one an alias");
-            return Err(ErrorKind::SourceUnreadable.error(detail));
+impl Narrowed {
+    /// All that follows `from`, with one more `condition` if there is one.
+    pub fn and(&self, condition: Option<&str>) -> String {
+        let conditions =
+            Vec::from_iter(self.conditions.iter().map(String::as_str).chain(condition));
+        match conditions.is_empty() {
+            true => self.subject.clone(),
+            false => format!("{} where {}", self.subject, conditions.join(" and ")),
         }
-        let fields = Vec::from_iter(columns.iter().map(|column| column.field.clone()));
-        let schema = Arc::new(Schema::new(fields));
-        Ok(Relation { source: self, definition, columns, schema, omissions })
     }
 }
 
@@ -105,7 +77,8 @@ impl Relation {
     pub fn read(&self, side: &Side, id: SideId, job: Reading) -> Result<(Side, u64)> {
         let narrowed = self.narrow(side, job.rules)?;
         let most = job.rules.max_input_rows.filter(|_| narrowed.left_to_the_engine.is_empty());
-        let spool = self.spool(&narrowed, &self.order()?, job, |rows| {
+        let mut spool = self.empty_spool(&narrowed, job)?;
+        self.fill(&mut spool, &(narrowed.and(None) + &self.order()?), job, |rows| {
             check_size(job.resources.watch.add_rows(id, rows), most)
         })?;
         let (rows, filter) = (spool.rows, narrowed.left_to_the_engine);
@@ -116,82 +89,111 @@ impl Relation {
     pub fn span(&self, column: &str, field: &str, watch: &Watch) -> Result<Span> {
         let at = self.find(column, field)?;
         let end = |of| sql::fill(&self.columns[at].read, &self.sql_of(at, of));
-        let (Source { connection, subject, .. }, filled) =
-            (&self.source, self.sql_of(at, "count({})"));
+        let filled = self.sql_of(at, "count({})");
         let select = format!(
             "select count(*) as c0, {filled} as c1, {} as c2, {} as c3 from {}",
             end("min({})"),
             end("max({})"),
-            subject.sql()
+            self.source.subject.sql()
         );
         let (count, own) = (of(DataType::UInt64), &self.columns[at].field);
         let (fields, mut span) =
             ([&count, &count, own, own].map(|it| it.clone().into()), Span::default());
-        connection.with_session(watch, subject.is_a_query(), |session, call| {
-            session.fetch(call, &select, &mut |arrays| {
-                let arrays = conform::all(&arrays, &fields)?;
-                if !arrays[0].is_empty() {
-                    let [rows, filled_rows] =
-                        [0, 1].map(|at| arrays[at].as_primitive::<UInt64Type>().value(0));
-                    let end = |at: usize| Cell::at(&arrays[at], own, 0).to_text().into_owned();
-                    span = Span {
-                        rows,
-                        nulls: rows - filled_rows,
-                        ends: (filled_rows > 0).then(|| [2, 3].map(end)),
-                    };
-                }
-                Ok(())
-            })
+        self.source.fetch(watch, &select, &mut |arrays| {
+            let arrays = conform::all(&arrays, &fields)?;
+            if !arrays[0].is_empty() {
+                let [rows, filled_rows] =
+                    [0, 1].map(|at| arrays[at].as_primitive::<UInt64Type>().value(0));
+                let end = |at: usize| Cell::at(&arrays[at], own, 0).to_text().into_owned();
+                span = Span {
+                    rows,
+                    nulls: rows - filled_rows,
+                    ends: (filled_rows > 0).then(|| [2, 3].map(end)),
+                };
+            }
+            Ok(())
         })?;
         Ok(span)
     }
 
-    /// About [`SAMPLE_ROWS`] of its so many `rows`, drawn at random. The inner error says why not.
-    pub(crate) fn sample(
+    /// `whole` with only the rows that are `left` of all its `rows`, and a sample of those.
+    pub(crate) fn rest(
         &self,
+        whole: &Side,
         narrowed: &Narrowed,
+        left: SpoolWriter,
         rows: u64,
         job: Reading,
-    ) -> Result<Result<Arc<dyn Table>, &'static str>> {
-        let random = match self.source.connection.dialect.random {
-            _ if self.source.subject.is_a_query() => return Ok(Err("would run the query again")),
-            None => return Ok(Err("would be billed as a whole scan")),
-            Some(random) => random,
+    ) -> Result<Rest> {
+        let with = |spool: SpoolWriter| -> Result<Side> {
+            Ok(Side { table: spool.finish()?, filter: Vec::new(), ..whole.clone() })
         };
-        let share = SAMPLE_ROWS as f64 / rows as f64;
-        let joint = if narrowed.from == self.source.subject.sql() { "where" } else { "and" };
-        // The limit is for a table that has grown since it was counted.
-        let ending = format!(" {joint} {random} < {share:.15} limit {}", 2 * SAMPLE_ROWS);
-        self.spool(narrowed, &ending, job, |_| Ok(()))?.finish().map(Ok)
+        let (rows_fetched, mut side, mut why_unsampled) = (left.rows, with(left)?, None);
+        match self.source.connection.dialect.random {
+            _ if rows_fetched < LEAST_TO_SAMPLE_FOR || job.rules.counts_only => {}
+            _ if self.source.subject.is_a_query() => {
+                why_unsampled = Some("would run the query again")
+            }
+            None => why_unsampled = Some("would be billed as a whole scan"),
+            Some(random) => {
+                let is_drawn = format!("{random} < {:.15}", SAMPLE_ROWS as f64 / rows as f64);
+                // The limit is for a table that has grown since it was counted.
+                let from = format!("{} limit {}", narrowed.and(Some(&is_drawn)), 2 * SAMPLE_ROWS);
+                let mut sample = self.empty_spool(narrowed, job)?;
+                self.fill(&mut sample, &from, job, |_| Ok(()))?;
+                side.sample = Some(Box::new(with(sample)?));
+            }
+        }
+        Ok(Rest { side, rows_fetched, why_unsampled, room: None })
     }
 
-    /// Runs the `select` of its columns with an `ending`, and tells `count` of the rows as they come.
-    fn spool(
+    pub(crate) fn empty_spool(&self, narrowed: &Narrowed, job: Reading) -> Result<SpoolWriter> {
+        SpoolWriter::new(&job.resources.spill, self.schema.clone(), narrowed.columns.clone())
+    }
+
+    /// Selects the spool's columns `from` somewhere, and tells `count` of the rows as they come.
+    pub(crate) fn fill(
         &self,
-        Narrowed { from, columns, .. }: &Narrowed,
-        ending: &str,
+        spool: &mut SpoolWriter,
+        from: &str,
         job: Reading,
         count: impl Fn(usize) -> Result<()>,
-    ) -> Result<SpoolWriter> {
-        let reads = columns.iter().map(|&at| format!("{} as c{at}", self.read_of(at)));
+    ) -> Result<()> {
+        let reads = spool.columns().iter().map(|&at| format!("{} as c{at}", self.read_of(at)));
         // Rows must be counted even where no column is wanted.
-        let reads = if columns.is_empty() { vec!["1 as one".into()] } else { reads.collect() };
-        let select = format!("select {} from {from}{ending}", reads.join(", "));
-
-        let mut spool =
-            SpoolWriter::new(&job.resources.spill, self.schema.clone(), columns.clone())?;
+        let reads = if reads.len() == 0 { vec!["1 as one".into()] } else { reads.collect() };
         let _room = job.room_to_fetch()?;
+        let select = format!("select {} from {from}", reads.join(", "));
+        self.source.fetch(&job.resources.watch, &select, &mut |mut arrays| {
+            job.resources.watch.check()?;
+            let rows = arrays.first().map_or(0, |array| array.len());
+            count(rows)?;
+            arrays.truncate(spool.fields().len());
+            spool.push(conform::all(&arrays, spool.fields())?, rows)
+        })
+    }
+
+    /// The places among `pairs` of a primary key that holds for every row, if rows are matched by
+    /// all of it. They ascend.
+    pub(crate) fn enforced_key(
+        &self,
+        side: SideId,
+        pairs: &[ComparedPair],
+        watch: &Watch,
+    ) -> Result<Option<Vec<usize>>> {
         let Source { connection, subject, .. } = &self.source;
-        connection.with_session(&job.resources.watch, subject.is_a_query(), |session, call| {
-            session.fetch(call, &select, &mut |mut arrays| {
-                job.resources.watch.check()?;
-                let rows = arrays.first().map_or(0, |array| array.len());
-                count(rows)?;
-                arrays.truncate(spool.fields().len());
-                spool.push(conform::all(&arrays, spool.fields())?, rows)
-            })
-        })?;
-        Ok(spool)
+        let Some(table) = subject.table_name() else { return Ok(None) };
+        let key = connection
+            .with_session(watch, false, |session, call| session.enforced_key(call, table))?;
+        let place_of = |name: String| {
+            let is_named = |at: usize| *self.columns[at].field.name() == name;
+            pairs.iter().position(|pair| pair.is_key && pair.columns[side].is_some_and(is_named))
+        };
+        let places = key.and_then(|key| key.into_iter().map(place_of).collect::<Option<Vec<_>>>());
+        Ok(places.map(|mut places| {
+            places.sort_unstable();
+            places
+        }))
     }
 
     pub fn omissions(&self) -> Vec<Omission> {
@@ -216,11 +218,8 @@ impl Relation {
         }
         columns.sort_unstable();
         columns.dedup();
-        let mut from = self.source.subject.sql().to_owned();
-        if !conditions.is_empty() {
-            from = format!("{from} where {}", conditions.join(" and "));
-        }
-        Ok(Narrowed { from, columns, left_to_the_engine: left })
+        let subject = self.source.subject.sql().to_owned();
+        Ok(Narrowed { subject, conditions, columns, left_to_the_engine: left })
     }
 
     pub(crate) fn sql_of(&self, column: usize, template: &str) -> String {
@@ -242,6 +241,11 @@ impl Relation {
     /// The same on every warehouse: ascending, text by its bytes, and NULL last.
     fn order(&self) -> Result<String> {
         let dialect = self.source.connection.dialect;
+        if !dialect.is_known && !self.source.order_by.is_empty() {
+            return Err(ErrorKind::InvalidRequest.error(
+                "`order_by` needs a kind of connection whose collations are known. Match rows by `on`",
+            ));
+        }
         let term = |name: &String| {
             let at = self.find(name, "order_by")?;
             let key = match self.columns[at].kind() {

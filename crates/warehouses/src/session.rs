@@ -1,6 +1,7 @@
 //! What each kind of warehouse must be able to do.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use arrow_array::ArrayRef;
 use diffgate_engine::Definition;
@@ -10,6 +11,7 @@ use tokio::runtime::Handle;
 
 use crate::catalog::{SchemaName, TableName};
 use crate::column::Column;
+use crate::sql::Dialect;
 use crate::{Omission, Subject};
 
 /// The size that a connector aims its batches at.
@@ -17,6 +19,11 @@ pub(crate) const BATCH_BYTES: usize = 1 << 20;
 
 pub(crate) trait Connector: Send + Sync {
     fn connect(&self, runtime: &Handle) -> Result<Box<dyn Session>>;
+
+    /// Where the settings choose another than that of its kind.
+    fn dialect(&self) -> Option<&'static Dialect> {
+        None
+    }
 }
 
 /// Takes the next rows, a column to an array.
@@ -44,9 +51,14 @@ pub(crate) trait Session: Send {
     /// `None` if its catalog does not say.
     fn definition(&mut self, call: Call, table: &TableName) -> Result<Option<Definition>>;
 
-    /// A primary key that holds for every row. Only for a warehouse that has `full join` and `lateral`.
+    /// A primary key that holds for every row.
     fn enforced_key(&mut self, _call: Call, _table: &str) -> Result<Option<Vec<String>>> {
         Ok(None)
+    }
+
+    /// Shows that the warehouse answers, and takes the credentials.
+    fn check(&mut self, call: Call) -> Result<()> {
+        self.fetch(call, "select 1 as one", &mut |_| Ok(()))
     }
 
     /// Whether a session that has lain in the pool still works.
@@ -74,8 +86,15 @@ impl Call<'_> {
 
 /// For what a healthy warehouse does at once.
 pub(crate) async fn promptly<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let late = |_| Err(unavailable(format!("no answer in {} s", PATIENCE.as_secs())));
-    tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(late)
+    within(PATIENCE, work).await
+}
+
+pub(crate) async fn within<T>(
+    patience: Duration,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let late = |_| Err(unavailable(format!("no answer in {} s", patience.as_secs())));
+    tokio::time::timeout(patience, work).await.unwrap_or_else(late)
 }
 
 pub(crate) fn not_found(message: impl Display) -> Error {
@@ -101,6 +120,9 @@ pub(crate) fn failed(message: impl Display) -> Error {
 pub(crate) fn by_sql_state(state: &str, message: &str) -> Error {
     match (state, state.get(..2).unwrap_or_default()) {
         ("42P01" | "42S02" | "3F000", _) => not_found(message),
+        // A full disk, a lack of memory, or a limit of the configuration or of the program.
+        ("53100" | "53200" | "53400" | "HY001", _) | (_, "54") => exhausted(message),
+        ("57014", _) if message.contains("statement timeout") => exhausted(message),
         (_, "28") => unauthorized(message),
         // A lost link, a rollback, a lack of resources, a shutdown, or a kill.
         (_, "08" | "40" | "53" | "57" | "70") => unavailable(message),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
+use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
@@ -15,18 +16,18 @@ pub struct ConnectionConfig {
     pub kind: String,
     #[serde(default)]
     pub(crate) allow_sql: bool,
+    #[serde(default)]
+    pub(crate) checksums: bool,
     pub(crate) max_connections: Option<NonZeroU16>,
     /// For whoever renders the connection's queries. Nothing here reads it.
     pub dbt: Option<DbtConfig>,
-    pub(crate) session: Option<Map<String, Json>>,
     #[serde(flatten)]
-    pub(crate) of_its_kind: BTreeMap<String, String>,
+    pub(crate) of_its_kind: Map<String, Json>,
 }
 
 /// The settings of one kind, which takes out those that it knows.
 pub(crate) struct Settings {
-    given: BTreeMap<String, String>,
-    session: Option<Map<String, Json>>,
+    given: Map<String, Json>,
     known: Vec<&'static str>,
     secrets: Vec<String>,
     /// Those that hold its secrets or its data.
@@ -37,8 +38,7 @@ impl Settings {
     pub fn new(config: &ConnectionConfig) -> Settings {
         Settings {
             given: config.of_its_kind.clone(),
-            session: config.session.clone(),
-            known: vec!["kind", "allow_sql", "max_connections", "dbt"],
+            known: vec!["kind", "allow_sql", "checksums", "max_connections", "dbt"],
             secrets: Vec::new(),
             files: Vec::new(),
         }
@@ -46,7 +46,27 @@ impl Settings {
 
     pub fn take(&mut self, name: &'static str) -> Option<String> {
         self.known.push(name);
-        self.given.remove(name)
+        // Any other stays, and is refused in the end.
+        let text = match self.given.get(name)? {
+            Json::String(text) => text.clone(),
+            Json::Number(number) => number.to_string(),
+            _ => return None,
+        };
+        self.given.remove(name).map(|_| text)
+    }
+
+    pub fn number(&mut self, name: &'static str) -> Result<Option<u64>, String> {
+        let number = self.take(name).map(|text| text.parse());
+        number.transpose().map_err(|_| format!("`{name}` must be a whole number"))
+    }
+
+    /// For how long a call is made again while its query goes on. Five minutes is as in the vendors' own clients.
+    pub fn patience(&mut self) -> Result<Duration, String> {
+        Ok(Duration::from_secs(self.number("retry_seconds")?.unwrap_or(300)))
+    }
+
+    pub fn keep_secret(&mut self, secret: &str) {
+        self.secrets.push(secret.to_owned());
     }
 
     pub fn require(&mut self, name: &'static str) -> Result<String, String> {
@@ -79,16 +99,19 @@ impl Settings {
         Ok(secret)
     }
 
-    /// The properties under `session`. TOML makes a table of `hive.x = 1`, so that is flattened.
-    pub fn session(&mut self) -> Result<BTreeMap<String, String>, String> {
-        self.known.push("session");
-        let (mut flat, mut left) =
-            (BTreeMap::new(), Vec::from_iter(self.session.take().into_iter().flatten()));
+    /// The entries of a table. TOML makes another table of `hive.x = 1`, so that is flattened.
+    pub fn table(&mut self, table: &'static str) -> Result<BTreeMap<String, String>, String> {
+        self.known.push(table);
+        let (mut flat, mut left) = match self.given.remove(table) {
+            None => return Ok(BTreeMap::new()),
+            Some(Json::Object(entries)) => (BTreeMap::new(), Vec::from_iter(entries)),
+            Some(_) => return Err(format!("`{table}` must be a table")),
+        };
         while let Some((name, value)) = left.pop() {
             match value {
                 Json::Object(inner) => left
                     .extend(inner.into_iter().map(|(it, value)| (format!("{name}.{it}"), value))),
-                Json::Array(_) => return Err(format!("`session.{name}` must be one value")),
+                Json::Array(_) => return Err(format!("`{table}.{name}` must be one value")),
                 Json::String(text) => drop(flat.insert(name, text)),
                 other => drop(flat.insert(name, other.to_string())),
             }
@@ -110,18 +133,15 @@ impl Settings {
     }
 
     /// A database's URL, with the `password` setting put in.
-    ///
-    /// The driver would skip a parameter that it does not know, such as a misspelled `sslmode`.
-    pub fn database_url(&mut self, schemes: &[&str], parameters: &[&str]) -> Result<Url, String> {
+    pub fn database_url(&mut self, schemes: &[&str]) -> Result<Url, String> {
         let url = Url::parse(&self.require("url")?).ok();
         let mut url = url.filter(|url| schemes.contains(&url.scheme())).ok_or(format!(
-            "`url` must be like {}://user:password@host:port/database. Percent-encode the \
-             password, or give it as `password`",
+            "`url` must be like {}://user:password@host:port/database, with one host. \
+             Percent-encode the password, or give it as `password`",
             schemes[0]
         ))?;
-        if url.query_pairs().any(|(name, _)| !parameters.contains(&&*name)) {
-            return Err(format!("`url` can have only the parameters {}", parameters.join(", ")));
-        }
+        let passwords = url.query_pairs().filter(|(name, _)| name == "password");
+        self.secrets.extend(passwords.map(|(_, password)| password.into_owned()));
         let keys = url.query_pairs().filter(|(name, _)| name.ends_with("key"));
         self.files.extend(keys.map(|(_, path)| path.into_owned()));
         if let Some(password) = self.secret("password") {
@@ -140,9 +160,10 @@ impl Settings {
 
     /// Refuses what no one has taken, and gives the secrets that were.
     pub fn finish(mut self) -> Result<Vec<String>, String> {
-        if let Some(name) =
-            self.given.keys().next().map(String::as_str).or(self.session.map(|_| "session"))
-        {
+        if let Some(name) = self.given.keys().next() {
+            if self.known.contains(&name.as_str()) {
+                return Err(format!("`{name}` must be text"));
+            }
             let known = self.known.join(", ");
             return Err(format!("`{name}` is no setting of this kind. The settings are {known}"));
         }

@@ -50,6 +50,10 @@ impl SpoolWriter {
         Ok(SpoolWriter { spool, stored: Arc::new(stored), open: None, rows: 0 })
     }
 
+    pub fn columns(&self) -> &[usize] {
+        &self.spool.kept
+    }
+
     pub fn fields(&self) -> &[FieldRef] {
         self.stored.fields()
     }

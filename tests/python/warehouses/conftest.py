@@ -73,26 +73,34 @@ def lasting():
 
 
 @pytest.fixture
-def warehouse(request, lasting, tmp_path_factory):
-    server, (kept, stack) = SERVERS[request.param], lasting
-    if server.variable not in os.environ:
-        pytest.skip(f"{server.name} is not running")
-    if server not in kept:
-        warehouse = server(tmp_path_factory.mktemp(server.name))
-        warehouse.set_up()
-        warehouse.own = {"kind": server.kind, "allow_sql": True}
-        if server.kind == "bigquery":
-            issuer = stack.enter_context(HttpRelay(warehouse.port, Issuer()))
-            warehouse.own["service_account_key"] = service_account(issuer.port)
-        settings = warehouse.settings(warehouse.port) | warehouse.own
-        connections = {"w": settings, "one": settings | {"max_connections": 1}}
-        connections["tables"] = settings | {"allow_sql": None}
-        home = tmp_path_factory.mktemp("home")
-        warehouse.gate = stack.enter_context(
-            Gate(tmp_path_factory.getbasetemp(), home, connections)
-        )
-        kept[server] = warehouse
-    return kept[server]
+def server_named(lasting, tmp_path_factory):
+    def started(name):
+        server, (kept, stack) = SERVERS[name], lasting
+        if server.variable not in os.environ:
+            pytest.skip(f"{server.name} is not running")
+        if server not in kept:
+            warehouse = server(tmp_path_factory.mktemp(server.name))
+            warehouse.set_up()
+            warehouse.own = {"kind": server.kind, "allow_sql": True}
+            if server.kind == "bigquery":
+                issuer = stack.enter_context(HttpRelay(warehouse.port, Issuer()))
+                warehouse.own["service_account_key"] = service_account(issuer.port)
+            settings = warehouse.settings(warehouse.port) | warehouse.own
+            connections = {"w": settings, "one": settings | {"max_connections": 1}}
+            connections["tables"] = settings | {"allow_sql": None}
+            home = tmp_path_factory.mktemp("home")
+            warehouse.gate = stack.enter_context(
+                Gate(tmp_path_factory.getbasetemp(), home, connections)
+            )
+            kept[server] = warehouse
+        return kept[server]
+
+    return started
+
+
+@pytest.fixture
+def warehouse(request, server_named):
+    return server_named(request.param)
 
 
 @pytest.fixture

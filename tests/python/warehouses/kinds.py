@@ -34,6 +34,8 @@ class Warehouse:
 
     # The suite of tests/run that starts it.
     suite = "warehouses"
+    # Whether it has the functions that checksums need. Two emulators lack their originals'.
+    has_checksums = True
     quote = '"'
     # Whether a backslash escapes in a string.
     escapes = False
@@ -283,6 +285,7 @@ class Snowflake(Warehouse):
 
 class BigQuery(Warehouse):
     name, kind, variable = "bqemulator", "bigquery", "TEST_BIGQUERY_PORT"
+    has_checksums = False
     quote = "`"
     text, integer, wide, double = "string", "int64", "int64", "float64"
     decimal, timestamp, nan = "numeric", "datetime", "cast('NaN' as float64)"
@@ -319,6 +322,7 @@ class BigQuery(Warehouse):
 
 class ZetaSql(BigQuery):
     name, variable, suite = "zetasql", "TEST_ZETASQL_PORT", "dialects"
+    has_checksums = True
     # It makes no array of more than 16,000.
     numbers = (
         "select n from (select 1000 * high + low as n from unnest(generate_array(0, 59)) as high, "
@@ -328,6 +332,7 @@ class ZetaSql(BigQuery):
 
 class Databricks(Warehouse):
     name, kind, variable = "minilake", "databricks", "TEST_DATABRICKS_PORT"
+    has_checksums = False
     quote, text = "`", "varchar collate nocase"
     catalog, schema = "tests", "sales"
 
@@ -355,6 +360,7 @@ class Databricks(Warehouse):
 
 class Spark(Databricks):
     name, variable, suite = "spark", "TEST_SPARK_PORT", "dialects"
+    has_checksums = True
     text, timestamp = "string collate utf8_lcase", "timestamp_ntz"
     catalog, id = "spark_catalog", "tests"
     numbers = "select id + 1 as n from range({})"

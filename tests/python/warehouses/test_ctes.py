@@ -50,7 +50,8 @@ def test_each_changed_cte_is_compared_in_the_warehouse(warehouse, gate):
         "counted": ("unchanged", None),
         None: (None, lost_one),
     }
-    assert {job["result"]["strategy"] for _, job in found.values() if job} == {"pushdown"}
+    cheaper = "local" if warehouse.kind in ["postgres", "mysql"] else "pushdown"
+    assert {job["result"]["strategy"] for _, job in found.values() if job} == {cheaper}
     assert found["large"][1]["labels"] == {"cte": "large"}
 
 

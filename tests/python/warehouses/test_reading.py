@@ -185,5 +185,5 @@ def test_the_command_line_reads_a_connection(gate, orders):
     assert (status, result["unchanged_count"]) == (0, 7)
     few = {"a": {"connection": "w", "query": "select * from orders where id > 1"}}
     status, result = diff("--diff-db", "w:orders", "--request", json.dumps(few))
-    assert (status, result["only_in_b_count"], result["strategy"]) == (1, 1, "pushdown")
+    assert (status, result["only_in_b_count"], result["strategy"]) == (1, 1, "local")
     assert diff(orders, orders, "--diff-db", "w:orders")[0] == 2

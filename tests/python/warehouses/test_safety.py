@@ -135,10 +135,16 @@ def test_a_timeout_frees_duckdb(gate):
     assert gate.call("POST", "/connections/one/check")[1]["ok"]
 
 
+def impatient(warehouse):
+    return {} if warehouse.kind in ["postgres", "mysql"] else {"retry_seconds": 0}
+
+
 @pytest.mark.on("postgres", "mysql", "trino", "bigquery", "databricks")
 def test_a_link_lost_in_the_middle_is_retryable(warehouse, gate_with):
     with Cutter(warehouse.port, 100_000) as cutter:
-        error = run(gate_with(cutter.port), query=warehouse.numbers.format(50_000))
+        error = run(
+            gate_with(cutter.port, **impatient(warehouse)), query=warehouse.numbers.format(50_000)
+        )
     assert (error.get("code"), error["retryable"]) == ("source_unavailable", True), error
     assert cutter.budget <= 0
 

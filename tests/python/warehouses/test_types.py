@@ -72,20 +72,20 @@ def test_lookalikes_are_never_cancelled(warehouse, gate):
     types_a, values_a, types_b, values_b = zip(*entries(warehouse, "lookalikes"), strict=True)
     create(warehouse, "looks", [*types_a, warehouse.integer], [*values_a, "1"])
     create(warehouse, "alike", [*types_b, warehouse.integer], [*values_b, "1"])
-    key, strategies = f"c{len(types_a)}", set()
+    key, refused = f"c{len(types_a)}", set()
     for at, of in enumerate(types_a):
         select = [key, f"c{at}"]
         sides = {"a": on_w("looks", select=select), "b": on_w("alike", select=select)}
-        joined, as_sets = gate.diff(sides | {"on": [key]}), gate.diff(sides)
-        assert (of, joined.get("changed_count", joined)) == (of, 1)
-        assert (of, as_sets.get("only_in_a_count", as_sets)) == (of, 1)
-        strategies.add(joined["strategy"])
-        if joined["strategy"] == "local":
-            assert "not_pushed_down" in [it["code"] for it in joined["warnings"]]
-            refused = gate.diff(sides | {"on": [key], "pushdown": "always"})
-            assert refused["code"] == "pushdown_unsupported"
-            assert f'"c{at}"' in refused["detail"]
-    assert "local" in strategies
+        for way in ["auto", "always", *["checksums"] * warehouse.has_checksums]:
+            for rules, count in [({"on": [key]}, "changed_count"), ({}, "only_in_a_count")]:
+                result = gate.diff(sides | rules | {"pushdown": way})
+                if result.get("code") == "pushdown_unsupported":
+                    assert f'"c{at}"' in result["detail"]
+                    refused.add(way)
+                else:
+                    assert (of, way, result.get(count, result)) == (of, way, 1)
+    assert "always" in refused
+    assert "auto" not in refused
 
 
 @pytest.mark.on("postgres")

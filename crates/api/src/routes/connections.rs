@@ -20,7 +20,7 @@ pub(crate) struct ConnectionList {
 struct Connection {
     #[schema(examples("warehouse"))]
     name: String,
-    /// `postgres`, `mysql`, `duckdb`, `trino`, `snowflake`, `bigquery` or `databricks`.
+    /// `postgres`, `mysql`, `duckdb`, `trino`, `snowflake`, `bigquery`, `databricks` or `adbc`.
     #[schema(examples("postgres"))]
     kind: &'static str,
     /// Whether a side may give a `query`.

@@ -151,9 +151,10 @@ pub enum Mode {
     Schema,
 }
 
-/// Whether the warehouse compares a `set` or a `join` of two sides on one connection, and sends only
-/// the rows that differ. Where that could change the answer, `auto` reads both sides, and `always`
-/// is `pushdown_unsupported`.
+/// How the equal rows of a `set` or a `join` are kept from travelling. `always` has the warehouse
+/// compare two sides on one connection. `checksums` works between any two connections, or a file and
+/// one. Both are `pushdown_unsupported` where they could change the answer. `auto` takes one of them
+/// where it is exact, pays and is allowed, and else reads both sides, as `never` does.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Pushdown {
@@ -161,6 +162,7 @@ pub enum Pushdown {
     Auto,
     Always,
     Never,
+    Checksums,
 }
 
 /// The request's options of the same names, for one column.

@@ -163,12 +163,13 @@ pub struct Warning {
     pub detail: String,
 }
 
-/// Where equal rows were cancelled: here, or in the warehouse.
+/// Where equal rows were cancelled: here, in the one warehouse that has both sides, or by checksums.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Strategy {
     Local,
     Pushdown,
+    Checksums,
 }
 
 impl DiffResult {

@@ -114,8 +114,8 @@ impl Job<'_> {
             ErrorKind::InvalidRequest.error(format_args!("{}", problem.detail))
         })?;
         self.rules = Rules { null_equals_empty: self.rules.null_equals_empty, ..diff.rules };
-        (self.gate, self.pushdown, self.compares_definitions) =
-            (diff.gate, diff.pushdown, diff.compares_definitions);
+        (self.gate, self.shortcuts, self.compares_definitions) =
+            (diff.gate, diff.shortcuts, diff.compares_definitions);
         let shapes = diff.sides.map(|side| side.shape);
         for id in [A, B] {
             let Shape { select, exclude, rename, .. } = &shapes[id];

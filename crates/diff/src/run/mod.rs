@@ -11,9 +11,11 @@ use diffgate_support::{ErrorKind, Resources, Result, parallel};
 use diffgate_warehouses::Reading;
 
 use self::fit::Fit;
-use crate::request::{Gate, Pushdown};
+use crate::request::Gate;
 use crate::result::{DeclaredMismatch, Inputs, Strategy};
-use crate::source::{OpenSide, PlannedSide, Surroundings, columns_not_kept, fetch, settle_nulls};
+use crate::source::{
+    OpenSide, PlannedSide, Shortcuts, Surroundings, columns_not_kept, fetch, settle_nulls,
+};
 use crate::{
     Diff, DiffResult, Differ, Fitted, Layout, NoTracks, Problem, Snapshot, Tracks, omissions,
     partition_hint, privacy,
@@ -82,7 +84,7 @@ struct Job<'j> {
     /// The request's, completed with what the sides show.
     rules: Rules,
     gate: Gate,
-    pushdown: Pushdown,
+    shortcuts: Shortcuts,
     compares_definitions: bool,
     keeps_b: bool,
     auto_may_be_a_column: bool,
@@ -92,8 +94,8 @@ struct Job<'j> {
     sides: Vec<OpenSide>,
     warnings: Vec<Warning>,
     snapshot: Option<Snapshot>,
-    /// If a pushdown has left only the rows that differ.
-    totals: Option<Totals>,
+    /// If the warehouses have left only some rows.
+    cancelled: Option<Cancelled>,
 }
 
 impl<'j> Job<'j> {
@@ -117,7 +119,7 @@ impl<'j> Job<'j> {
             },
             rules: diff.rules,
             gate: diff.gate,
-            pushdown: diff.pushdown,
+            shortcuts: diff.shortcuts,
             compares_definitions: diff.compares_definitions,
             keeps_b: diff.keeps_b,
             auto_may_be_a_column: diff.auto_may_be_a_column,
@@ -125,7 +127,7 @@ impl<'j> Job<'j> {
             sides: Vec::new(),
             warnings: Vec::new(),
             snapshot: None,
-            totals: None,
+            cancelled: None,
         };
         (job, Opening { sides, null_equals_empty, is_rendered })
     }
@@ -239,13 +241,14 @@ impl<'j> Job<'j> {
         if outline.pairs.is_some() || keeps_b {
             settle_nulls(&mut self.sides, workspace)?;
         }
-        let reading = Reading { resources: &workspace.resources, rules: &self.rules };
+        let (engine, resources) = (&self.differ.engine, &workspace.resources);
+        let reading = Reading { engine, resources, rules: &self.rules, may_fall_back: false };
         match (&mut self.sides[..], &outline.pairs) {
             ([.., b], _) if keeps_b => {
                 self.snapshot = Some(b.keep(&self.differ.engine, self.surroundings, reading)?)
             }
             (sides, Some(pairs)) => {
-                self.totals = fetch(sides, pairs, self.pushdown, reading, &mut self.warnings)?
+                self.cancelled = fetch(sides, pairs, self.shortcuts, reading, &mut self.warnings)?
             }
             (_, None) => {}
         }
@@ -260,7 +263,7 @@ impl<'j> Job<'j> {
         };
         let (sides, resources) = (self.for_the_engine(), &self.surroundings.workspace.resources);
         let mut report =
-            self.differ.engine.compare(sides, self.totals.as_ref(), rules, resources, sink)?;
+            self.differ.engine.compare(sides, self.cancelled.as_ref(), rules, resources, sink)?;
         for side in &self.sides {
             side.source.check_packing().map_err(|error| error.at(side.id))?;
             let own =
@@ -283,7 +286,11 @@ impl<'j> Job<'j> {
             a: (!self.is_a_baseline()).then(|| a.describe(&report.notations[A])),
             b: b.describe(&report.notations[B]),
         };
-        let strategy = if self.totals.is_some() { Strategy::Pushdown } else { Strategy::Local };
+        let strategy = match self.cancelled {
+            None => Strategy::Local,
+            Some(Cancelled::Rows(_)) => Strategy::Pushdown,
+            Some(Cancelled::Keys(_)) => Strategy::Checksums,
+        };
         let (declared, undeclared) = self.compare_definitions(&report.schema)?;
         let mut result = DiffResult::new(&self.rules, report, declared, inputs, strategy);
         let of_fitting = self.fit.iter().flat_map(|fit| fit.warnings(&result.totals));

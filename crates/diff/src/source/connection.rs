@@ -5,7 +5,7 @@ use std::sync::Arc;
 use diffgate_engine::{Definition, Side};
 use diffgate_files::Workspace;
 use diffgate_support::{ErrorKind, Result};
-use diffgate_warehouses::{self as warehouses, Connection, Relation, Subject};
+use diffgate_warehouses::{self as warehouses, Connection, Named, Relation, Subject};
 
 use super::{PinnedSource, Shape, Source, Surroundings};
 use crate::jinja::subject_of;
@@ -41,7 +41,7 @@ impl Source for OnAConnection {
 
     fn pin(
         self: Box<Self>,
-        _: &Shape,
+        shape: &Shape,
         surroundings: Surroundings,
     ) -> Result<Option<Box<dyn PinnedSource>>> {
         let (OnAConnection { connection, statement, order_by }, watch) =
@@ -58,7 +58,9 @@ impl Source for OnAConnection {
             }
         };
         let source = warehouses::Source { connection, subject, order_by };
-        let relation = source.describe(surroundings.wants_definitions, watch)?;
+        let filtered = shape.filter.iter().map(|condition| &condition.column).collect();
+        let named = Named { selected: shape.select.as_deref(), filtered };
+        let relation = source.describe(&named, surroundings.wants_definitions, watch)?;
         Ok(Some(Box::new(Described { relation, is_rendered })))
     }
 
@@ -69,7 +71,10 @@ impl Source for OnAConnection {
 
 impl PinnedSource for Described {
     fn open(&mut self, _: bool, _: &Arc<Workspace>) -> Result<Side> {
-        Ok(Side::whole(self.relation.outline()))
+        Ok(Side {
+            exclude: self.relation.pseudo_columns.clone(),
+            ..Side::whole(self.relation.outline())
+        })
     }
 
     fn describe(&self) -> Input {

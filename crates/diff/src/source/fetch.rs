@@ -1,57 +1,101 @@
-//! Giving the sides on warehouses their rows: all of them, or those that a pushdown leaves.
+//! Giving the sides on warehouses their rows: all of them, or those that the warehouses leave.
 
-use std::sync::OnceLock;
-
-use diffgate_engine::{ComparedPair, Mode, Totals, Warning};
-use diffgate_support::{Error, ErrorKind, parallel};
-use diffgate_warehouses::{self as warehouses, Leftovers, Reading};
+use diffgate_engine::{Cancelled, ComparedPair, Mode, Warning};
+use diffgate_support::{ErrorKind, Phase, Result};
+use diffgate_warehouses::{self as warehouses, Checksums, Leftovers, Reading, Rest};
 
 use super::OpenSide;
-use crate::request::Pushdown;
 
-/// Gives the totals if the sides are now leftovers.
+/// The ways to cancel equal rows that a request and its connections allow. They are tried in turn.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Shortcuts {
+    pub pushdown: bool,
+    pub checksums: bool,
+    /// Whether the caller has asked for that way, and so would rather fail than read both sides.
+    pub is_demanded: bool,
+}
+
+enum Tried {
+    Done(Box<Leftovers>),
+    /// With why, where the caller should know.
+    NotTaken(Option<String>),
+}
+
+/// Gives what has been cancelled, if the sides are now leftovers.
 pub(crate) fn fetch(
     sides: &mut [OpenSide],
     pairs: &[ComparedPair],
-    pushdown: Pushdown,
+    shortcuts: Shortcuts,
     job: Reading,
     warnings: &mut Vec<Warning>,
-) -> Result<Option<Totals>, Error> {
-    let (outlines, relations) =
-        ([0, 1].map(|at| sides[at].side.clone()), [0, 1].map(|at| sides[at].source.relation()));
-    if relations.iter().all(Option::is_none) {
+) -> Result<Option<Cancelled>> {
+    let [a, b] = sides else { return Ok(None) };
+    if a.source.relation().or(b.source.relation()).is_none() {
         return Ok(None);
     }
-    if let ([Some(a), Some(b)], Pushdown::Auto | Pushdown::Always) = (relations, pushdown) {
-        match warehouses::Pushdown::plan([a, b], &outlines, pairs, job.rules)? {
-            Ok(plan) => {
-                let Leftovers { sides: leftovers, rows, totals, why_unsampled } = plan.run(job)?;
-                let lacks_a_key = matches!(job.rules.mode, Mode::Set | Mode::DistinctSet)
-                    && !rows.contains(&0)
-                    && totals.primary_key.is_none();
-                warnings.extend(not_searched(why_unsampled, lacks_a_key));
-                for (open, fetched) in sides.iter_mut().zip(leftovers.into_iter().zip(rows)) {
-                    (open.side, open.rows_fetched) = fetched;
-                }
-                return Ok(Some(totals));
+    let may_fall_back = Reading { may_fall_back: !shortcuts.is_demanded, ..job };
+    let why = match try_shortcuts([a, b], pairs, shortcuts, may_fall_back)? {
+        Tried::NotTaken(why) => why,
+        Tried::Done(leftovers) => {
+            warnings.extend(not_searched(&leftovers, &job.rules.mode));
+            for (open, Rest { side, rows_fetched, room, .. }) in
+                [a, b].into_iter().zip(leftovers.sides)
+            {
+                (open.side, open.rows_fetched, open.room) = (side, rows_fetched, room);
             }
-            Err(why) if pushdown == Pushdown::Always => {
-                let detail = format_args!("{why}. Leave that out, or set `pushdown` to `auto`");
-                return Err(ErrorKind::PushdownUnsupported.error(detail));
-            }
-            Err(why) => warnings.push(Warning {
-                code: "not_pushed_down",
-                detail: format!("Both sides were read whole, because {why}."),
-            }),
+            return Ok(Some(leftovers.cancelled));
         }
-    }
-    read_both(sides, job)?;
-    Ok(None)
+    };
+    warnings.extend(why.map(|why| Warning {
+        code: "not_pushed_down",
+        detail: format!("Both sides were read whole, because {why}."),
+    }));
+    job.resources.watch.enter(Phase::Reading);
+    job.with_both([a, b], |_, side| side.fetch_whole(job)).map(|_| None)
 }
 
-/// What a pushdown has kept the engine from looking for.
-fn not_searched(why_unsampled: Option<&str>, lacks_a_key: bool) -> Option<Warning> {
+fn try_shortcuts(
+    sides: [&OpenSide; 2],
+    pairs: &[ComparedPair],
+    Shortcuts { pushdown, checksums, is_demanded }: Shortcuts,
+    job: Reading,
+) -> Result<Tried> {
+    let (outlines, relations) =
+        (sides.map(|it| it.side.clone()), sides.map(|it| it.source.relation()));
+    let settle =
+        |planned: Result<Result<Option<Leftovers>>, String>, if_none: Option<&str>| match planned {
+            Ok(Ok(Some(leftovers))) => Ok(Tried::Done(Box::new(leftovers))),
+            Ok(Ok(None)) => Ok(Tried::NotTaken(if_none.map(str::to_owned))),
+            Ok(Err(error)) if job.gets_over(&error) => {
+                let said =
+                    if job.rules.hides_cells() { error.to_string() } else { error.in_full() };
+                Ok(Tried::NotTaken(Some(format!("cancelling equal rows in SQL failed: {said}"))))
+            }
+            Ok(Err(error)) => Err(error),
+            Err(why) if is_demanded => Err(ErrorKind::PushdownUnsupported
+                .error(format_args!("{why}. Leave that out, or set `pushdown` to `auto`"))),
+            Err(why) => Ok(Tried::NotTaken(Some(why))),
+        };
+    let mut tried = Tried::NotTaken(None);
+    if let ([Some(a), Some(b)], true) = (relations, pushdown) {
+        let plan = warehouses::Pushdown::plan([a, b], &outlines, pairs, job.rules)?;
+        tried = settle(plan.map(|plan| plan.run(!is_demanded, job)), None)?;
+    }
+    if checksums && matches!(tried, Tried::NotTaken(_)) {
+        let plan = Checksums::plan(relations, &outlines, pairs, job.rules)?;
+        let why = "the checksums showed too many differing rows to pick them out";
+        tried = settle(plan.map(|plan| plan.run(job)), Some(why))?;
+    }
+    Ok(tried)
+}
+
+/// What the engine cannot look for without the equal rows.
+fn not_searched(Leftovers { sides, cancelled }: &Leftovers, mode: &Mode) -> Option<Warning> {
+    let why_unsampled = sides.iter().find_map(|it| it.why_unsampled);
     let clusters = why_unsampled.map(|why| format!("clusters, as a sample of the rest {why}"));
+    let lacks_a_key = matches!(mode, Mode::Set | Mode::DistinctSet)
+        && sides.iter().all(|it| it.rows_fetched > 0 || it.side.picked.is_some())
+        && cancelled.primary_key().is_none();
     let key = lacks_a_key.then(|| "`suggested_on`, as no primary key is declared".to_owned());
     let lacking = Vec::from_iter(clusters.into_iter().chain(key)).join("; and no ");
     let detail = format!(
@@ -61,20 +105,8 @@ fn not_searched(why_unsampled: Option<&str>, lacks_a_key: bool) -> Option<Warnin
     (!lacking.is_empty()).then_some(Warning { code: "not_searched", detail })
 }
 
-/// If one side fails, the other's query is stopped, and the error is the first one.
-fn read_both(sides: &mut [OpenSide], job: Reading) -> Result<(), Error> {
-    let first = OnceLock::new();
-    let read = parallel::map(&job.resources.watch, sides.iter_mut().collect(), 2, |it| {
-        it.fetch_whole(job).inspect_err(|error| {
-            first.get_or_init(|| error.clone());
-            job.resources.watch.stop();
-        })
-    });
-    read.map(drop).map_err(|error| first.into_inner().unwrap_or(error))
-}
-
 impl OpenSide {
-    pub(super) fn fetch_whole(&mut self, job: Reading) -> Result<(), Error> {
+    pub(super) fn fetch_whole(&mut self, job: Reading) -> Result<()> {
         if let Some(relation) = self.source.relation() {
             let read = relation.read(&self.side, self.id, job);
             (self.side, self.rows_fetched) = read.map_err(|error| error.at(self.id))?;

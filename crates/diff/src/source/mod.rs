@@ -23,7 +23,7 @@ use diffgate_support::Result;
 use diffgate_warehouses::Relation;
 
 pub(crate) use connection::{OnAConnection, Statement};
-pub(crate) use fetch::fetch;
+pub(crate) use fetch::{Shortcuts, fetch};
 pub(crate) use files::Files;
 pub(crate) use inline::Inline;
 pub(crate) use lake::InACatalog;

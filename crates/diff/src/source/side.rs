@@ -7,7 +7,7 @@ use diffgate_engine::{
     ColumnDefinition, Definition, Notation, Rules, Side, SideId, Warning, loosely_equal,
 };
 use diffgate_files::{NullSpellings, Workspace};
-use diffgate_support::Result;
+use diffgate_support::{Reservation, Result};
 
 use super::{PinnedSource, Shape, Source, Surroundings};
 use crate::result::Input;
@@ -33,6 +33,8 @@ pub(crate) struct OpenSide {
     /// Those of the `null_values` that are bare on either side, and those that are NULL in quotes here.
     pub(super) nulls: NullSpellings,
     pub(super) rows_fetched: u64,
+    /// For what tells its leftovers from its other rows.
+    pub(super) room: Option<Reservation>,
     pub warnings: Vec<Warning>,
 }
 
@@ -49,9 +51,12 @@ impl PinnedSide {
         let PinnedSide {
             id,
             mut source,
-            shape: Shape { filter, select, exclude, rename, notation },
+            shape: Shape { filter, select, mut exclude, rename, notation },
         } = self;
         let whole = source.open(empty_is_null, workspace).map_err(|error| error.at(id))?;
+        if select.is_none() {
+            exclude.extend(whole.exclude.iter().cloned());
+        }
         let side = Side {
             filter,
             select,
@@ -60,8 +65,17 @@ impl PinnedSide {
             notation: notation.or(whole.notation),
             ..whole
         };
-        let (nulls, rows_fetched, warnings) = Default::default();
-        Ok(OpenSide { id, source, as_opened: side.clone(), side, nulls, rows_fetched, warnings })
+        let (nulls, rows_fetched, room, warnings) = Default::default();
+        Ok(OpenSide {
+            id,
+            source,
+            as_opened: side.clone(),
+            side,
+            nulls,
+            rows_fetched,
+            room,
+            warnings,
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use diffgate_warehouses::{Connection, Connections, Subject};
 use super::{Checked, Faults, Rejected};
 use crate::jinja::subject_of;
 use crate::request::{Pushdown, Side};
-use crate::source::{OnAConnection, PlannedSide, Statement};
+use crate::source::{OnAConnection, PlannedSide, Shortcuts, Statement};
 use crate::{Code, Differ, Problem};
 
 pub(super) fn check(
@@ -77,13 +77,14 @@ pub(crate) fn may_run(
     Err(Code::SourceNotAllowed.of_field(at, why))
 }
 
-/// Checks the sides against the mode, and gives `never` where they cannot be pushed down.
-pub(super) fn pushdown(
+/// Checks the sides against the mode, and says how their equal rows may be cancelled.
+pub(super) fn shortcuts(
     sides: &[PlannedSide; 2],
     names: [&str; 2],
     mode: &Mode,
+    keeps_b: bool,
     wanted: Pushdown,
-) -> Result<Pushdown, Problem> {
+) -> Result<Shortcuts, Problem> {
     let sides = sides.each_ref().map(|side| side.source.on_a_connection());
     let is_unordered =
         |side: &Option<&OnAConnection>| side.is_some_and(|it| it.order_by.is_empty());
@@ -93,21 +94,35 @@ pub(super) fn pushdown(
         let why = "a warehouse's rows have no order of their own, so `ordered` needs this";
         return Err(Problem::field(format!("/{}/order_by", names[side]), why));
     }
-    let obstacle = match sides {
-        _ if matches!(mode, Mode::Ordered | Mode::Schema) => "the mode `set` or `join`",
-        [Some(a), Some(b)] if Arc::ptr_eq(&a.connection, &b.connection) => {
-            if sides.iter().all(is_unordered) {
-                return Ok(wanted);
-            }
-            "sides with no `order_by`, since numbering rows takes reading them all"
+    let connections = Vec::from_iter(sides.iter().flatten().map(|it| &it.connection));
+    let on_one = matches!(connections[..], [a, b] if Arc::ptr_eq(a, b));
+    let obstacle = match wanted {
+        _ if matches!(mode, Mode::Ordered | Mode::Schema) => Some("the mode `set` or `join`"),
+        Pushdown::Always if !on_one => Some("both sides on one connection"),
+        _ if connections.is_empty() => Some("a side on a connection"),
+        _ if keeps_b => Some("a diff, since a track's run keeps every row"),
+        _ if !connections.iter().all(|it| it.can_push_down()) => {
+            Some("another kind of connection than `adbc`")
         }
-        _ => "both sides on one connection",
+        _ if sides.iter().flatten().any(|it| !it.order_by.is_empty()) => {
+            Some("sides with no `order_by`, since numbering rows takes reading them all")
+        }
+        _ => None,
     };
-    match wanted {
-        Pushdown::Always => {
-            Err(Code::PushdownUnsupported
-                .of_field("/pushdown", format!("`always` needs {obstacle}")))
-        }
-        _ => Ok(Pushdown::Never),
+    let unsupported = |name, obstacle| {
+        Code::PushdownUnsupported.of_field("/pushdown", format!("`{name}` needs {obstacle}"))
+    };
+    let none = Shortcuts::default();
+    match (wanted, obstacle) {
+        (Pushdown::Always, Some(obstacle)) => Err(unsupported("always", obstacle)),
+        (Pushdown::Checksums, Some(obstacle)) => Err(unsupported("checksums", obstacle)),
+        (Pushdown::Never, _) | (Pushdown::Auto, Some(_)) => Ok(none),
+        (Pushdown::Always, None) => Ok(Shortcuts { pushdown: true, is_demanded: true, ..none }),
+        (Pushdown::Checksums, None) => Ok(Shortcuts { checksums: true, is_demanded: true, ..none }),
+        (Pushdown::Auto, None) => Ok(Shortcuts {
+            pushdown: on_one && connections[0].may_gain_by_pushdown(),
+            checksums: connections.iter().any(|it| it.checksums),
+            is_demanded: false,
+        }),
     }
 }

@@ -64,7 +64,13 @@ pub(crate) fn order(differ: &Differ, order: &Order) -> Result<Diff, Problem> {
     };
     let (sides, wanted) = ([a, b], request.pushdown.unwrap_or_default());
     Ok(Diff {
-        pushdown: connection::pushdown(&sides, names, &rules.mode, wanted)?,
+        shortcuts: connection::shortcuts(
+            &sides,
+            names,
+            &rules.mode,
+            order.track.is_some(),
+            wanted,
+        )?,
         sides,
         rules,
         null_equals_empty: request.null_equals_empty,

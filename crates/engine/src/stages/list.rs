@@ -108,8 +108,12 @@ pub(crate) fn first_rows<'c>(
             for (side, found) in [A, B].into_iter().zip(chunk) {
                 let Some(Piece { picks, batch }) = found else { continue };
                 let columns = batch.columns.into_iter().flatten().collect();
+                let number = |row| match &views[side].picked {
+                    Some(picked) => picked.number_of(row),
+                    None => ledger.numbering.number(side, row),
+                };
                 rows.sides[side] = Some(NumberedRows {
-                    numbers: picks.iter().map(|it| ledger.numbering.number(side, it.row)).collect(),
+                    numbers: picks.iter().map(|it| number(it.row)).collect(),
                     batch: batch_of(views[side].schema.clone(), columns, batch.rows)?,
                 });
             }

@@ -3,6 +3,7 @@
 //! Every read gives bytes of the version that was found, or fails with `source_changed`.
 
 mod local;
+mod refusal;
 mod remote;
 mod stream;
 
@@ -16,7 +17,8 @@ use chrono::{DateTime, Utc};
 use diffgate_support::{Error, ErrorKind, OwnWords, Resources, Result};
 
 pub(crate) use local::{Local, local_error};
-pub(crate) use remote::{Remote, remote_error};
+pub(crate) use refusal::remote_error;
+pub(crate) use remote::Remote;
 pub(crate) use stream::Stream;
 
 use crate::Workspace;

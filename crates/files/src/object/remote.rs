@@ -7,12 +7,14 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use diffgate_network::{root_cause, wait};
-use diffgate_support::{Error, ErrorKind, Result, Watch};
+use diffgate_network::wait;
+use diffgate_support::{ErrorKind, Result, Watch};
 use object_store::{GetOptions, ObjectMeta, ObjectStore};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
+
+use super::remote_error;
 
 /// How many parts beyond the one being decoded a scan keeps in flight.
 const PARTS_AHEAD: usize = 2;
@@ -78,17 +80,5 @@ impl Remote {
 impl Drop for Remote {
     fn drop(&mut self) {
         self.in_flight.get_mut().values().for_each(JoinHandle::abort);
-    }
-}
-
-pub(crate) fn remote_error(error: &object_store::Error) -> Error {
-    use object_store::Error::*;
-    match error {
-        NotFound { .. } => ErrorKind::SourceNotFound.error("there is no such object"),
-        PermissionDenied { .. } | Unauthenticated { .. } => ErrorKind::SourceUnreadable
-            .error("the store refused its configured credentials. Check them and their rights"),
-        _ => ErrorKind::SourceUnavailable
-            .error("the store did not answer as it should. Try again")
-            .quoting(root_cause(error)),
     }
 }

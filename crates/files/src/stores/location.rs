@@ -139,7 +139,7 @@ impl Location {
         each: &mut dyn FnMut(&str, Object) -> Result<()>,
     ) -> Result<()> {
         let (key, path) = (joined(&self.key, name), joined(self.path.trim_end_matches('/'), name));
-        self.walk(&key, workspace.watch(), &|_| Enter::No, &mut |name, source| match name
+        self.walk(&key, None, workspace.watch(), &|_| Enter::No, &mut |name, source| match name
             .contains('/')
             || is_hidden(name)
         {
@@ -188,7 +188,7 @@ impl Location {
             true if !has_a_dot_name(name) => Enter::IfPlain,
             _ => Enter::No,
         };
-        self.walk(folder, workspace.watch(), &enter, &mut |name, source| {
+        self.walk(folder, glob.start(), workspace.watch(), &enter, &mut |name, source| {
             let key = joined(folder, name);
             let parent = name.split_once('/').map_or("", |(first, _)| first);
             if is_of_a_table_format(name)
@@ -243,7 +243,7 @@ impl Location {
                 return Err(table_format());
             }
             for log in ["_delta_log", ".hoodie", "metadata"] {
-                self.walk(&joined(top, log), watch, &|_| Enter::No, &mut |name, _| {
+                self.walk(&joined(top, log), None, watch, &|_| Enter::No, &mut |name, _| {
                     if is_of_a_table_format(&joined(log, name)) {
                         Err(table_format())
                     } else {
@@ -258,6 +258,7 @@ impl Location {
     fn walk(
         &self,
         folder: &str,
+        start_of_a_glob: Option<&str>,
         watch: &Watch,
         enter: &dyn Fn(&str) -> Enter,
         each: &mut dyn FnMut(&str, Result<Source>) -> Result<()>,
@@ -265,7 +266,10 @@ impl Location {
         match &self.place {
             Place::Folder(place) => place.walk(folder, &self.private, watch, enter, each),
             Place::Bucket(place) => {
-                place.walk(folder, watch, &mut |name, source| each(name, Ok(source)))
+                let enter = |name: &str| !matches!(enter(name), Enter::No);
+                place.walk(folder, start_of_a_glob, &enter, watch, &mut |name, source| {
+                    each(name, Ok(source))
+                })
             }
             Place::Uploaded(place) => {
                 place.walk(folder, watch, &mut |name, source| each(name, Ok(source)))

@@ -24,7 +24,7 @@ pub(crate) use location::{Child, Found, Listing, MOST_FILES, STREAM_LOG, joined}
 pub use location::{Location, WILDCARDS, looks_like_files};
 pub use uploads::{UploadKeys, UploadLabel, Uploads};
 
-use self::bucket::Bucket;
+use self::bucket::{Bucket, in_one_scheme};
 use self::location::Place;
 use self::uploads::Uploaded;
 use crate::object::remote_error;
@@ -137,10 +137,13 @@ impl Stores {
             Place::Bucket(bucket) => {
                 Arc::make_mut(&mut self.private)
                     .urls
-                    .push(format!("{}/", url.trim_end_matches('/')));
+                    .push(format!("{}/", in_one_scheme(url).trim_end_matches('/')));
                 let prefix = bucket.path(&key).map_err(|error| error.to_string())?;
                 Ok(OwnStore {
-                    objects: Arc::new(PrefixStore::new(bucket.store.clone(), prefix)),
+                    objects: Arc::new(PrefixStore::new(
+                        bucket.store.clone() as Arc<dyn ObjectStore>,
+                        prefix,
+                    )),
                     folder: None,
                 })
             }
@@ -200,7 +203,7 @@ impl Stores {
         let found = match path.split_once("://") {
             None => self.in_a_folder(Path::new(path)),
             Some(("file", local)) => self.in_a_folder(Path::new(local)),
-            Some(_) => self.in_a_bucket(path),
+            Some(_) => self.in_a_bucket(&in_one_scheme(path)),
         };
         let location = found.map(|(store, place, key)| Location {
             stores: self.inside(&place, &key).chain([store.to_owned()]).collect(),

@@ -5,6 +5,8 @@ use std::path::Path;
 use diffgate_support::{ErrorKind, Result};
 use glob::{MatchOptions, Pattern};
 
+use super::WILDCARDS;
+
 /// A pattern that takes the files it matches, and all that lies in the folders it matches.
 pub(super) struct Glob {
     /// For one name, for two, and so on. With none, it takes everything.
@@ -28,6 +30,11 @@ impl Glob {
                 .error(format_args!("there is no such file, and it is no glob: {}", error.msg))
         };
         prefixes.map(|prefixes| Glob { depth: prefixes.len(), prefixes }).map_err(wrong)
+    }
+
+    /// What every name that it takes begins with, up to the first slash. `None` if it is empty.
+    pub fn start(&self) -> Option<&str> {
+        self.prefixes.first()?.as_str().split(WILDCARDS).next()
     }
 
     pub fn takes(&self, name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use diffgate_network::POSTGRES_PARAMETERS;
+use diffgate_network::postgres::{Address, Target};
 use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
@@ -38,8 +38,13 @@ const LEAST_POOL_AGE: Duration = Duration::from_secs(5);
 
 pub(super) struct Database {
     pools: RwLock<Pools>,
-    options: AnyConnectOptions,
+    options: Options,
     postgres_url: Option<String>,
+}
+
+struct Options {
+    of_the_driver: AnyConnectOptions,
+    connect_timeout: Option<Duration>,
 }
 
 struct Pools {
@@ -63,7 +68,7 @@ impl Reader<'_> {
 
 impl Pools {
     /// They connect when they are first used.
-    fn new(options: &AnyConnectOptions, is_postgres: bool) -> Pools {
+    fn new(options: &Options, is_postgres: bool) -> Pools {
         let pool = |size, session: &'static str| {
             AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(
                 move |link, _| {
@@ -73,19 +78,20 @@ impl Pools {
         };
         let of_postgres = || {
             // The server may have restarted while the connection was idle.
-            pool(POSTGRES_CONNECTIONS, POSTGRES_SESSION).acquire_timeout(PATIENCE).before_acquire(
-                |link, it| {
+            pool(POSTGRES_CONNECTIONS, POSTGRES_SESSION)
+                .acquire_timeout(options.connect_timeout.unwrap_or(PATIENCE))
+                .before_acquire(|link, it| {
                     Box::pin(
                         async move { Ok(it.idle_for.as_secs() == 0 || link.ping().await.is_ok()) },
                     )
-                },
-            )
+                })
         };
         let pools = match is_postgres {
             true => [of_postgres(), of_postgres()],
             false => [4, 1].map(|size| pool(size, SQLITE_SESSION)),
         };
-        let [readers, writers] = pools.map(|pool| pool.connect_lazy_with(options.clone()));
+        let [readers, writers] =
+            pools.map(|pool| pool.connect_lazy_with(options.of_the_driver.clone()));
         Pools { readers, writers, made_at: Instant::now() }
     }
 }
@@ -106,6 +112,7 @@ impl Database {
         migrations.set_ignore_missing(true);
         migrations.run_direct(None, &mut link, false).await.map_err(unusable)?;
         link.close().await.map_err(unusable)?;
+        let postgres_url = postgres_url.map(|_| options.of_the_driver.database_url.to_string());
         let pools = RwLock::new(Pools::new(&options, postgres_url.is_some()));
         Ok(Database { pools, options, postgres_url })
     }
@@ -250,7 +257,7 @@ pub async fn check_database(postgres_url: &str) -> Result<(), String> {
     }
 }
 
-fn options(data_dir: &Path, postgres_url: Option<&str>) -> Result<AnyConnectOptions, String> {
+fn options(data_dir: &Path, postgres_url: Option<&str>) -> Result<Options, String> {
     const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
     sqlx::any::install_default_drivers();
     let url = match postgres_url {
@@ -266,22 +273,32 @@ fn options(data_dir: &Path, postgres_url: Option<&str>) -> Result<AnyConnectOpti
             )
         }
     };
-    let options: AnyConnectOptions = url.parse().map_err(|_| {
+    let mut options: AnyConnectOptions = url.parse().map_err(|_| {
         "`database_url` must be like postgres://user:password@host:5432/database, with the password percent-encoded"
     })?;
-    let is_known = |name: &str| postgres_url.is_none() || POSTGRES_PARAMETERS.contains(&name);
-    match options.database_url.query_pairs().all(|(name, _)| is_known(&name)) {
-        true => Ok(options.disable_statement_logging()),
-        false => Err(format!(
-            "`database_url` can have only the parameters {}",
-            POSTGRES_PARAMETERS.join(", ")
-        )),
+    let mut connect_timeout = None;
+    if postgres_url.is_some() {
+        let address =
+            Address::new(&options.database_url).map_err(|why| format!("`database_url`: {why}"))?;
+        // Every link is checked to be writable anyway.
+        if matches!(address.target, Target::ReadOnly | Target::Standby) {
+            return Err("`database_url`: `target_session_attrs` must allow the primary, since jobs are written".into());
+        }
+        (options.database_url, connect_timeout) = (address.url, address.connect_timeout);
     }
+    Ok(Options { of_the_driver: options.disable_statement_logging(), connect_timeout })
 }
 
-async fn connect(options: &AnyConnectOptions) -> Result<AnyConnection, String> {
-    let link = timeout(PATIENCE * 6, options.connect()).await;
-    link.map_err(|_| unusable("it does not answer"))?.map_err(unusable)
+async fn connect(options: &Options) -> Result<AnyConnection, String> {
+    let link =
+        timeout(options.connect_timeout.unwrap_or(PATIENCE * 6), options.of_the_driver.connect())
+            .await;
+    link.map_err(|_| unusable("it does not answer"))?.map_err(|error| match error.to_string() {
+        why if why.contains("unsupported startup parameter") => unusable(
+            "PgBouncer needs `ignore_startup_parameters = extra_float_digits`, and `pool_mode = session`",
+        ),
+        why => unusable(why),
+    })
 }
 
 fn unusable(why: impl ToString) -> String {

@@ -6,6 +6,8 @@ pub struct Syntax {
     /// In every string, and not only in `E'...'`.
     pub backslash_escapes: bool,
     pub double_quotes_hold_text: bool,
+    /// Whether `r'C:\'` is whole. In BigQuery's raw strings, a backslash still guards a quote.
+    pub raw_strings: bool,
     pub triple_quotes: bool,
     pub dollar_quotes: bool,
     pub line_comments: &'static [&'static str],
@@ -20,6 +22,7 @@ impl Syntax {
     pub const STANDARD: Syntax = Syntax {
         backslash_escapes: false,
         double_quotes_hold_text: false,
+        raw_strings: false,
         triple_quotes: false,
         dollar_quotes: true,
         line_comments: &["--"],

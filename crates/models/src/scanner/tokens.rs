@@ -101,6 +101,9 @@ fn of_sql(
             let escapes = escapes || syntax.backslash_escapes;
             (Kind::Text, quoted(rest, quote, escapes, jinja).ok_or("a string")?)
         }
+        'r' | 'R' if syntax.raw_strings && rest[1..].starts_with(['\'', '"']) => {
+            (Kind::Text, 1 + quoted(&rest[1..], &rest[1..2], false, jinja).ok_or("a string")?)
+        }
         '"' | '`' => {
             (Kind::QuotedName, quoted(rest, &rest[..1], false, jinja).ok_or("a quoted name")?)
         }

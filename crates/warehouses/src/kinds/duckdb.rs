@@ -13,6 +13,7 @@ use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
 use crate::catalog::{self, SchemaName, TableName};
+use crate::checksums;
 use crate::column::*;
 use crate::protocols::adbc::{self, Library, explained};
 use crate::session::*;
@@ -28,6 +29,7 @@ pub(super) const KIND: Kind = Kind {
         bytes_literal: "unhex('{}')",
         // While it is open, no one can write to the file.
         reuse: Reuse::Never,
+        recipe: Some(&checksums::DUCKDB),
         ..STANDARD
     },
     configure,
@@ -46,7 +48,7 @@ struct DuckDb {
 fn configure(settings: &mut Settings, spill_dir: &Path) -> Configured {
     let library = Library::new(
         settings.take("driver").unwrap_or("duckdb".into()),
-        b"duckdb_adbc_init",
+        Some("duckdb_adbc_init".into()),
         "Get libduckdb from https://duckdb.org/install or from conda-forge",
     );
     let (path, memory_limit) = (

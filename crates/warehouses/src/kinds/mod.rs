@@ -1,5 +1,6 @@
 //! The kinds of warehouse. A new one is a module here, and a line in the list.
 
+mod adbc;
 mod bigquery;
 mod databricks;
 mod duckdb;
@@ -25,7 +26,7 @@ pub(crate) struct Kind {
 
 type Configured = Result<Box<dyn Connector>, String>;
 
-static KINDS: [Kind; 7] = [
+static KINDS: [Kind; 8] = [
     postgres::KIND,
     mysql::KIND,
     duckdb::KIND,
@@ -33,6 +34,7 @@ static KINDS: [Kind; 7] = [
     snowflake::KIND,
     bigquery::KIND,
     databricks::KIND,
+    adbc::KIND,
 ];
 
 pub(crate) fn named(name: &str) -> Result<&'static Kind, String> {

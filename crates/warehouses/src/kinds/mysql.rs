@@ -16,12 +16,13 @@ use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
 use crate::catalog::{self, SchemaName, TableName};
+use crate::checksums;
 use crate::column::*;
 use crate::protocols::silence::{Lookout, Standing};
 use crate::protocols::sqlx::{answers, connect, explained};
 use crate::session::*;
 use crate::settings::Settings;
-use crate::sql::{ALIAS, Dialect, Reuse, STANDARD, Subject};
+use crate::sql::{ALIAS, Dialect, Pays, Reuse, STANDARD, Subject};
 use diffgate_models::Syntax;
 
 const DIALECT: Dialect = Dialect {
@@ -35,6 +36,9 @@ const DIALECT: Dialect = Dialect {
     nulls_last: "{} is null, {}",
     random: Some("rand()"),
     reuse: Reuse::UnlessQueried,
+    // Its window functions take twenty times the CPU of sending the rows.
+    pushdown_pays: Pays::Never,
+    recipe: Some(&checksums::MYSQL),
     ..STANDARD
 };
 
@@ -58,7 +62,11 @@ const AS_TEXT: &str = "convert({} using utf8mb4)";
 
 fn configure(settings: &mut Settings) -> Configured {
     let parameters = ["sslmode", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "socket"];
-    let url = settings.database_url(&["mysql", "mariadb"], &parameters)?;
+    let url = settings.database_url(&["mysql", "mariadb"])?;
+    // The driver would skip a parameter that it does not know, such as a misspelled `sslmode`.
+    if url.query_pairs().any(|(name, _)| !parameters.contains(&&*name)) {
+        return Err(format!("`url` can have only the parameters {}", parameters.join(", ")));
+    }
     let options = MySqlConnectOptions::from_url(&url).map_err(|error| format!("`url`: {error}"))?;
     Ok(Box::new(options.statement_cache_capacity(0).disable_statement_logging()))
 }
@@ -109,7 +117,9 @@ impl MySqlSession {
 
     /// Those that `select *` leaves out, in quotes. A query has only the columns that it selects.
     async fn invisible_columns(&mut self, subject: &Subject) -> Result<Vec<String>> {
-        let Some(table) = subject.table_name() else { return Ok(Vec::new()) };
+        let Some(table) = subject.table_name().filter(|_| subject.only.is_none()) else {
+            return Ok(Vec::new());
+        };
         let show = format!("show columns from {table} where extra like '%invisible%'");
         let rows = sqlx::raw_sql(AssertSqlSafe(show)).fetch_all(&mut self.link).await;
         let name = |row: &MySqlRow| row.try_get_unchecked(0).map(|name| DIALECT.quoted(name));
@@ -195,9 +205,19 @@ impl Session for MySqlSession {
         if !catalog::names(self, call, &view, 0)?.is_empty() {
             columns.iter_mut().for_each(|[.., nullable]| *nullable = "YES".into());
         }
-        // That statement would also pass a unique index off as the key.
-        let key = format!("show keys from {} where key_name = 'PRIMARY'", table.quoted);
-        Ok(catalog::definition(columns, Some(catalog::names(self, call, &key, 4)?), &whole_seconds))
+        let key = self.enforced_key(call, &table.quoted)?.unwrap_or_default();
+        Ok(catalog::definition(columns, Some(key), &whole_seconds))
+    }
+
+    /// `show columns` would also pass a unique index off as the key.
+    fn enforced_key(&mut self, call: Call, table: &str) -> Result<Option<Vec<String>>> {
+        let key = catalog::names(
+            self,
+            call,
+            &format!("show keys from {table} where key_name = 'PRIMARY'"),
+            4,
+        )?;
+        Ok(Some(key).filter(|key| !key.is_empty()))
     }
 
     fn fetch(&mut self, call: Call, select: &str, each: Each) -> Result<()> {

@@ -20,13 +20,14 @@ const CANCEL_AGAIN: Duration = Duration::from_millis(50);
 pub(crate) struct Library {
     /// A path, or the name of an installed driver.
     name: String,
-    entry_point: &'static [u8],
+    /// `None` for the one that its manifest or its name gives.
+    entry_point: Option<String>,
     how_to_get_it: &'static str,
     loaded: Mutex<Option<ManagedDriver>>,
 }
 
 impl Library {
-    pub fn new(name: String, entry_point: &'static [u8], how_to_get_it: &'static str) -> Library {
+    pub fn new(name: String, entry_point: Option<String>, how_to_get_it: &'static str) -> Library {
         Library { name, entry_point, how_to_get_it, loaded: Mutex::new(None) }
     }
 
@@ -48,7 +49,7 @@ impl Library {
         let version = AdbcVersion::V110;
         let driver = ManagedDriver::load_from_name(
             name,
-            Some(entry_point),
+            entry_point.as_deref().map(str::as_bytes),
             version,
             LOAD_FLAG_DEFAULT,
             None,
@@ -56,7 +57,7 @@ impl Library {
         let driver = driver.map_err(|error| {
             ErrorKind::SourceUnreadable
                 .error(format_args!(
-                    "the ADBC driver {name:?} cannot be loaded. {how_to_get_it}, and set the \
+                    "the ADBC driver {name:?} cannot be loaded. {how_to_get_it}, or set the \
                  connection's `driver` to its path"
                 ))
                 .quoting(error.message)

@@ -15,18 +15,16 @@ use arrow_array::{ArrayRef, BooleanArray};
 use arrow_schema::{DataType, Field, FieldRef};
 use arrow_select::filter::filter;
 use diffgate_engine::*;
-use diffgate_support::{Result, parallel};
+use diffgate_support::{Reservation, Result};
 
 use self::statement::{SIGNS, Statement, TOTALS};
-use crate::conform;
-use crate::relation::{Narrowed, Reading, Relation};
+use crate::relation::{Narrowed, Relation};
 use crate::spool::SpoolWriter;
+use crate::sql::Pays;
+use crate::{Reading, conform};
 
 /// PostgreSQL takes 1,664 columns in a `select`.
 const MOST_SLOTS: usize = 1500;
-
-/// Fewer leftovers on a side seldom show a cluster, and are not worth a further scan.
-const LEAST_TO_SAMPLE_FOR: u64 = 5;
 
 pub struct Pushdown<'a> {
     relations: [&'a Relation; 2],
@@ -42,14 +40,44 @@ pub struct Pushdown<'a> {
     identities: Vec<usize>,
 }
 
-/// The rows that the warehouse did not cancel.
+/// The rows that the warehouses did not cancel.
 pub struct Leftovers {
-    pub sides: [Side; 2],
-    pub rows: [u64; 2],
-    pub totals: Totals,
-    /// Why a side that has leftovers lacks its sample.
-    pub why_unsampled: Option<&'static str>,
+    pub sides: [Rest; 2],
+    pub cancelled: Cancelled,
 }
+
+/// Those of one side.
+pub struct Rest {
+    pub side: Side,
+    pub rows_fetched: u64,
+    /// Why it lacks its sample, if it should have one.
+    pub why_unsampled: Option<&'static str>,
+    /// To be held for as long as the side.
+    pub room: Option<Reservation>,
+}
+
+/// Says what needs the equal rows here, however they would be cancelled.
+pub(crate) fn check<'n>(
+    rules: &Rules,
+    pairs: &[ComparedPair],
+    narrowed: impl Iterator<Item = &'n Narrowed>,
+) -> Result<(), String> {
+    if rules.finds_the_key() {
+        Err("`on` is `auto`, and a key is found by reading every row".into())
+    } else if !rules.segment_by.is_empty() {
+        Err("`segment_by` counts the equal rows too".into())
+    } else if let Some(it) = narrowed.flat_map(|it| &it.left_to_the_engine).next() {
+        Err(format!("the filter on {:?} cannot be tested exactly in SQL", it.column))
+    } else if let Some(pair) = pairs.iter().find(|pair| pair.columns.contains(&None)) {
+        Err(format!("{:?} is on one side only, so no rows cancel", pair.name))
+    } else if pairs.is_empty() || pairs.len() > MOST_SLOTS {
+        Err(TOO_WIDE.into())
+    } else {
+        Ok(())
+    }
+}
+
+const TOO_WIDE: &str = "there are too many columns for one query, or none";
 
 impl<'a> Pushdown<'a> {
     /// For a set or a join of `sides`, which are made of the relations' outlines.
@@ -61,16 +89,14 @@ impl<'a> Pushdown<'a> {
         pairs: &'a [ComparedPair],
         rules: &Rules,
     ) -> Result<Result<Pushdown<'a>, String>> {
-        if rules.finds_the_key() {
-            return Ok(Err("`on` is `auto`, and a key is found by reading every row".into()));
-        } else if !rules.segment_by.is_empty() {
-            return Ok(Err("`segment_by` counts the equal rows too".into()));
-        }
         let narrowed =
             [relations[A].narrow(&sides[A], rules)?, relations[B].narrow(&sides[B], rules)?];
-        if let Some(condition) = narrowed.iter().flat_map(|it| &it.left_to_the_engine).next() {
-            let column = &condition.column;
-            return Ok(Err(format!("the filter on {column:?} cannot be tested exactly in SQL")));
+        if let Err(why) = check(rules, pairs, narrowed.iter()) {
+            return Ok(Err(why));
+        } else if relations.iter().any(|it| it.source.subject.has_a_prelude()) {
+            return Ok(Err(
+                "`with recursive` must start a statement, and so cannot join another".into()
+            ));
         }
         let mut plan = Pushdown {
             statement: Statement::new(relations, &narrowed, rules.mode == Mode::DistinctSet),
@@ -86,11 +112,21 @@ impl<'a> Pushdown<'a> {
         Ok(plan.place_identities().map(|()| plan))
     }
 
-    pub fn run(self, job: Reading) -> Result<Leftovers> {
-        let spool = |side: SideId| {
-            let columns = self.narrowed[side].columns.clone();
-            SpoolWriter::new(&job.resources.spill, self.relations[side].schema.clone(), columns)
+    /// `None`, with `only_if_it_pays`, if reading both sides costs the warehouse less.
+    pub fn run(self, only_if_it_pays: bool, job: Reading) -> Result<Option<Leftovers>> {
+        let (connection, watch) = (&self.relations[A].source.connection, &job.resources.watch);
+        let key_of = |side: SideId| self.relations[side].enforced_key(side, self.pairs, watch);
+        let key = match connection.dialect.pushdown_pays {
+            Pays::ByPrimaryKeys => {
+                key_of(A)?.zip(key_of(B)?).filter(|(a, b)| a == b).map(|it| it.0)
+            }
+            Pays::Always | Pays::Never => None,
         };
+        if only_if_it_pays && key.is_none() && connection.dialect.pushdown_pays != Pays::Always {
+            return Ok(None);
+        }
+
+        let spool = |side: SideId| self.relations[side].empty_spool(&self.narrowed[side], job);
         let (mut spools, mut totals) = ([spool(A)?, spool(B)?], None);
         let count = Arc::new(Field::new("count", DataType::Int64, true));
         let mut fields = vec![count.clone()];
@@ -98,57 +134,33 @@ impl<'a> Pushdown<'a> {
 
         let room = job.room_to_fetch()?;
         let has_a_query = self.relations.iter().any(|it| it.source.subject.is_a_query());
-        let connection = &self.relations[A].source.connection;
         let unique =
-            connection.with_session(&job.resources.watch, has_a_query, |session, call| {
-                let mut key_of = |side: SideId| -> Result<_> {
-                    let Some(table) = self.relations[side].source.subject.table_name() else {
-                        return Ok(None);
-                    };
-                    Ok(session
-                        .enforced_key(call, table)?
-                        .and_then(|key| self.slots_of_key(side, &key)))
-                };
-                let (a, b) = (key_of(A)?, key_of(B)?);
-                let unique = a.filter(|a| Some(a) == b.as_ref());
-                let select = self.statement.sql(self.fields.len(), unique.as_deref());
-                session.fetch(call, &select, &mut |arrays| {
-                    job.resources.watch.check()?;
-                    self.sort_out(&conform::all(&arrays, &fields)?, &mut spools, &mut totals, job)
-                })?;
-                Ok(unique)
-            })?;
-
+            key.as_ref().map(|key| Vec::from_iter(key.iter().map(|&at| self.identities[at])));
+        let select = self.statement.sql(self.fields.len(), unique.as_deref());
+        connection.with_session(watch, has_a_query, |session, call| {
+            session.fetch(call, &select, &mut |arrays| {
+                watch.check()?;
+                self.sort_out(&conform::all(&arrays, &fields)?, &mut spools, &mut totals, job)
+            })
+        })?;
         drop(room);
 
         let mut totals = totals.ok_or_else(|| crate::session::unavailable("it gave no totals"))?;
-        let rows = spools.each_ref().map(|spool| spool.rows);
-        if let Some(unique) = unique {
-            totals.shared_keys = totals.rows[A].saturating_sub(rows[A]);
-            let key = self.pairs.iter().zip(&self.identities).filter(|(_, it)| unique.contains(it));
-            totals.primary_key = Some(key.map(|(pair, _)| pair.name.clone()).collect());
+        if let Some(key) = key {
+            totals.shared_keys = totals.rows[A].saturating_sub(spools[A].rows);
+            totals.primary_key = Some(key.iter().map(|&at| self.pairs[at].name.clone()).collect());
         }
-        for side in [A, B] {
+        let sides = job.with_both(spools, |side, left| {
             check_size(totals.rows[side], job.rules.max_input_rows).map_err(|it| it.at(side))?;
-        }
-        let samples = parallel::map(&job.resources.watch, vec![A, B], 2, |side| {
-            let is_wanted = rows[side] >= LEAST_TO_SAMPLE_FOR && !job.rules.counts_only;
-            let sample =
-                || self.relations[side].sample(&self.narrowed[side], totals.rows[side], job);
-            is_wanted.then(sample).transpose()
+            self.relations[side].rest(
+                &self.sides[side],
+                &self.narrowed[side],
+                left,
+                totals.rows[side],
+                job,
+            )
         })?;
-        let [a, b] = spools;
-        let side = |side: SideId, spool: SpoolWriter| -> Result<Side> {
-            let sample = samples[side as usize].clone().and_then(Result::ok);
-            Ok(Side {
-                table: spool.finish()?,
-                sample,
-                filter: Vec::new(),
-                ..self.sides[side].clone()
-            })
-        };
-        let why_unsampled = samples.iter().flatten().find_map(|it| it.as_ref().err()).copied();
-        Ok(Leftovers { sides: [side(A, a)?, side(B, b)?], rows, totals, why_unsampled })
+        Ok(Some(Leftovers { sides, cancelled: Cancelled::Rows(totals) }))
     }
 
     /// Two columns share a slot only if a union would convert neither.
@@ -177,10 +189,8 @@ impl<'a> Pushdown<'a> {
     }
 
     fn place_identities(&mut self) -> Result<(), String> {
-        for ComparedPair { name, columns, is_key, is_loosened } in self.pairs {
-            let [Some(a), Some(b)] = *columns else {
-                return Err(format!("{name:?} is on one side only, so no rows cancel"));
-            };
+        for ComparedPair { name, columns, is_key, is_loosened, .. } in self.pairs {
+            let [Some(a), Some(b)] = *columns else { continue };
             let columns = [&self.relations[A].columns[a], &self.relations[B].columns[b]];
             let [native_a, native_b] = columns.map(|column| &column.native);
             let identities = match columns.map(|column| column.identity.as_ref()) {
@@ -206,23 +216,7 @@ impl<'a> Pushdown<'a> {
                 .map(|(side, at)| self.relations[side].sql_of(at, &identities[side].sql));
             self.identities.push(self.statement.compare(sql, *is_key));
         }
-        match self.statement.slots.len() {
-            ..=MOST_SLOTS if !self.pairs.is_empty() => Ok(()),
-            _ => Err("there are too many columns for one query, or none".into()),
-        }
-    }
-
-    /// The identities of a primary key's columns, if rows are matched by all of them.
-    fn slots_of_key(&self, side: SideId, key: &[String]) -> Option<Vec<usize>> {
-        let slot_of = |name: &String| {
-            let is_named = |at: usize| self.relations[side].columns[at].field.name() == name;
-            let is_it =
-                |pair: &ComparedPair| pair.is_key && pair.columns[side].is_some_and(is_named);
-            Some(self.identities[self.pairs.iter().position(is_it)?])
-        };
-        let mut slots = key.iter().map(slot_of).collect::<Option<Vec<_>>>()?;
-        slots.sort_unstable();
-        Some(slots)
+        if self.statement.slots.len() > MOST_SLOTS { Err(TOO_WIDE.into()) } else { Ok(()) }
     }
 
     /// Each row is one side's, or the totals.

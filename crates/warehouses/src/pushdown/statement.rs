@@ -46,9 +46,9 @@ impl Statement {
     ) -> Statement {
         let mut with = Vec::new();
         let from = [(A, "diffgate_a"), (B, "diffgate_b")].map(|(side, name)| {
-            let from = &narrowed[side].from;
+            let from = narrowed[side].and(None);
             if !relations[side].source.subject.is_a_query() {
-                return from.clone();
+                return from;
             }
             with.push(format!("{name} as (select * from {from})"));
             format!("{name} {ALIAS}")

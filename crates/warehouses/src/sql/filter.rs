@@ -18,6 +18,9 @@ pub(crate) fn condition(
     test: &Test,
     empty_is_null: bool,
 ) -> Option<String> {
+    if !dialect.is_known {
+        return None;
+    }
     let (read, kind) = (dialect.on(column, &column.read), column.kind());
     let bytes = || fill(dialect.bytes, &read);
     let text_literal =

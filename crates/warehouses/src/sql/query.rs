@@ -6,14 +6,14 @@
 use sqlparser::keywords::Keyword::{self, *};
 use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
-use super::Dialect;
+use super::{Dialect, Lead};
 
 const LONGEST: usize = 1 << 19;
 const QUERY_VERBS: [Keyword; 6] = [SELECT, FROM, VALUES, TABLE, PIVOT, UNPIVOT];
 const WRITE_VERBS: [Keyword; 4] = [INSERT, UPDATE, DELETE, MERGE];
 
-/// The query, less the semicolon that may end it.
-pub(super) fn checked<'t>(dialect: &Dialect, text: &'t str) -> Result<&'t str, String> {
+/// The part of a query that must start its statement, and the rest, less a semicolon at the end.
+pub(super) fn checked<'t>(dialect: &Dialect, text: &'t str) -> Result<[&'t str; 2], String> {
     if text.len() > LONGEST || text.contains('\0') {
         return Err("must have at most 512 KiB, and no NUL".into());
     }
@@ -38,12 +38,24 @@ pub(super) fn checked<'t>(dialect: &Dialect, text: &'t str) -> Result<&'t str, S
     if !first.is_some_and(|verb| verb == WITH || QUERY_VERBS.contains(&verb)) {
         return Err("must be a query, which starts with `select` or `with`".into());
     }
-    let (mut depth, mut before) = (0_usize, &Token::EOF);
+    let must_lead = keyword(0) == Some(WITH)
+        && match dialect.with_must_lead {
+            Lead::None => false,
+            Lead::Recursive => keyword(1) == Some(RECURSIVE),
+            Lead::Any => true,
+        };
+    let (mut depth, mut before, mut body) = (0_usize, &Token::EOF, 0);
     for (at, token) in tokens.iter().enumerate() {
         let fault = |what| format!("{what}, on line {}", token.span.start.line);
         let starts_a_statement = matches!(before, Token::LParen | Token::RParen)
             && first == Some(WITH)
             && keyword(at + 1).is_some();
+        let follows_the_ctes = (depth, before, body) == (0, &Token::RParen, 0)
+            && token.token != Token::Comma
+            && keyword(at) != Some(AS);
+        if must_lead && follows_the_ctes {
+            body = offset_of(token.span.start, text);
+        }
         match (&token.token, keyword(at)) {
             (Token::SemiColon, _) => return Err(fault("must be one statement, but has a `;`")),
             (Token::LParen, _) => depth += 1,
@@ -60,7 +72,10 @@ pub(super) fn checked<'t>(dialect: &Dialect, text: &'t str) -> Result<&'t str, S
         }
         before = &token.token;
     }
-    if depth > 0 { Err("has a `(` that is not closed".into()) } else { Ok(&text[..end]) }
+    match depth {
+        0 => Ok([&text[..body], &text[body..end]]),
+        _ => Err("has a `(` that is not closed".into()),
+    }
 }
 
 fn offset_of(Location { line, column }: Location, text: &str) -> usize {
@@ -75,7 +90,18 @@ mod tests {
     use crate::kinds::named;
 
     fn check<'t>(kind: &str, text: &'t str) -> Result<&'t str, String> {
-        checked(named(kind).unwrap().dialect, text)
+        checked(named(kind).unwrap().dialect, text).map(|[_, query]| query)
+    }
+
+    #[test]
+    fn a_with_that_cannot_be_a_subquery_is_set_apart() {
+        let split = |kind, ctes: &str, body: &str| {
+            let text = format!("{ctes}{body}");
+            assert_eq!(checked(named(kind).unwrap().dialect, &text), Ok([ctes, body]));
+        };
+        split("bigquery", "with recursive a as (select (1)), b as (select 2) -- b\n", "(select 3)");
+        split("bigquery", "", "with a as (select 1) select 2");
+        split("adbc", "with a(n) as (select 1)", "select count(*) n from a");
     }
 
     #[test]
@@ -86,6 +112,7 @@ mod tests {
             ("mysql", "(select insert('a\\';', 1, 1, `;`) # ; (\n)"),
             ("duckdb", "from t select #1, {'a': [1]}"),
             ("bigquery", "select '''it's; (''', r'\\d' # ;"),
+            ("databricks", r"select r'C:\', 'it\'s; (', `;` /* /* ; */ ( */"),
             ("snowflake", "select $$;$$, v:a::int // ; ("),
         ];
         for (kind, text) in cases {

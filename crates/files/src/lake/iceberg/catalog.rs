@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use diffgate_network::http::{Api, Credentials, parsed, unauthorized, unavailable};
-use diffgate_network::oauth::Exchange;
+use diffgate_network::oauth::{Exchange, OAuthClient};
 use diffgate_network::wait;
 use diffgate_support::{Error, ErrorKind, Result, Watch};
 use reqwest::{StatusCode, Url};
@@ -97,8 +97,11 @@ impl Catalog {
                     Exchange::of_a_client_in_the_form(
                         url,
                         scope.unwrap_or("catalog"),
-                        id.clone(),
-                        exposed(secret),
+                        OAuthClient {
+                            id: id.clone(),
+                            secret: exposed(secret),
+                            refresh_token: None,
+                        },
                     )
                     .into(),
                 )

@@ -1,5 +1,7 @@
 //! BigQuery's REST API: insert a job, wait for it, and page through its result.
 
+mod login;
+mod pages;
 mod tables;
 mod types;
 
@@ -7,7 +9,6 @@ use std::sync::Arc;
 
 use diffgate_engine::Definition;
 use diffgate_network::http::{Api, Credentials, parsed};
-use diffgate_network::oauth::Exchange;
 use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::{StatusCode, Url};
 use serde::Deserialize;
@@ -17,10 +18,10 @@ use tokio::runtime::Handle;
 use self::types::Heading;
 use super::{Configured, Kind};
 use crate::catalog::{SchemaName, TableName};
-use crate::protocols::json::{self, Raw};
+use crate::checksums;
 use crate::session::*;
 use crate::settings::Settings;
-use crate::sql::{Dialect, STANDARD, Subject};
+use crate::sql::{Dialect, Lead, STANDARD, Subject};
 use diffgate_models::Syntax;
 
 pub(super) const KIND: Kind = Kind {
@@ -35,15 +36,20 @@ pub(super) const KIND: Kind = Kind {
         decimal_literal: "numeric '{}'",
         double_literal: "cast('{}' as float64)",
         timestamp_literals: ["datetime '{}'", "timestamp '{}+00'"],
-        as_bigint: "{}",
+        as_bigint: "cast({} as int64)",
         random: None,
+        recipe: Some(&checksums::BIGQUERY),
+        with_must_lead: Lead::Recursive,
+        pseudo_columns: types::pseudo_columns,
+        is_a_made_up_name: |name| {
+            name.strip_prefix('f')
+                .and_then(|it| it.strip_suffix('_'))
+                .is_some_and(|it| it.parse::<u32>().is_ok())
+        },
         ..STANDARD
     },
     configure: |settings, _| configure(settings),
 };
-
-const SCOPE: &str = "https://www.googleapis.com/auth/bigquery";
-const PAGE_ROWS: &str = "20000";
 
 #[derive(Clone)]
 struct BigQuery {
@@ -51,6 +57,7 @@ struct BigQuery {
     project: String,
     dataset: Option<String>,
     location: Option<String>,
+    maximum_bytes_billed: Option<u64>,
     running: Option<JobReference>,
 }
 
@@ -95,17 +102,6 @@ struct Schema {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Page<'a> {
-    job_complete: bool,
-    schema: Schema,
-    #[serde(borrow)]
-    rows: Vec<Raw<'a>>,
-    total_rows: Option<String>,
-    page_token: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(default)]
 struct Failure {
     reason: String,
@@ -113,19 +109,17 @@ struct Failure {
 }
 
 fn configure(settings: &mut Settings) -> Configured {
-    let key = settings.secret_or_file("service_account_key", "service_account_file")?;
-    let key = key.ok_or("give `service_account_key` or `service_account_file`")?;
-    let exchange = Exchange::of_a_service_account(&key, SCOPE)
-        .ok_or("the service account's key must be the JSON file that Google issues")?;
+    let credentials = Credentials::Exchanged(Box::new(login::configure(settings)?));
     let url = match settings.endpoint()? {
         Some(url) => url,
         None => Url::parse("https://bigquery.googleapis.com").map_err(|it| it.to_string())?,
     };
     Ok(Box::new(BigQuery {
-        api: Arc::new(Api::new(url, Credentials::Exchanged(Box::new(exchange)), refusal)?),
+        api: Arc::new(Api::new(url, credentials, refusal)?.with_patience(settings.patience()?)),
         project: settings.require("project")?,
         dataset: settings.take("dataset"),
         location: settings.take("location"),
+        maximum_bytes_billed: settings.number("maximum_bytes_billed")?,
         running: None,
     }))
 }
@@ -161,11 +155,17 @@ impl BigQuery {
             "configuration": {
                 "dryRun": job.is_none(),
                 "labels": {"client": "diffgate"},
-                "query": {"query": select, "useLegacySql": false, "defaultDataset": dataset},
+                "query": {
+                    "query": select, "useLegacySql": false, "defaultDataset": dataset,
+                    "maximumBytesBilled": self.maximum_bytes_billed.map(|bytes| bytes.to_string()),
+                },
             },
         });
         let url = self.url(&["jobs"], None);
-        let job: Job = match self.api.call(|it| it.post(url.clone()).json(&body)).await {
+        let post = |it: &reqwest::Client| it.post(url.clone()).json(&body);
+        let answer =
+            if job.is_some() { self.api.follow(post).await } else { self.api.call(post).await };
+        let job: Job = match answer {
             // An earlier try did arrive.
             Err(error) if error.kind == ErrorKind::SourceChanged => return Ok(Job::default()),
             answer => parsed(&answer?)?,
@@ -182,30 +182,7 @@ impl BigQuery {
         let job = JobReference { job_id: format!("diffgate_{}", uuid::Uuid::now_v7()), location };
         self.running = Some(job.clone());
         self.insert(select, Some(&job)).await?;
-
-        let (mut token, mut sent) = (None::<String>, 0);
-        loop {
-            let mut url = self.url(&["queries", &job.job_id], job.location.as_deref());
-            (url.query_pairs_mut().append_pair("maxResults", PAGE_ROWS))
-                // By default, a time is a float.
-                .append_pair("formatOptions.useInt64Timestamp", "true")
-                .extend_pairs(token.iter().map(|token| ("pageToken", token)));
-            let body = self.api.call(|it| it.get(url.clone())).await?;
-            let page: Page = parsed(&body)?;
-            if !page.job_complete {
-                tokio::time::sleep(std::time::Duration::from_millis(50)).await;
-                continue;
-            }
-            self.running = None;
-            for rows in json::batches(&page.rows) {
-                sent += rows.len() as u64;
-                each(types::members(&page.schema.fields, rows)?.into_parts().1)?;
-            }
-            token = page.page_token.filter(|token| !token.is_empty());
-            if token.is_none() {
-                return check_count(sent, page.total_rows.and_then(|total| total.parse().ok()));
-            }
-        }
+        self.read_result(&job, each).await.inspect(|()| self.running = None)
     }
 
     fn url(&self, steps: &[&str], location: Option<&str>) -> Url {
@@ -220,9 +197,16 @@ impl BigQuery {
 
 impl Session for BigQuery {
     fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
-        let job = call.wait(self.dry_run(&subject.select_no_rows()))?;
-        let columns = job.statistics.query.schema.fields.iter().map(Heading::column).collect();
-        Ok(Description { columns, omissions: Vec::new() })
+        let headings = match call.wait(self.stored_columns(subject))? {
+            Some(headings) => headings,
+            None => {
+                call.wait(self.dry_run(&subject.select_no_rows()))?.statistics.query.schema.fields
+            }
+        };
+        Ok(Description {
+            columns: headings.iter().map(Heading::column).collect(),
+            omissions: Vec::new(),
+        })
     }
 
     fn tables(&mut self, call: Call, schema: &SchemaName) -> Result<Vec<String>> {
@@ -255,10 +239,10 @@ impl Failure {
                 ErrorKind::SourceChanged.error("the job exists already").quoting(message)
             }
             "accessDenied" => unauthorized(message),
-            "quotaExceeded"
-            | "resourcesExceeded"
-            | "responseTooLarge"
-            | "bytesBilledLimitExceeded" => exhausted(message),
+            "quotaExceeded" | "resourcesExceeded" | "responseTooLarge" => exhausted(message),
+            "bytesBilledLimitExceeded" => ErrorKind::ResourceExhausted
+                .error("the query would bill more than `maximum_bytes_billed`. Narrow it with `filter` or `select`")
+                .quoting(message),
             "backendError"
             | "internalError"
             | "jobBackendError"

@@ -5,8 +5,11 @@ use diffgate_network::http::parsed;
 use diffgate_support::{ErrorKind, Result};
 use reqwest::Url;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::BigQuery;
+use super::types::Heading;
+use crate::Subject;
 use crate::catalog::{self, SchemaName, TableName};
 
 #[derive(Default, Deserialize)]
@@ -83,17 +86,50 @@ impl BigQuery {
         }
     }
 
-    pub(super) async fn get_table(&self, table: &TableName) -> Result<Option<Definition>> {
+    /// Those of a table, which no query may show if it requires a partition filter. A view's
+    /// stored columns can be out of date.
+    pub(super) async fn stored_columns(&self, subject: &Subject) -> Result<Option<Vec<Heading>>> {
+        #[derive(Deserialize)]
+        struct Described {
+            r#type: Option<String>,
+            schema: Option<super::Schema>,
+        }
+        let Some(table) = subject.table.as_ref().filter(|it| !it.name.ends_with('*')) else {
+            return Ok(None);
+        };
+        let described: Option<Described> = self.metadata(table).await?;
+        let is_stored = |it: &Described| {
+            matches!(it.r#type.as_deref(), Some("TABLE" | "SNAPSHOT" | "EXTERNAL"))
+        };
+        Ok(described
+            .filter(is_stored)
+            .and_then(|it| it.schema)
+            .map(|it| it.fields)
+            .filter(|it| !it.is_empty()))
+    }
+
+    /// `None` for a relation that can only be queried.
+    async fn metadata<T: DeserializeOwned>(&self, table: &TableName) -> Result<Option<T>> {
         // One pair of quotes may hold several parts.
         let whole = table.quoted.replace('`', "");
         let mut parts = whole.rsplitn(3, '.');
         let (name, dataset, project) = (parts.next(), parts.next(), parts.next());
         let url = self.tables_url(project, dataset, name)?;
-        let table: Table = match self.api.call(|it| it.get(url.clone())).await {
-            // Some relations can only be queried.
-            Err(error) if error.kind == ErrorKind::SourceNotFound => return Ok(None),
-            answer => parsed(&answer?)?,
-        };
+        match self.api.call(|it| it.get(url.clone())).await {
+            Err(error)
+                if matches!(
+                    error.kind,
+                    ErrorKind::SourceNotFound | ErrorKind::SourceUnreadable
+                ) =>
+            {
+                Ok(None)
+            }
+            answer => parsed(&answer?).map(Some),
+        }
+    }
+
+    pub(super) async fn get_table(&self, table: &TableName) -> Result<Option<Definition>> {
+        let Some(table) = self.metadata::<Table>(table).await? else { return Ok(None) };
         let columns = table.schema.fields.into_iter().map(Field::described).collect();
         let key = table.table_constraints.primary_key.columns;
         Ok(catalog::definition(columns, Some(key), &RESPELLINGS))

@@ -41,6 +41,18 @@ struct Member<'a> {
     v: Raw<'a>,
 }
 
+/// Those of a table that is partitioned by the time of its loads, and of a wildcard.
+pub(super) fn pseudo_columns() -> Vec<Column> {
+    let all =
+        [("_PARTITIONDATE", "DATE"), ("_PARTITIONTIME", "TIMESTAMP"), ("_TABLE_SUFFIX", "STRING")];
+    let heading = |(name, of): (&str, &str)| Heading {
+        name: name.into(),
+        r#type: of.into(),
+        ..Heading::default()
+    };
+    all.map(|it| heading(it).column()).into()
+}
+
 /// Of rows, or of a column of structs.
 pub(super) fn members(headings: &[Heading], cells: &[Raw]) -> Result<StructArray> {
     let split = |cell| Ok(read::<Record>(cell)?.f.into_iter().map(|it| it.v).collect());

@@ -2,6 +2,7 @@
 //!
 //! Results come as Arrow by external links. Its JSON has only milliseconds, and inline only 25 MiB.
 
+mod lexer;
 mod tables;
 mod types;
 
@@ -12,7 +13,7 @@ use arrow_buffer::Buffer;
 use arrow_ipc::reader::StreamDecoder;
 use diffgate_engine::Definition;
 use diffgate_network::http::{Api, Credentials, Tries, broken, parsed};
-use diffgate_network::oauth::Exchange;
+use diffgate_network::oauth::{Exchange, OAuthClient};
 use diffgate_support::{Error, ErrorKind, Result};
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -20,7 +21,8 @@ use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::{Configured, Kind};
-use crate::catalog::{SchemaName, TableName};
+use crate::catalog::{self, SchemaName, TableName};
+use crate::checksums;
 use crate::session::*;
 use crate::settings::Settings;
 use crate::sql::{Dialect, STANDARD, Subject};
@@ -29,15 +31,20 @@ use diffgate_models::Syntax;
 pub(super) const KIND: Kind = Kind {
     name: "databricks",
     dialect: &Dialect {
-        lexer: &sqlparser::dialect::DatabricksDialect {},
-        syntax: Syntax { line_comments: &["--"], comments_nest: true, ..Syntax::LIKE_MYSQL },
+        lexer: &lexer::Lexer,
+        syntax: Syntax {
+            line_comments: &["--"],
+            comments_nest: true,
+            raw_strings: true,
+            ..Syntax::LIKE_MYSQL
+        },
         quote: '`',
         // parquet.`/path` would read a file, and ${name} is replaced even inside quotes.
         not_in_names: "/:{",
         bytes: types::BYTES,
         bytes_literal: "unhex('{}')",
         timestamp_literals: ["timestamp_ntz '{}'", "timestamp '{}+00:00'"],
-        random: Some("random()"),
+        recipe: Some(&checksums::DATABRICKS),
         ..STANDARD
     },
     configure: |settings, _| configure(settings),
@@ -114,12 +121,13 @@ fn configure(settings: &mut Settings) -> Configured {
         (Some(token), None, None) => Credentials::Bearer(token),
         (None, Some(id), Some(secret)) => {
             let tokens = url.join("/oidc/v1/token").map_err(|error| error.to_string())?;
-            Credentials::Exchanged(Box::new(Exchange::of_a_client(tokens, "all-apis", id, secret)))
+            let client = OAuthClient { id, secret, refresh_token: None };
+            Credentials::Exchanged(Box::new(Exchange::of_a_client(tokens, "all-apis", client)))
         }
         _ => return Err("give either `token`, or `client_id` and `client_secret`".into()),
     };
     Ok(Box::new(Databricks {
-        api: Arc::new(Api::new(url, credentials, refusal)?),
+        api: Arc::new(Api::new(url, credentials, refusal)?.with_patience(settings.patience()?)),
         warehouse_id: settings.require("warehouse_id")?,
         catalog: settings.take("catalog"),
         schema: settings.take("schema"),
@@ -141,10 +149,13 @@ impl Databricks {
             "catalog": self.catalog, "schema": self.schema,
             "disposition": "EXTERNAL_LINKS", "format": "ARROW_STREAM", "wait_timeout": "0s",
         });
-        // This answers at once, and is seen through: only its id can cancel the statement.
-        let url = self.api.url(&STATEMENTS);
-        let mut body =
-            call.runtime.block_on(self.api.call(|it| it.post(url.clone()).json(&request)))?;
+        let mut body = {
+            let url = self.api.url(&STATEMENTS);
+            let mut post = std::pin::pin!(self.api.call(|it| it.post(url.clone()).json(&request)));
+            // Only its id can cancel the statement, so a job that is cancelled still waits a little for that.
+            diffgate_network::wait(call.runtime, call.watch, &mut post)
+                .unwrap_or_else(|_| call.runtime.block_on(promptly(post)))?
+        };
         let mut pause = FIRST_PAUSE;
         loop {
             let Statement { statement_id: id, status, manifest } = parsed(&body)?;
@@ -165,39 +176,77 @@ impl Databricks {
 
     async fn get(&self, steps: &[&str]) -> Result<bytes::Bytes> {
         let url = self.api.url(&[&STATEMENTS, steps].concat());
-        self.api.call(|it| it.get(url.clone())).await
+        self.api.follow(|it| it.get(url.clone())).await
     }
 
-    /// The link is signed, and leads to a cloud's storage, which must not be sent our credentials.
-    async fn download(&self, link: &Link, each: Each<'_>) -> Result<u64> {
-        let (url, mut tries) = (self.api.link(&link.external_link)?, Tries::default());
-        let mut answer = loop {
-            let headers = link.http_headers.iter().flatten();
-            let request = headers
-                .fold(self.api.client.get(url.clone()), |it, (name, value)| it.header(name, value));
-            match tries.send(request).await? {
-                Some(answer) if answer.status().is_success() => break answer,
-                Some(answer) => {
-                    return Err(unavailable(format!("a result's link gave {}", answer.status())));
-                }
-                None => {}
+    /// Gives `each` the rows of one chunk, once each, and says how many they were.
+    async fn chunk(&self, id: &str, index: u64, each: Each<'_>) -> Result<u64> {
+        let (mut tries, mut given) = (self.api.tries_under_way(), 0);
+        loop {
+            // Links last 15 minutes, so each try asks for its own.
+            let chunk: Chunk =
+                parsed(&self.get(&[id, "result", "chunks", &index.to_string()]).await?)?;
+            let Some(link) = chunk.external_links.iter().flatten().next() else { return Ok(given) };
+            match self.download(link, &mut tries, &mut given, each).await {
+                Ok(true) => return Ok(given),
+                Ok(false) => {}
+                Err(error) => tries.dropped(error).await?,
             }
-        };
-        let (mut decoder, mut rows) = (StreamDecoder::new(), 0);
+        }
+    }
+
+    /// Skips the rows that an earlier try has `given`. False if it is to be tried again.
+    ///
+    /// The link is signed, and leads to a cloud's storage, which must not be sent our credentials.
+    async fn download(
+        &self,
+        link: &Link,
+        tries: &mut Tries,
+        given: &mut u64,
+        each: Each<'_>,
+    ) -> Result<bool> {
+        let request = self.api.client.get(self.api.link(&link.external_link)?);
+        let request = link
+            .http_headers
+            .iter()
+            .flatten()
+            .fold(request, |it, (name, value)| it.header(name, value));
+        let Some(mut answer) = tries.send(request).await? else { return Ok(false) };
+        if !answer.status().is_success() {
+            return Err(unavailable(format!("a result's link gave {}", answer.status())));
+        }
+        let (mut decoder, mut seen) = (StreamDecoder::new(), 0);
         while let Some(bytes) = answer.chunk().await.map_err(broken)? {
             let mut bytes = Buffer::from(bytes);
             while let Some(batch) = decoder.decode(&mut bytes).map_err(unavailable)? {
-                rows += batch.num_rows() as u64;
-                each(batch.columns().to_vec())?;
+                seen += batch.num_rows() as u64;
+                if seen > *given {
+                    each(batch.columns().to_vec())?;
+                    *given = seen;
+                }
             }
         }
-        Ok(rows)
+        decoder.finish().map(|()| true).map_err(unavailable)
     }
 }
 
 impl Session for Databricks {
     fn describe(&mut self, call: Call, subject: &Subject) -> Result<Description> {
-        let headings = self.execute(call, &subject.select_no_rows())?.1.schema.columns;
+        let mut headings = self.execute(call, &subject.select_no_rows())?.1.schema.columns;
+        if let Some(table) = subject.table_name()
+            && headings.iter().any(|it| it.type_text.to_uppercase().starts_with("STRING"))
+        {
+            // A result calls a CHAR a STRING, and has its padding.
+            let declared = catalog::texts(self, call, &format!("describe table {table}"), [0, 1])?;
+            for [name, of_type] in
+                declared.into_iter().filter(|[_, it]| it.to_uppercase().starts_with("CHAR"))
+            {
+                headings
+                    .iter_mut()
+                    .filter(|it| it.name == name)
+                    .for_each(|it| it.type_text = of_type.clone());
+            }
+        }
         let column =
             |it: &Heading| Ok(types::column(&it.type_text)?.named(&it.name, &it.type_text));
         let columns = headings.iter().map(column).collect::<Result<_>>()?;
@@ -221,13 +270,8 @@ impl Session for Databricks {
         }
         call.wait(async {
             let mut sent = 0;
-            // Links last 15 minutes, so each is asked for when its turn comes.
             for index in 0..manifest.total_chunk_count.unwrap_or(0) {
-                let chunk: Chunk =
-                    parsed(&self.get(&[&id, "result", "chunks", &index.to_string()]).await?)?;
-                if let Some(link) = chunk.external_links.iter().flatten().next() {
-                    sent += self.download(link, each).await?;
-                }
+                sent += self.chunk(&id, index, each).await?;
             }
             check_count(sent, manifest.total_row_count)
         })

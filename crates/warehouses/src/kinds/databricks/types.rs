@@ -9,13 +9,7 @@ use crate::column::*;
 pub(super) const BYTES: &str = "unhex(hex({}))";
 
 pub(super) fn column(native: &str) -> Result<Column> {
-    // The text is parsed by recursion, so its depth is found first.
-    let mut depths = native.chars().scan(0_usize, |depth, character| {
-        *depth =
-            (*depth + usize::from(character == '<')).saturating_sub(usize::from(character == '>'));
-        Some(*depth)
-    });
-    match depths.any(|depth| depth > MOST_LEVELS) {
+    match depth_of(native, ['<', '>']) > MOST_LEVELS {
         true => Err(too_deep("a column")),
         false => Ok(shallow_column(native)),
     }

@@ -7,8 +7,8 @@ mod types;
 use std::time::Duration;
 
 use diffgate_engine::Definition;
-use diffgate_network::POSTGRES_PARAMETERS;
-use diffgate_support::Result;
+use diffgate_network::postgres::{Address, Target};
+use diffgate_support::{ErrorKind, Result};
 use futures_util::TryStreamExt;
 use sqlx::postgres::{PgColumn, PgConnectOptions, PgConnection};
 use sqlx::{
@@ -19,13 +19,13 @@ use tokio::time::timeout;
 
 use self::types::PgType;
 use super::{Configured, Kind};
-use crate::Omission;
 use crate::catalog::{self, SchemaName, TableName};
 use crate::protocols::silence::{Lookout, Standing};
-use crate::protocols::sqlx::{answers, connect, explained};
+use crate::protocols::sqlx::{answers, connect, connect_within, explained};
 use crate::session::*;
 use crate::settings::Settings;
-use crate::sql::{Dialect, Reuse, STANDARD, Subject};
+use crate::sql::{Dialect, Pays, Reuse, STANDARD, Subject};
+use crate::{Omission, checksums};
 use diffgate_models::Syntax;
 
 pub(super) const KIND: Kind = Kind {
@@ -38,6 +38,8 @@ pub(super) const KIND: Kind = Kind {
         bytes_literal: "decode('{}', 'hex')",
         double_literal: "float8 '{}'",
         reuse: Reuse::UnlessQueried,
+        pushdown_pays: Pays::ByPrimaryKeys,
+        recipe: Some(&checksums::POSTGRES),
         ..STANDARD
     },
     configure: |settings, _| configure(settings),
@@ -51,47 +53,65 @@ macro_rules! server {
 }
 
 /// The settings are those that the text of a value, or the reading of a query, depends on.
-/// Compiling a wide comparison takes longer than it saves.
+/// Compiling a wide comparison takes longer than it saves. Behind a pooler, a session that failed may
+/// have left its statements.
 const BEGIN: &str = concat!(
-    "begin read only; set local standard_conforming_strings = on; \
+    "begin read only; deallocate all; set local standard_conforming_strings = on; \
     set local timezone = 'UTC'; set local datestyle = 'ISO'; set local intervalstyle = 'postgres'; \
     set local extra_float_digits = 3; set local bytea_output = 'hex'; set local jit = off; \
     select pg_backend_pid(), ",
     server!()
 );
 
-/// Of the backend `$1`. A role may be allowed to see that it is there, and not its state.
-const STANDING: &str = concat!(
-    "select ",
-    server!(),
-    ", exists (select from pg_catalog.pg_stat_activity where pid = $1 \
-    and coalesce(state, '') not like 'idle%' and wait_event is distinct from 'ClientWrite')"
-);
+/// Of a backend. A role may be allowed to see that it is there, and not its state.
+fn standing(pid: i32) -> AssertSqlSafe<String> {
+    AssertSqlSafe(format!(
+        "select {}, exists (select from pg_catalog.pg_stat_activity where pid = {pid} \
+         and coalesce(state, '') not like 'idle%' and wait_event is distinct from 'ClientWrite')",
+        server!()
+    ))
+}
 
 /// A pooler may make a transaction wait for a server.
 const LONGEST_BEGIN: Duration = Duration::from_secs(60);
 
+struct Server {
+    options: PgConnectOptions,
+    connect_timeout: Duration,
+    target: Target,
+}
+
 fn configure(settings: &mut Settings) -> Configured {
-    let url = settings.database_url(&["postgres", "postgresql"], &POSTGRES_PARAMETERS)?;
+    let url = settings.database_url(&["postgres", "postgresql"])?;
+    let Address { url, connect_timeout, target } =
+        Address::new(&url).map_err(|why| format!("`url`: {why}"))?;
     let mut options =
         PgConnectOptions::from_url(&url).map_err(|error| format!("`url`: {error}"))?;
     if options.get_application_name().is_none() {
         options = options.application_name("diffgate");
     }
-    // A kept statement would outlive a change to its table.
-    Ok(Box::new(options.statement_cache_capacity(0).disable_statement_logging()))
+    // A kept statement would outlive a change to its table. PgBouncer refuses the float digits at login.
+    let options =
+        options.statement_cache_capacity(0).extra_float_digits(None).disable_statement_logging();
+    Ok(Box::new(Server { options, connect_timeout: connect_timeout.unwrap_or(PATIENCE), target }))
 }
 
-impl Connector for PgConnectOptions {
+impl Connector for Server {
     fn connect(&self, runtime: &Handle) -> Result<Box<dyn Session>> {
-        Ok(Box::new(Postgres {
-            link: connect(self, runtime)?,
-            options: self.clone(),
-            backend: None,
-        }))
+        let mut link = connect_within(self.connect_timeout, &self.options, runtime)?;
+        if let Some(test) = self.target.test() {
+            let is_it =
+                async { sqlx::raw_sql(test).fetch_one(&mut link).await?.try_get::<bool, _>(0) };
+            if !runtime.block_on(promptly(async { is_it.await.map_err(explained) }))? {
+                return Err(ErrorKind::SourceUnavailable
+                    .error("the server is not what `target_session_attrs` asks for"));
+            }
+        }
+        Ok(Box::new(Postgres { link, options: self.options.clone(), backend: None }))
     }
 }
 
+/// Outside a transaction it prepares no statement, which a pooler would leave to its next client.
 struct Postgres {
     link: PgConnection,
     options: PgConnectOptions,
@@ -115,7 +135,7 @@ impl Postgres {
             let lookout = Lookout::new(options, &server);
             let ask = async |other: &mut PgConnection| {
                 let (server, is_at_work) =
-                    sqlx::query_as(STANDING).bind(pid).fetch_one(other).await?;
+                    FromRow::from_row(&sqlx::raw_sql(standing(pid)).fetch_one(other).await?)?;
                 Ok(Standing { server, is_at_work })
             };
             let done = lookout.over(work(link, &lookout), ask).await?;
@@ -230,7 +250,8 @@ impl Session for Postgres {
         if let Some(backend) = self.backend
             && let Ok(mut other) = connect(&self.options, runtime)
         {
-            let cancel = sqlx::query("select pg_cancel_backend($1)").bind(backend);
+            let cancel =
+                sqlx::raw_sql(AssertSqlSafe(format!("select pg_cancel_backend({backend})")));
             let _ = runtime
                 .block_on(promptly(async { cancel.execute(&mut other).await.map_err(explained) }));
         }

@@ -18,6 +18,7 @@ use tokio::runtime::Handle;
 use self::types::Signature;
 use super::{Configured, Kind};
 use crate::catalog::{self, SchemaName, TableName};
+use crate::checksums;
 use crate::protocols::json::{self, Raw};
 use crate::session::*;
 use crate::settings::Settings;
@@ -29,6 +30,8 @@ pub(super) const KIND: Kind = Kind {
         bytes_literal: "from_utf8(x'{}')",
         decimal_literal: "decimal '{}'",
         timestamp_literals: ["timestamp '{}'", "timestamp '{} UTC'"],
+        recipe: Some(&checksums::TRINO),
+        is_a_made_up_name: |name| name.starts_with("_col"),
         ..STANDARD
     },
     configure: |settings, _| configure(settings),
@@ -89,22 +92,25 @@ fn configure(settings: &mut Settings) -> Configured {
         ("x-trino-schema", settings.take("schema")),
         ("x-trino-source", Some("diffgate".into())),
         ("x-trino-time-zone", Some("UTC".into())),
-        // Without this, times are rounded to milliseconds.
-        ("x-trino-client-capabilities", Some("PARAMETRIC_DATETIME".into())),
+        // Without these, times and intervals are rounded to milliseconds, and a `number` is text.
+        (
+            "x-trino-client-capabilities",
+            Some("PARAMETRIC_DATETIME,PARAMETRIC_INTERVAL,NUMBER".into()),
+        ),
     ];
     let mut headers = HeaderMap::new();
     for (name, value) in given.into_iter().filter_map(|(name, value)| Some((name, value?))) {
         let value = HeaderValue::try_from(value).map_err(|_| format!("{name} cannot be sent"))?;
         headers.insert(HeaderName::from_static(name), value);
     }
-    let properties = settings.session()?;
+    let properties = settings.table("session")?;
     let is_plain = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
     if let Some(name) =
         properties.keys().find(|name| name.is_empty() || !name.chars().all(is_plain))
     {
         return Err(format!("`session` has {name:?}, which is no name of a property"));
     }
-    let api = Arc::new(Api::new(url, credentials, refusal)?);
+    let api = Arc::new(Api::new(url, credentials, refusal)?.with_patience(settings.patience()?));
     Ok(Box::new(Trino { api, headers, properties, next: None }))
 }
 
@@ -151,7 +157,7 @@ impl Trino {
             }
             match (&self.next, page.stats.state.as_str()) {
                 (Some(next), _) => {
-                    body = api.call(|it| it.get(next.clone()).headers(headers.clone())).await?
+                    body = api.follow(|it| it.get(next.clone()).headers(headers.clone())).await?
                 }
                 (None, "FINISHED") => return Ok(headings),
                 (None, state) => return Err(unavailable(format!("the query ended as {state}"))),

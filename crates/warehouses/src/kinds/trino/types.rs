@@ -50,12 +50,8 @@ fn afresh<'de, D: Deserializer<'de>>(json: D) -> Result<Signature, D::Error> {
 impl Signature {
     /// `native` is the same type in words, whose parentheses show how deep `json` goes.
     pub fn parse(json: &RawValue, native: &str) -> Result<Signature> {
-        let step = |depth: &mut isize, it| {
-            *depth += isize::from(it == '(') - isize::from(it == ')');
-            Some(*depth)
-        };
         // The innermost pair may hold a length or a precision.
-        match native.chars().scan(0, step).any(|depth| depth > MOST_LEVELS as isize + 1) {
+        match depth_of(native, ['(', ')']) > MOST_LEVELS + 1 {
             true => Err(too_deep("a column")),
             false => parsed(json.get().as_bytes()),
         }
@@ -69,6 +65,9 @@ impl Signature {
             ("varchar", _) => Column::text("{}", "{}"),
             ("char", _) => Column::text("rtrim(cast({} as varchar), ' ')", "{}"),
             ("json", _) => Column::json("json_format({})", "{}"),
+            // It has NaN, and a decimal beside it would be converted.
+            ("number", _) => column,
+            (_, Type::Interval) => column.identified(native, "{}"),
             (_, Type::Integer | Type::Decimal) => column.identified(number_family(&field), "{}"),
             // Adding zero turns -0 into 0.
             (_, Type::Float) => column.identified(&*name, &format!("({{}} + {name} '0')")),
@@ -129,6 +128,7 @@ impl Signature {
             ("real", _) => of(DataType::Float32),
             ("double", _) => of(DataType::Float64),
             ("decimal", _) => of(DataType::Decimal128(number(0)?, number(1)?.try_into().ok()?)),
+            ("number", _) => written(Type::Decimal),
             ("varchar" | "char", _) => of(DataType::Utf8),
             ("varbinary", _) => of(DataType::Binary),
             ("json", _) => json(),
@@ -179,8 +179,15 @@ impl Signature {
         }
     }
 
+    /// Intervals have two kinds, whichever fields and digits their types name.
     fn name(&self) -> String {
-        self.raw_type.to_lowercase()
+        match self.raw_type.to_lowercase() {
+            name if !name.starts_with("interval") => name,
+            name if name.contains("year") || name.contains("month") => {
+                "interval year to month".into()
+            }
+            _ => "interval day to second".into(),
+        }
     }
 
     fn inner(&self) -> Vec<&Signature> {

@@ -1,5 +1,8 @@
 //! Snowflake, through its ADBC driver, which pages, retries, renews its session and cancels.
 
+mod login;
+mod types;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -9,19 +12,20 @@ use adbc_driver_manager::ManagedConnection;
 use arrow_array::RecordBatchReader;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
-use arrow_schema::{DataType, Field, FieldRef, TimeUnit};
-use diffgate_engine::{Definition, Type};
+use arrow_schema::DataType;
+use diffgate_engine::Definition;
 use diffgate_support::{Error, ErrorKind, Result};
 use tokio::runtime::Handle;
 
+use self::login::{Login, PREFIX};
 use super::{Configured, Kind};
 use crate::catalog::{self, SchemaName, TableName};
-use crate::column::*;
-use crate::conform;
+use crate::column::of;
 use crate::protocols::adbc::{self, Library};
 use crate::session::*;
 use crate::settings::Settings;
-use crate::sql::{Dialect, STANDARD, Subject, fill};
+use crate::sql::{Dialect, STANDARD, Subject};
+use crate::{checksums, conform};
 use diffgate_models::Syntax;
 use diffgate_support::no_room;
 
@@ -31,7 +35,8 @@ pub(super) const KIND: Kind = Kind {
         lexer: &sqlparser::dialect::SnowflakeDialect {},
         syntax: Syntax { fold: Some(str::to_uppercase), ..Syntax::LIKE_SNOWFLAKE },
         fold: str::to_ascii_uppercase,
-        bytes: BYTES,
+        bytes: types::BYTES,
+        recipe: Some(&checksums::SNOWFLAKE),
         bytes_literal: "to_binary('{}', 'HEX')",
         timestamp_literals: ["cast('{}' as timestamp_ntz)", "cast('{}+00:00' as timestamp_tz)"],
         random: Some("uniform(0, 999999999, random()) / 1e9"),
@@ -44,20 +49,17 @@ pub(super) const KIND: Kind = Kind {
 /// addresses to find out where it runs. It does not see one that is set later.
 pub const SNOWFLAKE_SWITCH: &str = "SNOWFLAKE_DISABLE_PLATFORM_DETECTION";
 
-const BYTES: &str = "to_binary({}, 'UTF-8')";
-/// A union of two collations is an error.
-const AS_TEXT: &str = "collate({}, '')";
-const TO_THE_NANOSECOND: &str = "to_varchar({}, 'YYYY-MM-DD HH24:MI:SS.FF9')";
-const ROUNDED: &str = "as TO_JSON writes it, which may drop the last digit of a float inside";
 const COUNT_THE_LAST_RESULT: &str = "select count(*) from table(result_scan(last_query_id()))";
 
 /// `TO_JSON` prints what lies inside a VARIANT by these formats, which by default stop at the
 /// millisecond. An account may also have set its own.
-const SESSION_PARAMETERS: [(&str, &str); 10] = [
+const SESSION_PARAMETERS: [(&str, &str); 12] = [
     ("timezone", "UTC"),
     ("rows_per_resultset", "0"),
     ("client_result_chunk_size", "48"),
     ("binary_output_format", "HEX"),
+    ("geography_output_format", "GeoJSON"),
+    ("geometry_output_format", "GeoJSON"),
     ("date_output_format", "YYYY-MM-DD"),
     ("time_output_format", "HH24:MI:SS.FF9"),
     ("timestamp_ntz_output_format", "YYYY-MM-DD HH24:MI:SS.FF9"),
@@ -70,14 +72,15 @@ const WITH_A_ZONE: &str = "YYYY-MM-DD HH24:MI:SS.FF9 TZHTZM";
 struct Snowflake {
     library: Library,
     options: Vec<(String, String)>,
+    login: Login,
     spill_dir: PathBuf,
 }
 
 fn configure(settings: &mut Settings, spill_dir: &Path) -> Configured {
     let library = Library::new(
         settings.take("driver").unwrap_or("snowflake".into()),
-        b"AdbcDriverInit",
-        "`pip install adbc-driver-snowflake` brings libadbc_driver_snowflake.so",
+        None,
+        "Install it with `pip install dbc` and `dbc install snowflake`",
     );
     let mut options = vec![("username".to_owned(), settings.require("user")?)];
     let mut own = vec![("account", Some(settings.require("account")?))];
@@ -91,51 +94,24 @@ fn configure(settings: &mut Settings, spill_dir: &Path) -> Configured {
         own.push(("uri.host", url.host_str().map(str::to_owned)));
         own.push(("uri.port", url.port_or_known_default().map(|port| port.to_string())));
     }
-    let secrets = (
-        settings.secret("password"),
-        settings.secret("token"),
-        settings.secret("oauth_token"),
-        settings.secret_or_file("private_key", "private_key_file")?,
-    );
-    let (method, secret) = match secrets {
-        (Some(password), None, None, None) => {
-            options.push(("password".into(), password));
-            ("auth_snowflake", None)
-        }
-        (None, token @ Some(_), None, None) => {
-            ("auth_pat", Some(("client_option.auth_token", token)))
-        }
-        (None, None, token @ Some(_), None) => {
-            ("auth_oauth", Some(("client_option.auth_token", token)))
-        }
-        (None, None, None, key @ Some(_)) => {
-            own.push((
-                "client_option.jwt_private_key_pkcs8_password",
-                settings.secret("private_key_passphrase"),
-            ));
-            ("auth_jwt", Some(("client_option.jwt_private_key_pkcs8_value", key)))
-        }
-        _ => return Err("give one of `private_key`, `token`, `oauth_token` and `password`".into()),
-    };
+    let (login, patience) =
+        (Login::new(settings)?, format!("{}s", settings.patience()?.as_secs().max(1)));
     let fixed = [
-        ("auth_type", method),
         ("client_option.app_name", "diffgate"),
         ("client_option.disable_telemetry", "true"),
         ("client_option.use_high_precision", "true"),
         ("client_option.login_timeout", "15s"),
-        ("client_option.request_timeout", "60s"),
+        ("client_option.request_timeout", &patience),
     ];
-    own.extend(secret.into_iter().chain(fixed.map(|(name, value)| (name, Some(value.into())))));
-    options.extend(
-        own.into_iter().filter_map(|(name, it)| Some((format!("adbc.snowflake.sql.{name}"), it?))),
-    );
+    own.extend(fixed.map(|(name, value)| (name, Some(value.into()))));
+    options.extend(own.into_iter().filter_map(|(name, it)| Some((format!("{PREFIX}{name}"), it?))));
     // Any other option is a parameter of the session.
     options.extend(SESSION_PARAMETERS.map(|(name, value)| (name.into(), value.into())));
-    Ok(Box::new(Snowflake { library, options, spill_dir: spill_dir.to_owned() }))
+    Ok(Box::new(Snowflake { library, options, login, spill_dir: spill_dir.to_owned() }))
 }
 
 impl Connector for Snowflake {
-    fn connect(&self, _: &Handle) -> Result<Box<dyn Session>> {
+    fn connect(&self, runtime: &Handle) -> Result<Box<dyn Session>> {
         if !std::env::var(SNOWFLAKE_SWITCH).is_ok_and(|it| it == "true") {
             let detail =
                 format_args!("start diffgate with {SNOWFLAKE_SWITCH}=true in its environment");
@@ -148,15 +124,36 @@ impl Connector for Snowflake {
         let logging = serde_json::json!({"common": {"log_level": "OFF", "log_path": log_path}});
         quiet.write_all(logging.to_string().as_bytes()).map_err(no_room)?;
         let quiet = quiet.path().to_string_lossy();
-        let options = (self.options.iter().map(|(name, value)| (name.as_str(), value.as_str())))
-            .chain([("adbc.snowflake.sql.client_option.config_file", &*quiet)]);
-        Ok(Box::new(SnowflakeSession(self.library.connect(options).map_err(by_its_words)?)))
+        let token = self.login.token(runtime)?;
+        let options = (self.options.iter().chain(&self.login.options))
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+            .chain([("adbc.snowflake.sql.client_option.config_file", &*quiet)])
+            .chain(
+                token
+                    .as_deref()
+                    .map(|token| ("adbc.snowflake.sql.client_option.auth_token", token)),
+            );
+        let link = self.library.connect(options).map_err(|error| {
+            token.iter().fold(by_its_words(error), |error, token| error.without_secret(token))
+        })?;
+        Ok(Box::new(SnowflakeSession(link)))
     }
 }
 
 struct SnowflakeSession(ManagedConnection);
 
 impl SnowflakeSession {
+    /// A geography is described as an object. Unlike one, it cannot be made a variant.
+    fn are_objects(&mut self, call: Call, subject: &Subject, names: &[&String]) -> Result<bool> {
+        let variants =
+            names.iter().map(|name| format!("to_variant({})", KIND.dialect.quoted(name)));
+        let select = subject.select_no_rows_of(&Vec::from_iter(variants).join(", "));
+        match self.stream(call, &select, &mut |_| Ok(())) {
+            Err(error) if error.kind == ErrorKind::SourceUnreadable => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+
     fn stream(&mut self, call: Call, select: &str, each: Each) -> Result<()> {
         adbc::with_statement(&mut self.0, call, select, |statement| {
             // By default it reads ahead by ten chunks, of up to a hundred batches each.
@@ -178,13 +175,20 @@ impl Session for SnowflakeSession {
         let schema = adbc::with_statement(&mut self.0, call, &subject.select_no_rows(), |it| {
             Ok(it.execute().map_err(explained)?.schema())
         })?;
-        let described = |field: &FieldRef| {
-            // The driver's own name for it, or that of the Arrow which Snowflake sent.
-            let native = ["SNOWFLAKE_TYPE", "logicalType"].map(|key| field.metadata().get(key));
-            let native = native[0].or(native[1]).map(|it| it.to_lowercase()).unwrap_or_default();
-            column(&native, field).named(field.name(), native)
-        };
-        let columns = schema.fields().iter().map(described).collect();
+        let objects = schema.fields().iter().filter(|it| types::native(it) == "object");
+        let objects = Vec::from_iter(objects.map(|field| field.name()));
+        let has_a_geography = !objects.is_empty() && !self.are_objects(call, subject, &objects)?;
+        let mut columns = Vec::new();
+        for field in schema.fields() {
+            let mut native = types::native(field);
+            if has_a_geography
+                && native == "object"
+                && !self.are_objects(call, subject, &[field.name()])?
+            {
+                native = "geography".into();
+            }
+            columns.push(types::column(&native, field).named(field.name(), native));
+        }
         Ok(Description { columns, omissions: Vec::new() })
     }
 
@@ -255,29 +259,5 @@ fn by_its_words(error: Error) -> Error {
         unavailable(detail)
     } else {
         error
-    }
-}
-
-/// The driver's own times overflow past 2262, and lose digits at some scales. So they come as text.
-fn column(native: &str, field: &Field) -> Column {
-    let as_sent = of(field.data_type().clone());
-    match native {
-        "fixed" => Column::plain(as_sent.clone(), number_family(&as_sent)),
-        "real" => Column::plain(as_sent, native).in_order_if("{} <> cast('NaN' as double)"),
-        "boolean" | "binary" | "date" => Column::plain(as_sent, native),
-        "text" => Column::text(AS_TEXT, BYTES).plain_text(),
-        "time" => Column::plain(of(DataType::Time64(TimeUnit::Nanosecond)), native)
-            .read_as("to_varchar({}, 'HH24:MI:SS.FF9')"),
-        "timestamp_ntz" => {
-            Column::plain(written(Type::Timestamp), native).read_as(TO_THE_NANOSECOND)
-        }
-        "timestamp_tz" | "timestamp_ltz" => Column::plain(written(Type::Timestamptz), native)
-            .read_as(&fill(TO_THE_NANOSECOND, "convert_timezone('UTC', {})")),
-        "variant" | "object" | "array" | "map" => {
-            Column::json("to_json(to_variant({}))", BYTES).with_a_caveat(ROUNDED)
-        }
-        "geography" | "geometry" => Column::text("st_asewkt({})", BYTES).unknown(),
-        "vector" => Column::json("to_json(cast({} as array))", BYTES).with_a_caveat(ROUNDED),
-        _ => Column::text("to_varchar({})", BYTES).unknown(),
     }
 }
