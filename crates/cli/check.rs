@@ -57,6 +57,9 @@ pub async fn run(flags: ProcessFlags) -> Result<ExitCode> {
     let (names, trials): (Vec<_>, Vec<_>) = trials.into_iter().unzip();
     let outcomes = join_all(trials).await;
     print(|out| {
+        config
+            .cautions()
+            .try_for_each(|caution| writeln!(out, "warning {}", printable(&caution)))?;
         names.iter().zip(&outcomes).try_for_each(|(name, outcome)| match outcome {
             Ok(()) => writeln!(out, "ok      {}", printable(name)),
             Err(why) => writeln!(out, "FAILED  {}", printable(&format!("{name}: {why}"))),

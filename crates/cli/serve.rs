@@ -64,8 +64,8 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
     let config = flags.process.config()?;
     ensure!(!flags.demo || config.workers > 0, "--demo needs a worker to run its job");
     ensure!(
-        !flags.demo || config.keys.is_empty(),
-        "--demo calls the API with no key, so it needs a server with none"
+        !flags.demo || config.keys.is_empty() && config.tls.is_none(),
+        "--demo calls the API with no key and no TLS, so it needs a server with none"
     );
     let listen = flags.listen.unwrap_or(config.listen.clone());
     run(&config, Some((&listen, Routes::All)), flags.demo).await
@@ -79,6 +79,7 @@ pub async fn work(flags: ProcessFlags) -> Result<()> {
 
 async fn run(config: &Config, listen: Option<(&str, Routes)>, shows_a_demo: bool) -> Result<()> {
     config.log.start();
+    config.cautions().for_each(|caution| tracing::warn!("{caution}"));
     let mut signals = Signals::new()?;
     let listener = match listen {
         Some((address, routes)) => Some((bind(config, address).await?, routes)),
@@ -97,7 +98,8 @@ async fn run(config: &Config, listen: Option<(&str, Routes)>, shows_a_demo: bool
     let mut url = String::new();
     match listener {
         Some((listener, routes)) => {
-            url = format!("http://{}", listener.local_addr()?);
+            let is_secure = config.tls.is_some() && matches!(routes, Routes::All);
+            url = format!("http{}://{}", if is_secure { "s" } else { "" }, listener.local_addr()?);
             tasks.spawn(diffgate_api::serve(listener, routes, jobs.clone(), api));
             tracing::info!("listening on {url}");
         }

@@ -5,7 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, ensure};
-use diffgate_api::AccessRules;
+use diffgate_api::{AccessRules, Tls};
 use diffgate_diff::Differ;
 use diffgate_files::{OwnStore, Stores};
 use reqwest::Url;
@@ -61,7 +61,9 @@ impl Parts {
         let of_dbt = Vec::from_iter(differ.projects.private_files());
         let private = private.chain(&of_dbt).chain(keys).chain(&tls_key);
         // A pipe has no path to hide, and callers cannot read one.
-        for path in private.map(Path::new).chain(config.file.as_deref()).filter(|it| it.is_file()) {
+        let own =
+            config.file.iter().chain(config.tls.iter().map(|[_, key]| key)).map(|it| it.as_path());
+        for path in private.map(Path::new).chain(own).filter(|it| it.is_file()) {
             differ.stores.hide(path).with_context(|| path.display().to_string())?;
         }
 
@@ -74,6 +76,12 @@ impl Parts {
                 .map_err(Error::msg)?,
             max_body_bytes: config.max_body.0 as usize,
             client_timeout: config.client_timeout,
+            tls: config
+                .tls
+                .as_ref()
+                .map(|[certificate, key]| Tls::new(certificate, key))
+                .transpose()
+                .map_err(Error::msg)?,
         };
         Ok(Parts { differ, results, api })
     }

@@ -31,6 +31,13 @@ pub struct KeyConfig {
     sources: Option<BTreeSet<String>>,
 }
 
+impl KeyConfig {
+    /// Whether its token is short enough to be guessed. That cannot be told from a digest.
+    pub fn is_weak(&self) -> bool {
+        self.token.as_ref().is_some_and(|token| token.expose_secret().len() < 20)
+    }
+}
+
 /// The keys that may call, and the origins of the pages that may.
 pub struct AccessRules {
     keys: Vec<([u8; 32], Arc<Caller>)>,
@@ -161,7 +168,8 @@ pub(crate) async fn keep_pages_out(State(app): State<App>, request: Request) -> 
     let access = &app.settings.access;
     let value = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     let (host, origin) = (value(header::HOST), value(header::ORIGIN));
-    let is_own = |origin: &str| host.is_some() && origin.strip_prefix("http://") == host;
+    let is_own =
+        |origin: &str| host.is_some() && origin.split_once("://").map(|(_, it)| it) == host;
     let detail = match origin {
         _ if !access.keys.is_empty() => return Ok(request),
         // A foreign name that resolves to loopback is how a page gets round the same-origin policy.

@@ -14,6 +14,7 @@ mod listing;
 mod mcp;
 mod observe;
 mod params;
+mod prefix;
 mod routes;
 mod submission;
 
@@ -21,9 +22,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::{HeaderValue, Method, Uri, header};
-use axum::middleware::{from_fn_with_state, map_request_with_state, map_response};
+use axum::middleware::{from_fn, from_fn_with_state, map_request_with_state, map_response};
 use axum::response::IntoResponse;
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Extension, Router};
 use diffgate_diff::{Code, Problem};
 use diffgate_jobs::{Caller, Jobs, Life};
@@ -38,6 +39,7 @@ use utoipa_axum::routes;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use access::{AccessRules, KeyConfig};
+pub use listen::Tls;
 pub use mcp::over_stdio as serve_mcp_on_stdio;
 
 use self::answer::Refusal;
@@ -52,6 +54,8 @@ pub struct Settings {
     pub max_body_bytes: usize,
     /// How long a client may stall.
     pub client_timeout: Duration,
+    /// For the API. A worker's probes are always plain.
+    pub tls: Option<Tls>,
 }
 
 pub enum Routes {
@@ -87,8 +91,9 @@ type Who = Extension<Arc<Caller>>;
 
 /// Answers calls until `jobs` has stopped.
 pub async fn serve(listener: TcpListener, routes: Routes, jobs: Arc<Jobs>, settings: Settings) {
+    let tls = settings.tls.clone().filter(|_| matches!(routes, Routes::All));
     let (patience, app) = (settings.client_timeout, App::new(jobs.clone(), settings));
-    listen::serve(listener, router(routes, app), patience, jobs.reached(Life::Stopped)).await;
+    listen::serve(listener, tls, router(routes, app), patience, jobs.reached(Life::Stopped)).await;
 }
 
 /// The OpenAPI document, as it is committed.
@@ -101,10 +106,12 @@ fn router(routes: Routes, app: App) -> Router {
         Routes::Probes => (metrics().into(), probes().into()),
         Routes::All => {
             // By default the page would send its address to a validator on the internet.
-            let docs = SwaggerUi::new("/docs").url("/openapi.json", document());
-            let docs = docs.config(Config::default().validator_url("none"));
+            let docs = SwaggerUi::new("/docs")
+                .config(Config::from("../openapi.json").validator_url("none"));
             let keyed = Router::from(keyed_routes()).route(mcp::ROUTE, post(mcp::over_http));
-            (keyed, Router::from(probes()).merge(docs).merge(dashboard::routes()))
+            let open =
+                Router::from(probes()).route("/openapi.json", get(prefix::openapi)).merge(docs);
+            (keyed.merge(dashboard::calls::routes()), open.merge(dashboard::routes()))
         }
     };
     let keyed = keyed.route_layer(map_request_with_state(app.clone(), access::identify));
@@ -112,6 +119,7 @@ fn router(routes: Routes, app: App) -> Router {
     let layers = ServiceBuilder::new()
         .layer(from_fn_with_state(app.clone(), observe::observe))
         .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, no_sniffing))
+        .layer(from_fn(prefix::restore_in_location))
         .layer(CatchPanicLayer::custom(|_| Refusal(diffgate_jobs::crashed()).into_response()))
         .layer(map_request_with_state(app.clone(), access::keep_pages_out));
     let router = keyed
@@ -140,7 +148,7 @@ fn keyed_routes() -> OpenApiRouter<App> {
         .routes(routes!(tracks::list_tracks))
         .routes(routes!(tracks::get_track, tracks::delete_track))
         .routes(routes!(tracks::submit_run))
-        .routes(routes!(tracks::accept_run))
+        .routes(routes!(tracks::accept_run, tracks::unaccept_run))
         .routes(routes!(uploads::upload_file))
         .routes(routes!(uploads::delete_upload))
         .routes(routes!(connections::list_connections))

@@ -3,8 +3,8 @@
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
-use diffgate_diff::Problem;
 use diffgate_diff::result::Verdict;
+use diffgate_diff::{Problem, check_track_name};
 use diffgate_jobs::{JobFilter, Status};
 use utoipa::IntoParams;
 use uuid::Uuid;
@@ -22,6 +22,10 @@ pub(crate) struct ListParameters {
     status: Option<Vec<Status>>,
     /// Only those with one of these.
     verdict: Option<Vec<Verdict>>,
+    /// `true` keeps only those that have failed or whose verdict is `fail`.
+    failing: Option<bool>,
+    /// Only the jobs of this track.
+    track: Option<String>,
     /// `name:value` pairs, all of which each must have.
     label: Option<Vec<String>>,
     /// A time with no offset is UTC.
@@ -41,12 +45,24 @@ impl<S: Send + Sync> FromRequestParts<S> for Wanted {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Wanted> {
-        let known = ["id", "status", "verdict", "label", "created_after", "page_size", "cursor"];
+        let known = [
+            "id",
+            "status",
+            "verdict",
+            "failing",
+            "track",
+            "label",
+            "created_after",
+            "page_size",
+            "cursor",
+        ];
         let query = Query::new(parts.uri.query().map(str::to_owned), &known)?;
         let filter = JobFilter {
             ids: query.all("id")?,
             statuses: query.all("status")?,
             verdicts: query.all("verdict")?,
+            is_failing: query.flag("failing")?.unwrap_or(false),
+            track: query.optional("track")?,
             labels: query.all("label")?,
             created_after: query
                 .optional::<String>("created_after")?
@@ -55,6 +71,10 @@ impl<S: Send + Sync> FromRequestParts<S> for Wanted {
                 .transpose()?,
             older_than: query.optional("cursor").map_err(|_| foreign_cursor())?,
         };
+        filter
+            .track
+            .iter()
+            .try_for_each(|name| check_track_name(name).map_err(|why| invalid("track", why)))?;
         if filter.ids.len() + filter.statuses.len() + filter.verdicts.len() > 1000 {
             return Err(
                 invalid("id", "give at most 1,000, with those of `status` and `verdict`").into()

@@ -26,6 +26,8 @@ use self::layers::Layers;
 use self::log::{Format, Log};
 use self::size::Allowance;
 
+/// It also ends idle connections, which must outlast the 60 s of a load balancer's.
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(75);
 const LEAST_MEMORY: u64 = 128 << 20;
 
 pub struct Config {
@@ -33,6 +35,8 @@ pub struct Config {
     pub file: Option<PathBuf>,
     pub listen: String,
     pub worker_listen: Option<String>,
+    /// The certificate and its key.
+    pub tls: Option<[PathBuf; 2]>,
     pub data_dir: PathBuf,
     pub root: Option<PathBuf>,
     pub workers: u16,
@@ -59,6 +63,11 @@ impl Config {
             file: layers.path.clone(),
             listen: layers.take("listen")?.unwrap_or("127.0.0.1:8080".into()),
             worker_listen: layers.take("worker_listen")?,
+            tls: match (layers.take("tls_cert")?, layers.take("tls_key")?) {
+                (Some(certificate), Some(key)) => Some([certificate, key]),
+                (None, None) => None,
+                _ => bail!("give both `tls_cert` and `tls_key`, or neither"),
+            },
             data_dir: layers.take("data_dir")?.unwrap_or(".diffgate".into()),
             root: layers.take("root")?,
             workers: layers.take("workers")?.unwrap_or(4),
@@ -70,7 +79,7 @@ impl Config {
                 level: layers.take("log_level")?.unwrap_or(tracing::Level::INFO),
             },
             client_timeout: seconds(&mut layers, "client_timeout_seconds")?
-                .unwrap_or(Duration::from_secs(30)),
+                .unwrap_or(CLIENT_TIMEOUT),
             cors_origins: layers.take_list("cors_origins")?,
             keys: layers.take_tables("keys")?,
             max_body: layers.take("max_body")?.unwrap_or(Size(16 << 20)),
@@ -97,6 +106,13 @@ impl Config {
             return Err(error).context(format!("set {SNOWFLAKE_SWITCH}=true"));
         }
         Ok(())
+    }
+
+    /// What works, and yet should be changed.
+    pub fn cautions(&self) -> impl Iterator<Item = String> {
+        self.keys.iter().filter(|(_, key)| key.is_weak()).map(|(name, _)| {
+            format!("`keys.{name}` has a token of under 20 characters, which can be guessed. Make one with `openssl rand -hex 24`")
+        })
     }
 
     pub fn address(&self, listen: &str) -> Result<SocketAddr> {

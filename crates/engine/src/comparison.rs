@@ -13,7 +13,7 @@ use crate::stages::list::{Showing, Wanted};
 use crate::stages::review::{self, Brief};
 use crate::stages::shared::Shared;
 use crate::stages::survey::{self, Finding};
-use crate::stages::{cancel, contest, crowd, judge, keep, list, scan};
+use crate::stages::{cancel, contest, crowd, judge, keep, list, repeats, scan};
 use crate::view::{View, row_id};
 use crate::*;
 
@@ -44,6 +44,7 @@ pub(crate) fn run(
         segments: None,
         excused: None,
         suggested_key: None,
+        repeated_keys: Vec::new(),
         key_readings: Vec::new(),
         own_names: views.each_ref().map(|view| view.own_names.clone()),
         warnings,
@@ -209,6 +210,20 @@ impl<'c> Comparison<'_, 'c> {
                 let keys =
                     plan.keys().iter().map(|key| (key.name.clone(), KeyColumn::new(key).reading));
                 (self.report.schema.keys, self.report.key_readings) = keys.unzip();
+                let may_show =
+                    !rules.counts_only && !plan.keys().iter().any(|key| redaction.hides(key));
+                for side in [A, B].into_iter().filter(|_| rules.names_repeated_keys && may_show) {
+                    if counts.duplicate_keys[side] > 0 {
+                        // The rows that are kept are only those that differ.
+                        let kept = std::mem::take(&mut self.views[side].kept);
+                        self.report.repeated_keys.extend(repeats::first_of(
+                            quietly,
+                            &self.views[side],
+                            &plan,
+                        )?);
+                        self.views[side].kept = kept;
+                    }
+                }
             }
             Mode::Set | Mode::DistinctSet if !counts.only_in.contains(&0) => {
                 self.report.suggested_key = self.suggest_a_key(quietly, &plan, &ledger)?;

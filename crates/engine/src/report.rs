@@ -26,6 +26,8 @@ pub struct Report {
     pub excused: Option<Excused>,
     /// For a set: columns that would serve as a key.
     pub suggested_key: Option<Vec<String>>,
+    /// The first of each side, if the rules ask for them and may show them.
+    pub repeated_keys: Vec<RepeatedKey>,
     /// For each key column of a join.
     pub key_readings: Vec<KeyReading>,
     /// For each side, what its table calls the columns of its schema.
@@ -33,6 +35,14 @@ pub struct Report {
     pub warnings: Vec<Warning>,
     /// For each side, the untyped columns that were read under a day order or decimal mark.
     pub notations: [Vec<(String, Notation)>; 2],
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct RepeatedKey {
+    pub side: SideId,
+    /// One for each key column, as its first row has them.
+    pub values: Vec<serde_json::Value>,
+    pub rows: u64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

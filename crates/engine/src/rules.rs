@@ -27,6 +27,8 @@ pub struct Rules {
     pub segment_by: Vec<String>,
     /// Columns whose changes the caller limits. Each segment counts them, and none is taken for a key.
     pub limited_columns: Vec<String>,
+    /// Whether the report names the first keys that repeat, which takes another read of the keys.
+    pub names_repeated_keys: bool,
     /// Rows to send to the sink, of each kind. `None` is all.
     pub limit: Option<u64>,
     pub max_input_rows: Option<u64>,
@@ -46,6 +48,7 @@ impl Rules {
             in_flight,
             segment_by,
             limited_columns: _,
+            names_repeated_keys: _,
             leniency: _,
             null_equals_empty: _,
             match_columns: _,

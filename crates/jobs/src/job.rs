@@ -29,6 +29,9 @@ pub struct Job {
 pub struct JobSummary {
     #[serde(flatten)]
     pub state: JobState,
+    /// What it compares, in words. Null for a job from an earlier release.
+    #[schema(examples("monday.csv against public.orders on warehouse"))]
+    pub subject: Option<String>,
     /// The `code` of the problem that failed the job.
     pub error_code: Option<diffgate_diff::Code>,
     pub result: Option<Totals>,
@@ -135,6 +138,9 @@ pub struct JobFilter {
     pub verdicts: Vec<Verdict>,
     /// `name:value` pairs, all of which a job must have.
     pub labels: Vec<String>,
+    pub track: Option<String>,
+    /// Only those that have failed, or whose verdict is `fail`.
+    pub is_failing: bool,
     pub created_after: Option<DateTime<Utc>>,
     pub older_than: Option<Uuid>,
 }

@@ -20,6 +20,7 @@ mod queue;
 mod rows;
 mod settings;
 mod store;
+mod subject;
 mod submit;
 mod suites;
 mod sweep;

@@ -24,6 +24,10 @@ pub struct Track {
     pub name: String,
     /// How many of its newest runs are kept. So is `last_passed`.
     pub keep: u64,
+    /// The newest run that has passed, warned or been accepted. `last_passed` compares with it.
+    pub last_passed: Option<u64>,
+    /// How many of its jobs have failed since its newest run was made. They leave no run.
+    pub failed_since_last_run: u64,
     /// Newest first. In a list of tracks, only the newest.
     pub runs: Vec<TrackRun>,
 }
@@ -62,9 +66,10 @@ impl Jobs {
         caller: &Caller,
         name: &str,
         run: u64,
+        is_accepted: bool,
     ) -> Result<TrackRun, Problem> {
         self.track(caller, name).await?;
-        self.queue.accept_run(name, run).await?.ok_or_else(|| {
+        self.queue.accept_run(name, run, is_accepted).await?.ok_or_else(|| {
             Code::RunNotFound.problem(format!(
                 "the track {name:?} has no run {run}. `GET /tracks/{name}` lists those that are kept"
             ))

@@ -49,7 +49,8 @@ def listing_with(*keys):
         for key, size in keys if "list-type" in query else []:
             rest = key.removeprefix(query["prefix"])
             if rest != key and not ("delimiter" in query and "/" in rest):
-                entry = f"<Key>{key}</Key><Size>{size}</Size><LastModified>2026-01-01T00:00:00Z</LastModified>"
+                entry = f"<Key>{key}</Key><Size>{size}</Size>"
+                entry += "<LastModified>2026-01-01T00:00:00Z</LastModified>"
                 body = body.replace(
                     b"<Contents>", f"<Contents>{entry}</Contents><Contents>".encode(), 1
                 )
@@ -113,7 +114,8 @@ def test_minio_names_a_wrong_secret(diff):
 def test_a_private_authority_is_named_in_the_settings(diff, folder, minio, tmp_path):
     put(f"{folder}/t.csv", ROWS)
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
-    leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
+    leaf += " -addext basicConstraints=CA:FALSE"
     for flags in [
         "-subj /CN=tests -keyout ca.key -out ca.pem",
         f"{leaf} -keyout key.pem -out cert.pem",

@@ -1,4 +1,4 @@
-"""`checksums` and `never` give one answer, between any two places, and equal rows stay where they are."""
+"""`checksums` and `never` give one answer between any two places, and equal rows do not travel."""
 
 import csv
 import datetime as dt
@@ -292,8 +292,10 @@ def test_little_travels_if_little_differs(warehouse, gate_with, many, every, str
 @pytest.mark.on("postgres")
 def test_a_file_keeps_its_row_numbers_and_its_notation(warehouse, gate, tmp_path):
     """Only a row that cancels shows that the day comes first."""
-    warehouse.run("""create table dated as select n as id, date '2026-04-03' + (n = 1)::int * 20 as day,
-        case when n between 900 and 919 then 'late' else 'ok' end as state from generate_series(1, 3000) n""")
+    warehouse.run("""create table dated as select n as id,
+        date '2026-04-03' + (n = 1)::int * 20 as day,
+        case when n between 900 and 919 then 'late' else 'ok' end as state
+        from generate_series(1, 3000) n""")
     rows = [[n, "23/04/2026" if n == 1 else "03/04/2026", "ok"] for n in range(1, 3001)]
     file = File(tmp_path, "csv").write("dated", dict.fromkeys(["id", "day", "state"]), rows)
     file["filter"] = [{"column": "id", "op": "!=", "value": 2}]
@@ -343,7 +345,8 @@ def test_auto_takes_checksums_only_on_a_connection_that_asks(gate, gate_with):
 
 @pytest.mark.on("postgres")
 def test_auto_reads_both_sides_if_the_warehouse_refuses_to_do_more(warehouse, gate_with):
-    warehouse.run("""create table roomy as select n as id, md5(n::text) as note from generate_series(1, 30000) n;
+    warehouse.run("""create table roomy as select n as id, md5(n::text) as note
+        from generate_series(1, 30000) n;
         create table roomy_too as table roomy; alter table roomy add primary key (id);
         alter table roomy_too add primary key (id)""")
     url = warehouse.settings(warehouse.port)["url"]

@@ -75,7 +75,8 @@ def test_a_column_with_no_name_is_read_or_asked_for(warehouse, gate):
 
 @pytest.mark.on("zetasql")
 def test_a_recursive_query_starts_its_statement(gate):
-    query = "with recursive up as (select 1 as n union all select n + 1 from up where n < 3) select * from up"
+    query = """with recursive up as (select 1 as n union all select n + 1 from up where n < 3)
+        select * from up"""
     side = {"connection": "w", "query": query}
     for way in ["auto", "checksums"]:
         assert gate.diff({"a": side, "b": side, "pushdown": way})["unchanged_count"] == 3

@@ -20,16 +20,16 @@ pub(crate) const ROWS_IN_A_RESULT: u64 = 1000;
 /// A page of stored rows, in A's order (`only_in_b`: in B's). Excused rows come after the others.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct RowPage {
-    kind: RowKind,
-    items: Vec<RowItem>,
+    pub kind: RowKind,
+    pub items: Vec<RowItem>,
     /// Only null ends the list: a page of long cells can be short.
-    next_cursor: Option<String>,
+    pub next_cursor: Option<String>,
     /// The exact count.
-    total_count: u64,
+    pub total_count: u64,
     /// The rows on all pages.
-    stored_count: u64,
+    pub stored_count: u64,
     /// Whether the job's `limit` left some out.
-    truncated: bool,
+    pub truncated: bool,
 }
 
 /// What has become of one key.
@@ -173,11 +173,11 @@ pub(crate) struct Place {
     kind: RowKind,
     rows: Selection,
     list: String,
-    offset: u64,
+    pub offset: u64,
 }
 
 impl Wanted {
-    pub(super) fn of(query: &Query) -> Result<Wanted, Problem> {
+    pub fn of(query: &Query) -> Result<Wanted, Problem> {
         let missing = || invalid("kind", "give `only_in_a`, `only_in_b` or `changed`");
         Wanted::new(query.optional("kind")?.ok_or_else(missing)?, query.optional("column")?)
     }

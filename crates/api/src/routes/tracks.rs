@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Response;
 use axum::{Extension, Json};
-use diffgate_diff::{Code, DiffRequest, check_track_name};
+use diffgate_diff::{Code, DiffRequest, Problem, check_track_name};
 use diffgate_jobs::{Job, Track, TrackRun};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -150,6 +150,32 @@ pub(crate) async fn accept_run(
     TrackName(name): TrackName,
     Path((_, run)): Path<(String, String)>,
 ) -> Answer<Json<TrackRun>> {
-    let run = run.parse().map_err(|_| Code::RunNotFound.problem("name the run by its number"))?;
-    Ok(Json(app.jobs.accept_run(&caller, &name, run).await?))
+    Ok(Json(app.jobs.accept_run(&caller, &name, number(&run)?, true).await?))
+}
+
+/// Take back an acceptance
+///
+/// The run counts by its verdict again. An earlier run that has been pruned meanwhile does not come back.
+#[utoipa::path(
+    delete, path = "/tracks/{name}/runs/{n}/accept", tag = "tracks",
+    params(
+        ("name" = String, Path, description = "The track's name."),
+        ("n" = u64, Path, description = "The run's number."),
+    ),
+    responses(
+        (status = 200, description = "The run.", body = TrackRun),
+        (status = 404, description = "`not_found` or `run_not_found`: there is no such track, or run."),
+    )
+)]
+pub(crate) async fn unaccept_run(
+    State(app): State<App>,
+    Extension(caller): Who,
+    TrackName(name): TrackName,
+    Path((_, run)): Path<(String, String)>,
+) -> Answer<Json<TrackRun>> {
+    Ok(Json(app.jobs.accept_run(&caller, &name, number(&run)?, false).await?))
+}
+
+fn number(run: &str) -> Result<u64, Problem> {
+    run.parse().map_err(|_| Code::RunNotFound.problem("name the run by its number"))
 }

@@ -4,20 +4,18 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use diffgate_engine::{A, B, Kind};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::text::{printable, shortened};
+use super::cells::printable;
+use super::table::{RowTable, cell, changed, text};
 use super::{Report, SEGMENT_HEADINGS, compared, counts_of, word};
-use crate::result::{ColumnChanges, RowItem, Segment};
+use crate::result::{ColumnChanges, Segment};
 
 pub const STYLE: &str = include_str!("style.css");
 
 /// For each kind.
 const MOST_CELLS: usize = 10_000;
-const LONGEST_CELL: usize = 500;
 const MOST_SEGMENTS: usize = 100;
 
 /// The Content-Security-Policy of a report, which allows only its own style.
@@ -33,7 +31,7 @@ pub fn html(report: &Report, facts: &[(String, String)]) -> String {
         div #findings { (findings(report, facts)) }
         @for (kind, title, rows) in report.kinds(1 + MOST_CELLS / widest.unwrap_or(0).max(1)) {
             h2 { (title) }
-            @if !rows.is_empty() { div.scroll { (table(report, kind, rows)) } }
+            @if !rows.is_empty() { div.scroll { (RowTable { result, layout: report.layout, kind, rows, first: None }.html()) } }
         }
     };
     page(&format!("{}: {}", word(result.gate.verdict), result.totals.summary), content)
@@ -74,9 +72,13 @@ fn findings(report: &Report, facts: &[(String, String)]) -> Markup {
             @for (side, place) in report.sides() { div { dt { (side) } dd { (printable(&place)) } } }
             @for (name, value) in facts { div { dt { (printable(name)) } dd { (printable(value)) } } }
         }
+        @if let Some(repeated) = report.repeated_keys() {
+            h2 { "Repeated keys" }
+            ul #repeated { @for words in repeated { li { (printable(&words)) } } }
+        }
         @if !result.clusters.is_empty() {
             h2 { "Where" }
-            ul #clusters { @for cluster in &result.clusters { li { (printable(&cluster.detail)) } } }
+            ul #clusters { @for cluster in &result.clusters { li data-where=(serde_json::json!(cluster.r#where)) { (printable(&cluster.detail)) } } }
         }
         @if let Some(words) = report.suggestion() { p #suggestion { (printable(&words)) } }
         @if let Some((title, shown)) = report.segments(MOST_SEGMENTS) {
@@ -126,7 +128,7 @@ fn bar(column: &ColumnChanges, most: u64) -> Markup {
             td { svg.bar aria-hidden="true" { rect width=(format!("{width:.1}%")) height="100%" rx="2" {} } }
             td.why {
                 @for (cause, words) in column.causes_in_words() {
-                    p {
+                    p data-option=[&cause.option] {
                         strong { (words) }
                         @if let Some(option) = &cause.option { " To allow it: " code { (option) } }
                         @if let Some(caution) = &cause.caution { " " (caution) }
@@ -134,68 +136,11 @@ fn bar(column: &ColumnChanges, most: u64) -> Markup {
                 }
                 p {
                     @for change in column.top_changes.iter().take(3) {
-                        span.change { (changed(Some(&change.a), Some(&change.b))) @if change.count > 1 { small { " ×" (change.count) } } }
+                        span.change { (changed([Some(&change.a), Some(&change.b)])) @if change.count > 1 { small { " ×" (change.count) } } }
                     }
                     @if let Some(largest) = &column.largest_difference { small { "largest difference " (largest) } }
                 }
             }
         }
     }
-}
-
-fn table(report: &Report, kind: Kind, rows: &[RowItem]) -> Markup {
-    let layout = report.layout;
-    let mut names = Vec::from_iter(
-        layout.columns[if kind == Kind::OnlyInB { B } else { A }].iter().map(|it| &it.name),
-    );
-    if kind == Kind::Changed {
-        let only_in_b =
-            layout.columns[B].iter().map(|it| &it.name).filter(|it| !names.contains(it));
-        names.extend(Vec::from_iter(only_in_b));
-        let has_changed = |name: &String| {
-            rows.iter().flat_map(|it| &it.changed_columns).any(|it| it.contains(name))
-        };
-        // In a wide table, what changed must not lie off the screen.
-        names.sort_by_cached_key(|name| (!layout.keys.contains(name), !has_changed(name)));
-    }
-    let has_excuses = rows.iter().any(|row| row.excused.is_some());
-    html! {
-        table.rows {
-            thead { tr { th.number { "row" } @if has_excuses { th { "excused" } } @for name in &names { th { (text(name)) } } } }
-            tbody { @for row in rows { tr {
-                td.number { @if let Some(number) = row.row_a.or(row.row_b) { (number) } }
-                @if has_excuses { td.excused { @if let Some(why) = &row.excused { (text(why)) } } }
-                @for &name in &names {
-                    @let (a, b) = (cell_of(&row.a, name), cell_of(&row.b, name));
-                    td { @if row.changed_columns.as_ref().is_some_and(|it| it.contains(name)) { (changed(a, b)) } @else { (cell(a.or(b))) } }
-                }
-            } } }
-        }
-    }
-}
-
-fn cell_of<'r>(side: &'r Option<Map<String, Value>>, name: &str) -> Option<&'r Value> {
-    side.as_ref()?.get(name)
-}
-
-fn changed(a: Option<&Value>, b: Option<&Value>) -> Markup {
-    html! { del { (cell(a)) } " → " ins { (cell(b)) } }
-}
-
-/// The dashboard's `cells.js` shows cells in the same way.
-fn cell(value: Option<&Value>) -> Markup {
-    match value {
-        None => html! { i.absent { "no column" } },
-        Some(Value::Null) => html! { i.null { "NULL" } },
-        Some(Value::String(string)) => text(string),
-        Some(other) => text(&other.to_string()),
-    }
-}
-
-fn text(text: &str) -> Markup {
-    let text = printable(&shortened(text, LONGEST_CELL));
-    let (rest, core) = (text.trim_start(), text.trim());
-    let (before, after) = (&text[..text.len() - rest.len()], &rest[core.len()..]);
-    let spaces = |run: &str| html! { @if !run.is_empty() { span.spaces { (run) } } };
-    html! { @if text.is_empty() { i.empty { "empty" } } @else { (spaces(before)) (core) (spaces(after)) } }
 }

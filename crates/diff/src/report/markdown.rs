@@ -24,6 +24,10 @@ pub fn markdown(report: &Report) -> String {
             format!("{} ({}): {}", word(it.level), code(&it.rule), plain_or_code(&it.detail))
         }),
     ));
+    blocks.extend(list(
+        "Repeated keys",
+        report.repeated_keys().into_iter().flatten().map(|it| code(&it)),
+    ));
     blocks.extend(list("Where", result.clusters.iter().map(|it| plain_or_whole_code(&it.detail))));
     blocks.extend(report.suggestion().map(|words| code(&words)));
     blocks.extend(report.segments(MOST_ROWS).map(|(title, segments)| {

@@ -1,6 +1,6 @@
 //! Callers' text in Markdown. It goes only into code, where no markup, link or mention is live.
 
-use super::text::{printable, shortened};
+use super::{printable, shortened};
 
 /// A report of so many bytes fits in a pull request's comment. GitHub takes 65,536 characters.
 pub const LONGEST_COMMENT: usize = 60_000;

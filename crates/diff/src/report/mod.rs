@@ -3,10 +3,12 @@
 //! Names and cells are the callers' text, and stay text in each.
 
 mod brief;
+mod cells;
 mod compared;
 mod html;
 mod markdown;
 pub mod markup;
+mod table;
 mod text;
 
 use std::cmp::Reverse;
@@ -14,12 +16,16 @@ use std::cmp::Reverse;
 use diffgate_engine::{EXAMINED_ROWS, Kind};
 
 pub use brief::{Remark, brief};
+pub use cells::printable;
 pub use html::{POLICY, STYLE, html, page};
 pub use markdown::markdown;
-pub use text::{printable, shortened, text};
+pub use table::RowTable;
+pub use text::{shortened, text};
 
 use crate::omissions::PARTLY_HIDDEN;
-use crate::result::{ColumnChanges, Input, RowItem, Segment, Verdict, Violation, Warning};
+use crate::result::{
+    ColumnChanges, Input, RepeatedKey, RowItem, Segment, Verdict, Violation, Warning,
+};
 use crate::{DiffRequest, DiffResult, Layout};
 
 const TITLES: [&str; 3] = ["Removed (only in A)", "Added (only in B)", "Changed"];
@@ -89,6 +95,12 @@ impl<'a> Report<'a> {
     fn suggestion(&self) -> Option<String> {
         let key = serde_json::json!(self.result.suggested_on.as_ref()?);
         Some(format!("To pair removed rows with added ones, match them by a key: \"on\": {key}"))
+    }
+
+    /// A line for each of those that the result names, if it names any.
+    fn repeated_keys(&self) -> Option<Vec<String>> {
+        let repeated = self.result.keys.iter().flat_map(|keys| &keys.repeated);
+        Some(Vec::from_iter(repeated.map(RepeatedKey::in_words))).filter(|lines| !lines.is_empty())
     }
 
     /// A title that counts the segments, and up to `most` of those that differ.

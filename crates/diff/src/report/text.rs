@@ -2,17 +2,16 @@
 
 use std::borrow::Cow;
 
-use diffgate_engine::{A, B, Kind, SideId};
+use diffgate_engine::{Kind, SideId};
 use serde_json::{Map, Value};
 use unicode_width::UnicodeWidthStr;
 
+use super::cells::{Change, printable};
 use super::{Report, SEGMENT_HEADINGS, compared, counts_of, word};
 use crate::Layout;
 use crate::result::{RowItem, Segment, Violation};
 
 const WIDEST_CELL: usize = 40;
-/// Of a long changed cell, the characters kept before the first one that differs.
-const CONTEXT: usize = 10;
 
 const MOST_SEGMENTS: usize = 10;
 
@@ -58,6 +57,11 @@ pub fn text(report: &Report) -> String {
     if let Some((title, segments)) = report.segments(MOST_SEGMENTS) {
         line(title);
         line(grid_of_segments(&segments).unwrap_or_default());
+    }
+    if let Some(repeated) = report.repeated_keys() {
+        line("Repeated keys".into());
+        repeated.iter().for_each(|words| line(format!("  {}", printable(words))));
+        line(String::new());
     }
     if !result.clusters.is_empty() {
         line("Where".into());
@@ -140,10 +144,7 @@ fn changed_cells(layout: &Layout, items: &[RowItem]) -> Vec<Line> {
             None => vec![item.row_a.unwrap_or_default().to_string()],
         };
         for name in item.changed_columns.iter().flatten() {
-            let of = |side: &Option<Map<_, _>>| {
-                side.as_ref().and_then(|cells| cells.get(name)).map_or("(no column)".into(), cell)
-            };
-            let [a, b] = from_the_difference([of(&item.a), of(&item.b)]);
+            let [a, b] = changed([&item.a, &item.b].map(|side| side.as_ref()?.get(name)));
             let blank = vec![String::new(); place.len()];
             lines.push([std::mem::replace(&mut place, blank), vec![quoted(name), a, b]].concat());
         }
@@ -151,13 +152,12 @@ fn changed_cells(layout: &Layout, items: &[RowItem]) -> Vec<Line> {
     lines
 }
 
-/// Drops a long common start, so that cutting the cells to size does not hide how they differ.
-fn from_the_difference(cells: [String; 2]) -> [String; 2] {
-    let common = cells[A].chars().zip(cells[B].chars()).take_while(|(a, b)| a == b).count();
-    if common + CONTEXT < WIDEST_CELL {
-        return cells;
-    }
-    cells.map(|cell| "…".chars().chain(cell.chars().skip(common - CONTEXT)).collect())
+fn changed(cells: [Option<&Value>; 2]) -> [String; 2] {
+    let [Some(a), Some(b)] = cells.map(|cell| cell.filter(|it| !it.is_null())) else {
+        return cells.map(|it| it.map_or("(no column)".into(), cell));
+    };
+    // Less the dots at either end, and the quotes.
+    Change::new([a, b]).shown(WIDEST_CELL - 4).map(|it| in_quotes_if_needed(it.into_text()))
 }
 
 pub(super) fn grid(lines: &[Line]) -> String {
@@ -193,26 +193,15 @@ fn cell(value: &Value) -> String {
     }
 }
 
-/// In quotes where it could otherwise pass for NULL, or for the same text with other spaces.
 fn quoted(text: &str) -> String {
-    match text.is_empty() || text == "NULL" || text != text.trim() {
-        true => format!("\"{}\"", printable(text)),
-        false => printable(text),
-    }
+    in_quotes_if_needed(printable(text))
 }
 
-/// With control characters and unseen ones spelled out, so that data cannot steer the terminal.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let is_unseen = matches!(
-            character,
-            '\u{a0}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202f}' | '\u{2066}'..='\u{2069}' | '\u{feff}'
-        );
-        match character.is_control() || is_unseen {
-            true => shown.extend(character.escape_default()),
-            false => shown.push(character),
-        }
+/// Where it could otherwise pass for NULL, or for the same text with other spaces.
+fn in_quotes_if_needed(text: String) -> String {
+    if text.is_empty() || text == "NULL" || text != text.trim() {
+        format!("\"{text}\"")
+    } else {
+        text
     }
-    shown
 }

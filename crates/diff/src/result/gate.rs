@@ -70,6 +70,10 @@ const NONE_ALLOWED: Option<Limit> = Some(Limit::Count(0));
 const MOST_NAMED_SEGMENTS: usize = 20;
 
 impl Gate {
+    pub(crate) fn limits_repeated_keys(&self) -> bool {
+        [&self.fail, &self.warn].into_iter().flatten().any(|it| it.duplicate_keys.is_some())
+    }
+
     pub(crate) fn limited_columns(&self) -> impl Iterator<Item = &String> {
         self.fail.iter().chain(&self.warn).flat_map(|it| it.columns.iter().flat_map(|it| it.keys()))
     }

@@ -25,7 +25,7 @@ pub use gate::*;
 pub use inputs::*;
 pub use layout::Layout;
 pub use rows::RowItem;
-pub use segments::Segment;
+pub use segments::{RepeatedKey, Segment};
 
 use crate::request::Mode;
 
@@ -153,6 +153,10 @@ pub struct KeyCounts {
     pub duplicates_b: u64,
     pub nulls_a: u64,
     pub nulls_b: u64,
+    /// If the gate limits `duplicate_keys`: the first ten of each side. None if the key is redacted,
+    /// and none that a warehouse has cancelled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeated: Vec<RepeatedKey>,
 }
 
 /// Something about the data that a reader of the counts should know.
@@ -189,6 +193,11 @@ impl DiffResult {
             duplicates_b: counts.duplicate_keys[B],
             nulls_a: counts.null_keys[A],
             nulls_b: counts.null_keys[B],
+            repeated: report
+                .repeated_keys
+                .iter()
+                .map(|it| RepeatedKey::new(&report.schema.keys, it))
+                .collect(),
         });
         let columns = counts.iter().flat_map(|counts| &counts.columns).zip(&report.explanations);
         let listed = |all: &Vec<engine::Segment>| {

@@ -38,14 +38,47 @@ impl Segment {
 
     /// As in `region = EU and tenant = acme`.
     pub fn in_words(&self) -> String {
-        let values = self
-            .values
-            .iter()
-            .map(|(column, it)| format!("{} = {}", name(column), value_in_words(it)));
-        Vec::from_iter(values).join(" and ")
+        values_in_words(&self.values)
     }
 
     pub fn differing_count(&self) -> u64 {
         self.only_in_a_count + self.only_in_b_count + self.changed_count
     }
+}
+
+/// A key that several rows of one side have.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct RepeatedKey {
+    /// `a` or `b`.
+    pub side: String,
+    /// Its cells by column name.
+    #[schema(value_type = Object)]
+    pub key: Map<String, Json>,
+    pub rows: u64,
+}
+
+impl RepeatedKey {
+    pub(super) fn new(columns: &[String], repeated: &engine::RepeatedKey) -> RepeatedKey {
+        RepeatedKey {
+            side: ["a", "b"][repeated.side].into(),
+            key: columns.iter().cloned().zip(repeated.values.iter().cloned()).collect(),
+            rows: repeated.rows,
+        }
+    }
+
+    /// As in `id = 7: 3 rows in A`.
+    pub fn in_words(&self) -> String {
+        format!(
+            "{}: {} rows in {}",
+            values_in_words(&self.key),
+            self.rows,
+            self.side.to_uppercase()
+        )
+    }
+}
+
+fn values_in_words(values: &Map<String, Json>) -> String {
+    let values =
+        values.iter().map(|(column, it)| format!("{} = {}", name(column), value_in_words(it)));
+    Vec::from_iter(values).join(" and ")
 }

@@ -209,6 +209,7 @@ impl<'j> Job<'j> {
         }
         self.warnings.extend(partition_hint::warnings(self.both(), &self.rules));
         self.gate.go_by_the_names_of_a(&outline.schema.paired_names);
+        self.rules.names_repeated_keys = self.gate.limits_repeated_keys();
         self.rules.limited_columns = self.gate.limited_columns().cloned().collect();
         if let Some(pairs) = &outline.pairs {
             let compared = pairs.iter().filter(|pair| !pair.is_key);

@@ -12,6 +12,7 @@ pub mod ledger;
 pub mod list;
 mod lockstep;
 mod order;
+pub mod repeats;
 pub mod review;
 pub mod scan;
 pub mod schedule;

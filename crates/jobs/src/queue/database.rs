@@ -107,6 +107,8 @@ impl Database {
         let mut link = connect(&options).await?;
         if postgres_url.is_none() {
             sqlx::raw_sql(SQLITE_SESSION).execute(&mut link).await.map_err(unusable)?;
+        } else {
+            refuse_foreign_tables(&mut link).await?;
         }
         // Those of a later release have only added, so this one can work beside it.
         migrations.set_ignore_missing(true);
@@ -249,11 +251,27 @@ impl Database {
 /// Connects, and changes nothing.
 pub async fn check_database(postgres_url: &str) -> Result<(), String> {
     let mut link = connect(&options(Path::new(""), Some(postgres_url))?).await?;
+    refuse_foreign_tables(&mut link).await?;
     let is_fit = "select (current_setting('transaction_read_only') = 'off' and coalesce(
         has_table_privilege(to_regclass('jobs'), 'insert'), has_schema_privilege(current_schema, 'create'), false))::int::bigint";
     match sqlx::query_scalar(is_fit).fetch_one(&mut link).await.map_err(unusable)? {
         1_i64 => Ok(()),
         _ => Err(unusable("it is read-only, or this role may not create tables in its schema")),
+    }
+}
+
+/// The first migration makes all of these at once, with `job_documents`, which no one else has.
+async fn refuse_foreign_tables(link: &mut AnyConnection) -> Result<(), String> {
+    let foreign = "select relname::text from pg_class
+        where relnamespace = (select oid from pg_namespace where nspname = current_schema)
+        and relname in ('jobs', 'tracks', 'runs', 'outbox', 'uploads')
+        and not exists (select from pg_class own where own.relname = 'job_documents' and own.relnamespace = pg_class.relnamespace)";
+    match sqlx::query_scalar::<_, String>(foreign).fetch_optional(link).await.map_err(unusable)? {
+        None => Ok(()),
+        Some(table) => Err(unusable(format!(
+            "its table `{table}` is not diffgate's. Give diffgate a database of its own, or a schema with \
+             `options=-csearch_path=SCHEMA` in the URL"
+        ))),
     }
 }
 

@@ -208,8 +208,8 @@ impl Tx<'_> {
         let (key, digest) = job.idempotency.map(|it| (it.key, it.body_sha256)).unzip();
         let row = sqlx::query(
             "insert into jobs (id, status, created_at, idempotency_key, body_sha256, labels, track,
-                               ticket, owner, sources, turn, notify, parent_id, place, kind)
-             values ($1, 'queued', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
+                               ticket, owner, sources, turn, notify, parent_id, place, kind, subject)
+             values ($1, 'queued', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
         )
         .bind(name_of(id))
         .bind(self.now)
@@ -224,7 +224,8 @@ impl Tx<'_> {
         .bind(serde_json::to_string(&job.notify)?)
         .bind(parent.map(name_of))
         .bind(place)
-        .bind(name_of(job.kind));
+        .bind(name_of(job.kind))
+.bind(crate::subject::of(&job.request).map(|it| self.queue.database.storable(it)));
         self.run(row).await?;
         self.events.push(Event::Queued);
         let documents = sqlx::query(

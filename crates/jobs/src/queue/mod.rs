@@ -183,7 +183,7 @@ impl Tx<'_> {
             let (verdict, code) = (job.state.verdict.map(name_of), job.error_code.map(name_of));
             tracing::info!(job = %job.state.id, verdict, code, "{}", name_of(job.state.status));
         }
-        for SuiteSummary { state, error_code } in &self.ended_suites {
+        for SuiteSummary { state, error_code, .. } in &self.ended_suites {
             self.queue.metrics.count_suite(state);
             let (verdict, code) = (state.verdict.map(name_of), error_code.map(name_of));
             tracing::info!(suite = %state.id, verdict, code, "{}", name_of(state.status));

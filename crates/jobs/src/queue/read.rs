@@ -25,7 +25,7 @@ pub(crate) struct Backlog {
 
 /// Those of [`JobRow`]. PostgreSQL would refuse a prepared `*` once a migration has added a column.
 pub(super) const JOB_COLUMNS: &str = "id, status, verdict, labels, track, run, attempts, created_at, \
-    started_at, finished_at, expires_at, progress, totals, error, owner, sources, notify, parent_id, place";
+    started_at, finished_at, expires_at, progress, totals, error, owner, sources, notify, parent_id, place, subject";
 
 /// A row of `jobs`. Times are milliseconds since 1970, and documents are JSON.
 #[derive(FromRow)]
@@ -49,6 +49,7 @@ pub(super) struct JobRow {
     pub notify: Option<String>,
     pub parent_id: Option<String>,
     pub place: Option<i64>,
+    pub subject: Option<String>,
 }
 
 impl Queue {
@@ -117,6 +118,12 @@ impl Queue {
         only.one_of("jobs.id", filter.ids.iter().map(name_of));
         only.one_of("status", filter.statuses.iter().map(name_of));
         only.one_of("verdict", filter.verdicts.iter().map(name_of));
+        if let Some(track) = &filter.track {
+            only.add("track = {}", track.clone());
+        }
+        if filter.is_failing {
+            only.sql += " and (status = 'failed' or verdict = 'fail')";
+        }
         // The first label's index gives the order, so that a page costs the same however many have it.
         let (from, id) = match filter.labels.is_empty() {
             true => ("jobs", "id"),
@@ -271,7 +278,7 @@ impl JobRow {
                 .unwrap_or_else(|| Progress::at_rest(status, totals.as_ref())),
         };
         let error_code = document(&self.error)?.map(|problem: Problem| problem.code);
-        Ok(JobSummary { state, error_code, result: totals })
+        Ok(JobSummary { state, subject: self.subject.clone(), error_code, result: totals })
     }
 }
 

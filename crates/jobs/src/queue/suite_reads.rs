@@ -105,6 +105,7 @@ impl JobRow {
         };
         Ok(SuiteSummary {
             state,
+            subject: self.subject.clone(),
             error_code: document(&self.error)?.map(|problem: Problem| problem.code),
         })
     }

@@ -39,6 +39,12 @@ pub(super) struct Ticket {
 /// Those that make a [`TrackRun`].
 const RUN_COLUMNS: &str = "run, job_id, row_count, verdict, accepted, created_at";
 
+/// Those that make a [`Track`].
+const TRACK_COLUMNS: &str = "name, keep,
+    (select max(run) from runs where track = name and (verdict <> 'fail' or accepted = 1)) as last_passed,
+    (select count(*) from jobs where jobs.track = name and status = 'failed'
+        and id > coalesce((select job_id from runs where track = name and run = last_run), '')) as failed";
+
 #[derive(FromRow)]
 struct FoundRun {
     run: i64,
@@ -86,7 +92,7 @@ impl Queue {
         let mut only = Conditions::visible_to(caller);
         only.add("name > {}", after.to_owned());
         let select = format!(
-            "select name, keep, {RUN_COLUMNS} from tracks left join runs on track = name and run = last_run"
+            "select {TRACK_COLUMNS}, {RUN_COLUMNS} from tracks left join runs on track = name and run = last_run"
         );
         self.rows(&select, only, "name", most).await?.chunks(1).map(track).collect()
     }
@@ -94,7 +100,7 @@ impl Queue {
     /// With its owner.
     pub async fn track(&self, caller: &Caller, name: &str) -> Result<Option<(Track, String)>> {
         let query = sqlx::query(AssertSqlSafe(format!(
-            "select name, keep, owner, sources, {RUN_COLUMNS} from tracks left join runs on track = name
+            "select {TRACK_COLUMNS}, owner, sources, {RUN_COLUMNS} from tracks left join runs on track = name
              where name = $1 order by run desc",
         )));
         let rows = query.bind(name).fetch_all(self.database.reader().await?.link()).await?;
@@ -106,13 +112,23 @@ impl Queue {
         }
     }
 
-    pub async fn accept_run(&self, track: &str, number: u64) -> Result<Option<TrackRun>> {
+    pub async fn accept_run(
+        &self,
+        track: &str,
+        number: u64,
+        is_accepted: bool,
+    ) -> Result<Option<TrackRun>> {
         let mut tx = self.begin().await?;
         tx.lock_track(track).await?;
         let query = sqlx::query(AssertSqlSafe(format!(
-            "update runs set accepted = 1 where track = $1 and run = $2 returning {RUN_COLUMNS}"
+            "update runs set accepted = $3 where track = $1 and run = $2 returning {RUN_COLUMNS}"
         )));
-        let row = query.bind(track).bind(clamped(number)).fetch_optional(tx.link()).await?;
+        let row = query
+            .bind(track)
+            .bind(clamped(number))
+            .bind(i64::from(is_accepted))
+            .fetch_optional(tx.link())
+            .await?;
         tx.commit().await?;
         row.map_or(Ok(None), |row| run(&row))
     }
@@ -227,6 +243,8 @@ fn track(rows: &[AnyRow]) -> Result<Track> {
     Ok(Track {
         name: rows[0].try_get("name")?,
         keep: rows[0].try_get::<i64, _>("keep")? as u64,
+        last_passed: rows[0].try_get::<Option<i64>, _>("last_passed")?.map(|run| run as u64),
+        failed_since_last_run: rows[0].try_get::<i64, _>("failed")? as u64,
         runs: rows.iter().filter_map(|row| run(row).transpose()).collect::<Result<_>>()?,
     })
 }

@@ -32,6 +32,8 @@ pub struct Suite {
 pub struct SuiteSummary {
     #[serde(flatten)]
     pub state: SuiteState,
+    /// What it compares, in words. Null for a suite from an earlier release.
+    pub subject: Option<String>,
     /// The `code` of the problem that failed the suite.
     pub error_code: Option<Code>,
 }

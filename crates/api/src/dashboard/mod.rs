@@ -1,4 +1,6 @@
-//! The dashboard's files. They hold no data, and call the API as any client does.
+//! The dashboard's files, which hold no data. They call the API, and the few routes of `calls`.
+
+pub(crate) mod calls;
 
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
@@ -11,13 +13,13 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
 
 macro_rules! assets {
     ($($name:literal),*) => {
-        [$((concat!("/assets/", $name), include_str!(concat!("../assets/", $name)))),*]
+        [$((concat!("/assets/", $name), include_str!(concat!("../../assets/", $name)))),*]
     };
 }
 
 pub(crate) fn routes() -> Router<App> {
     let pages = [
-        ("/", include_str!("../assets/index.html")),
+        ("/", include_str!("../../assets/index.html")),
         ("/assets/report.css", diffgate_diff::report::STYLE),
     ];
     let assets = assets![
