@@ -1,6 +1,6 @@
 # Optional parts, by build argument:
-#   DRIVERS="duckdb snowflake"             the ADBC drivers, in /opt/drivers
-#   DBT="dbt-core==1.11.16 dbt-postgres"   dbt and its adapters, on the path
+#   DRIVERS="duckdb snowflake"                     the ADBC drivers, in /opt/drivers
+#   DBT="dbt-core==1.11.16 dbt-postgres==1.11.0"   dbt and its adapters, on the path
 FROM rust:1.94-slim-bookworm AS build
 WORKDIR /source
 COPY . .
@@ -17,12 +17,13 @@ COPY deploy/install-extras /install-extras
 RUN /install-extras /opt
 
 FROM debian:bookworm-slim
-# Certificates should be the newest.
+# Certificates should be the newest. The configuration is empty until one is mounted over it.
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home diffgate \
-    && install --directory --owner diffgate /var/lib/diffgate /srv/files
+    && install --directory --owner diffgate /var/lib/diffgate /srv/files \
+    && install -D --mode 644 /dev/null /etc/diffgate/diffgate.toml
 COPY --from=extras /opt/ /opt/
 COPY --from=build /usr/local/bin/diffgate /usr/local/bin/
 ENV PATH=$PATH:/opt/bin \
@@ -32,6 +33,7 @@ ENV PATH=$PATH:/opt/bin \
     DIFFGATE_LISTEN=0.0.0.0:8080 \
     DIFFGATE_WORKER_LISTEN=0.0.0.0:8080
 USER 10001:10001
+WORKDIR /srv/files
 EXPOSE 8080
 # tini reaps what a killed dbt leaves.
 ENTRYPOINT ["tini", "--", "diffgate"]

@@ -1,8 +1,9 @@
-# An API, two workers, PostgreSQL and MinIO. It needs three secrets, of letters and digits:
+# An API, two workers, PostgreSQL and SeaweedFS. It needs three secrets, of letters and digits:
 #   for name in ADMIN_TOKEN LAKE_SECRET DATABASE_PASSWORD; do echo "$name=$(openssl rand -hex 24)"; done > deploy/.env
 #   docker compose --file deploy/compose.yaml up --build
 # The API is then at localhost:8080, with ADMIN_TOKEN as its key. It sees no file of the host's: put
-# files in the bucket `lake` at localhost:9000, as the user diffgate with LAKE_SECRET.
+# files in the S3 bucket `lake` at localhost:9000, with the access key diffgate and LAKE_SECRET.
+# For some 15 s after it starts, SeaweedFS holds writes back.
 name: diffgate
 
 x-diffgate: &diffgate
@@ -14,7 +15,7 @@ x-diffgate: &diffgate
   cap_drop: [ALL]
   environment:
     DATABASE_URL: postgres://diffgate:${DATABASE_PASSWORD:?}@postgres:5432/diffgate
-    LAKE_ENDPOINT: http://minio:9000
+    LAKE_ENDPOINT: http://store:9000
     LAKE_SECRET: ${LAKE_SECRET:?}
     ADMIN_TOKEN: ${ADMIN_TOKEN:?}
   volumes:
@@ -24,7 +25,7 @@ x-diffgate: &diffgate
   tmpfs: [/tmp]
   depends_on:
     postgres: {condition: service_healthy}
-    minio: {condition: service_healthy}
+    bucket: {condition: service_completed_successfully}
 
 services:
   api:
@@ -49,23 +50,48 @@ services:
       interval: 2s
       retries: 30
 
-  minio:
-    image: ${MINIO_IMAGE:-minio/minio:RELEASE.2025-09-07T16-13-09Z}
+  store:
+    image: &seaweedfs chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    # A folder at the top of its drive is a bucket.
-    entrypoint: [sh, -c, "mkdir -p /data/lake && exec minio server /data"]
+    stop_grace_period: 1m
+    command:
+      - server
+      - -dir=/data
+      - -master.telemetry=false
+      # Its other parts ask for no key, so only S3 listens outside the container.
+      - -ip=127.0.0.1
+      - -ip.bind=127.0.0.1
+      - -s3
+      - -s3.ip.bind=0.0.0.0
+      - -s3.port=9000
+      - -s3.port.iceberg=0
+      # It takes disk as it needs it, for as long as there is some.
+      - -volume.max=0
+      - -master.volumePreallocate=false
+      - -master.volumeSizeLimitMB=256
     environment:
-      MINIO_ROOT_USER: diffgate
-      MINIO_ROOT_PASSWORD: ${LAKE_SECRET:?}
-      MINIO_UPDATE: "off"
-      MINIO_CALLHOME_ENABLE: "off"
+      AWS_ACCESS_KEY_ID: diffgate
+      AWS_SECRET_ACCESS_KEY: ${LAKE_SECRET:?}
     ports: ["127.0.0.1:9000:9000"]
-    volumes: ["minio:/data"]
+    volumes: ["store:/data"]
     healthcheck:
-      test: [CMD, mc, ready, local]
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9000/healthz"]
       interval: 2s
-      retries: 30
+      retries: 60
+
+  # Makes the bucket, unless it is there, and ends.
+  bucket:
+    image: *seaweedfs
+    network_mode: service:store
+    entrypoint: [sh, -c]
+    command:
+      - |
+        ask() { echo "$$1" | weed shell -master=127.0.0.1:9333; }
+        is_there() { ask s3.bucket.list | grep -q '[[:space:]]lake[[:space:]]'; }
+        is_there || { ask 's3.bucket.create -name lake' && is_there; }
+    depends_on:
+      store: {condition: service_healthy}
 
 volumes:
   postgres:
-  minio:
+  store:

@@ -59,6 +59,28 @@ install_debian() {
     }
 }
 
+# The release that deploy/compose.yaml names.
+install_seaweedfs() {
+    install_conda seaweedfs seaweedfs=4.18 && export TEST_WEED=$tools/seaweedfs/bin/weed
+}
+
+install_nginx() {
+    local PATH=$PATH:/usr/sbin
+    install_debian nginx nginx && TEST_NGINX=$(command -v nginx) && export TEST_NGINX
+}
+
+# A Python with no more than what the client depends on.
+install_client_needs() {
+    local python
+    install_python clients/python/pyproject.toml client-needs && export TEST_CLIENT_PYTHON=$python
+}
+
+install_image_builder() {
+    local PATH=$PATH:/usr/sbin
+    ((EUID == 0)) && command -v micromamba >/dev/null && install_debian buildah buildah &&
+        install_debian crun crun && install_debian debootstrap debootstrap && install_debian jq jq
+}
+
 # Runs a server until the script exits, with its output in $tools/$1.log.
 serve() {
     "${@:2}" >"$tools/$1.log" 2>&1 &

@@ -15,8 +15,5 @@ kind: Secret
 metadata:
   name: {{ include "diffgate.name" . }}
   labels: {{- include "diffgate.labels" . | nindent 4 }}
-stringData:
-  {{- range $name, $value := .Values.secrets }}
-  {{ $name }}: {{ $value | quote }}
-  {{- end }}
+stringData: {{- include "diffgate.texts" .Values.secrets | indent 2 }}
 {{- end }}

@@ -1,4 +1,10 @@
 {{- range $role, $own := dict "api" .Values.api "worker" .Values.worker }}
+{{- $env := $.Values.env | default dict }}
+{{- if hasKey $env "DIFFGATE_DRAIN_SECONDS" }}
+{{- fail "give `drainSeconds` and not DIFFGATE_DRAIN_SECONDS, since the pods' grace period follows it" }}
+{{- end }}
+{{- $hasTls := or (regexMatch `(?m)^\s*tls_cert\s*=` $.Values.config) (hasKey $env "DIFFGATE_TLS_CERT") }}
+{{- $scheme := ternary "HTTPS" "HTTP" (and $hasTls (eq $role "api")) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -7,6 +13,10 @@ metadata:
   labels: {{- include "diffgate.labels" $ | nindent 4 }}
 spec:
   replicas: {{ $own.replicas }}
+  {{- with $own.strategy }}
+  {{- /* Helm merges the default's `rollingUpdate` in, which Recreate must not have. */}}
+  strategy: {{ ternary (pick . "type") . (eq (.type | default "") "Recreate") | toJson }}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "diffgate.labels" $ | nindent 6 }}
@@ -16,12 +26,14 @@ spec:
       labels:
         {{- include "diffgate.labels" $ | nindent 8 }}
         app.kubernetes.io/component: {{ $role }}
+        {{- /* The selector's own labels stay. */}}
+        {{- include "diffgate.texts" (omit ($own.podLabels | default dict) "app.kubernetes.io/name" "app.kubernetes.io/instance" "app.kubernetes.io/component") | indent 8 }}
       annotations:
         # diffgate reads its configuration once, so a change must replace the pods.
         checksum/config: {{ list $.Values.config $.Values.secrets | toJson | sha256sum }}
-        {{- with $own.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+        {{- include "diffgate.texts" $own.podAnnotations | indent 8 }}
     spec:
-      {{- with $.Values.serviceAccountName }}
+      {{- with include "diffgate.serviceAccount" $ }}
       serviceAccountName: {{ . }}
       {{- end }}
       automountServiceAccountToken: false
@@ -37,7 +49,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: diffgate
-          image: {{ required "give `image.repository`" $.Values.image.repository }}:{{ $.Values.image.tag | default $.Chart.AppVersion }}
+          image: {{ required "give `image.repository`" $.Values.image.repository }}:{{ include "diffgate.text" $.Values.image.tag | default $.Chart.AppVersion }}
           {{- if eq $role "api" }}
           args: [serve, --workers=0, --memory={{ $own.memory }}]
           # Until the Service has stopped sending calls here.
@@ -49,6 +61,9 @@ spec:
           {{- end }}
           env:
             - {name: DIFFGATE_DRAIN_SECONDS, value: {{ $.Values.drainSeconds | int | quote }}}
+            {{- range $name, $value := $env }}
+            - {name: {{ quote $name }}, value: {{ include "diffgate.text" $value | quote }}}
+            {{- end }}
           {{- if or $.Values.existingSecret $.Values.secrets }}
           envFrom:
             - secretRef:
@@ -58,16 +73,16 @@ spec:
             - {name: http, containerPort: 8080}
           # Long enough for a migration.
           startupProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 2
             failureThreshold: 150
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             timeoutSeconds: 5
-          resources: {{ toJson $own.resources }}
+          resources: {{ include "diffgate.resources" $own }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
