@@ -1,4 +1,4 @@
-"""Markdown reports as a renderer reads them. test_dashboard.py opens the HTML ones."""
+"""Markdown reports as a renderer reads them. The tests in dashboard/ open the HTML ones."""
 
 from markdown_it import MarkdownIt
 

@@ -1,59 +1,77 @@
 // Calls to the API. A key is kept until its tab is closed.
 
+import { serverIsBack } from "./outage.js";
+
 const KEY = "diffgate-key";
+// After so many milliseconds with no answer, the server may be gone.
+const PATIENCE = 5000;
 
 export const key = {
   get: () => sessionStorage.getItem(KEY),
   set: (token) => (token ? sessionStorage.setItem(KEY, token) : sessionStorage.removeItem(KEY)),
 };
 
+// The server's problem document, or a job's `error`.
 export class Problem extends Error {
-  constructor(status, detail) {
-    super(detail);
-    this.status = status;
+  constructor({ status, code, detail, errors = [] }) {
+    super(detail ?? `The server answered ${status}.`);
+    Object.assign(this, { status, code, errors });
   }
 }
 
-export async function call(route, { body, headers = {}, ...options } = {}) {
-  if (key.get()) headers.Authorization = `Bearer ${key.get()}`;
-  const answer = await fetch(route, { body, headers, ...options });
-  if (answer.ok) return answer;
+// A read waits an outage out. Anything else fails, since only the user knows whether it is still wanted.
+export async function call(route, options = {}) {
+  for (let misses = 0; misses < 2; ) {
+    const answer = await attempt(route, options);
+    if (answer) return answer;
+    const back = serverIsBack();
+    if (options.method) break;
+    if (!(await back)) misses++;
+  }
+  throw new Problem({ status: 503, code: "unanswered", detail: "The server did not answer. Try again when it is back." });
+}
+
+// Gives null if there was no answer, or only a proxy's.
+async function attempt(route, { headers = {}, ...options }) {
+  if (key.get()) headers = { ...headers, Authorization: `Bearer ${key.get()}` };
+  const doubt = setTimeout(serverIsBack, PATIENCE);
+  const answer = await fetch(route, { headers, ...options }).catch(() => null);
+  clearTimeout(doubt);
+  options.signal?.throwIfAborted();
+  if (!answer || answer.ok) return answer;
   const problem = await answer.json().catch(() => ({}));
-  throw new Problem(answer.status, problem.detail ?? `The server answered ${answer.status}.`);
+  if (!problem.code && [502, 503, 504].includes(answer.status)) return null;
+  if (answer.status === 401) dispatchEvent(new Event("unauthorized"));
+  throw new Problem({ ...problem, status: answer.status });
 }
 
-export async function json(route, options) {
-  return parse(await (await call(route, options)).text());
+export const text = async (route, options) => (await call(route, options)).text();
+export const json = async (route, options) => JSON.parse(await text(route, options));
+
+// Numbers keep their digits, which a double would round, so that a request can be sent again as it was.
+export function parseExactly(source) {
+  const exact = (_, value, context) =>
+    typeof value === "number" && context && String(value) !== context.source ? JSON.rawJSON(context.source) : value;
+  return JSON.parse(source, exact);
 }
 
-export const parse = (text) => JSON.parse(text, keepDigits);
-
-// A double would show two long numbers that differ as one.
-function keepDigits(_, value, context) {
-  const isLossy = typeof value === "number" && context && String(value) !== context.source;
-  return isLossy && context.source.length > 15 ? JSON.rawJSON(context.source) : value;
+// A job or a suite.
+export async function withRequest(route, options) {
+  const source = await text(route, options);
+  return { ...JSON.parse(source), request: parseExactly(source).request };
 }
 
-export function query(parameters) {
-  return new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
-}
-
-export async function download(route, name) {
+export async function download(route, name, signal) {
+  const answer = await call(route, { signal });
   const link = document.createElement("a");
-  // A plain link streams to disk, but cannot send a key.
-  link.href = key.get() ? URL.createObjectURL(await (await call(route)).blob()) : route;
+  if (key.get()) {
+    link.href = URL.createObjectURL(await answer.blob());
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  } else {
+    // A plain link streams to disk, but can neither send a key nor show a refusal.
+    await answer.body.cancel();
+    link.href = route;
+  }
   link.download = name;
   link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-}
-
-// Runs `step` until it returns false or the page is left. An outage after the first is waited out.
-export async function poll(signal, step) {
-  let goesOn = await step();
-  while (goesOn) {
-    await new Promise((resume) => setTimeout(resume, 1000));
-    signal.throwIfAborted();
-    if (document.hidden) continue;
-    goesOn = await step().catch((error) => (error.status < 500 ? Promise.reject(error) : true));
-  }
 }

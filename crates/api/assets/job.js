@@ -1,59 +1,67 @@
 // One job: its progress, its error, or what it found.
 
-import { call, download, json, poll } from "./api.js";
-import { badge, h, progress, show, time } from "./dom.js";
-import { nextSteps } from "./fix.js";
+import { change } from "./address.js";
+import { download, withRequest } from "./api.js";
+import { h, show } from "./dom.js";
+import { keySearch } from "./find.js";
+import { ending, facts, findingsOf, reportButtons, requestOf, running } from "./outcome.js";
+import { progress, setTitle } from "./parts.js";
+import { actionButton } from "./problems.js";
+import { Reruns } from "./reruns.js";
 import { rowBrowser } from "./rows.js";
+import { update } from "./update.js";
 
-export async function jobPage({ main, signal, name }) {
-  const route = `diffs/${name}`;
-  const state = h("h1", {});
-  const cancel = h("button", { onclick: () => call(`${route}/cancel`, { method: "POST" }) }, "Cancel");
-  let job;
-  await poll(signal, async () => {
-    job = await json(route, { signal });
-    if (job.finished_at) return false;
-    show(state, badge(job), " ", progress(job.progress));
-    if (!state.isConnected) show(main, h("section", { class: "verdict" }, state), h("p", { class: "tools" }, cancel), request(job));
-    return true;
+export function jobPage(visit) {
+  const [route, page] = [`diffs/${visit.name}`, h("div", {})];
+  show(visit.main, page);
+  return visit.poll(page, async (signal) => {
+    const job = await withRequest(route, { signal });
+    setTitle(job.verdict ?? job.status);
+    if (!job.finished_at) {
+      update(page, running(visit, route, job, progress(job.progress)), requestOf(job));
+      return 1000;
+    }
+    const reruns = new Reruns(visit, job);
+    if (job.result) return showResult(visit, page, route, job, reruns);
+    const tools = h("p", { class: "tools" }, reruns.wholeRows(), reruns.edit(), relatives(job));
+    show(page, ending(job, "job"), tools, facts(job), requestOf(job, { open: true }));
   });
-  document.title = `${job.verdict ?? job.status} · diffgate`;
-  if (!job.result) return show(main, ending(job), facts(job), request(job, ""));
+}
 
-  const findings = await findingsOf(route, signal);
-  const rows = rowBrowser(route, job.result, signal);
-  for (const bar of findings.querySelectorAll("[data-column]")) bar.onclick = () => rows.filterBy(bar.dataset.column);
-  const track = job.track && h("a", { href: `#/tracks/${job.track}` }, `All runs of ${job.track}`);
+async function showResult(visit, page, route, job, reruns) {
+  const findings = await findingsOf(route, visit.signal);
+  const [found, rows] = [h("section", { id: "find" }), h("section", { id: "rows" })];
+  const saves = h("span", { class: "group push" }, reportButtons(route, job.id, visit.signal));
+  findings.querySelector(".verdict").after(h("p", { class: "tools" }, reruns.edit(), relatives(job), saves));
+  reruns.offerIn(findings);
+  for (const line of findings.querySelectorAll("[data-column]")) leadToRows(line, rows);
+
+  const hasKey = job.result.keys?.columns.length > 0 && job.result.outcome === "different";
+  show(page, findings, hasKey && found, rows, hasKey && repairs(route, visit.signal), requestOf(job));
+  await Promise.all([rowBrowser(visit, rows, route, job, reruns), hasKey && keySearch(visit, found, route, job.result.keys.columns)]);
+}
+
+function leadToRows(line, rows) {
+  const onclick = () => {
+    change({ kind: "changed", column: line.dataset.column, cursor: null });
+    rows.scrollIntoView();
+  };
+  const name = line.querySelector("th");
+  show(name, h("button", { type: "button", class: "link", title: "Show the rows in which it changed" }, [...name.childNodes]));
+  line.onclick = (event) => event.target.closest(".tools, .problem") || onclick();
+}
+
+function relatives({ track, labels }) {
   // A suite labels the jobs of its tables.
-  const suite = /^[0-9a-f-]{36}$/.test(job.labels.suite) && h("a", { href: `#/suites/${job.labels.suite}` }, "All tables of its suite");
-  const tools = h("p", { class: "tools" }, reportButtons(route, job.id), track, suite);
-  show(main, findings, rows.element, nextSteps(route, job.result, signal), tools, request(job));
+  const suite = /^[0-9a-f-]{36}$/.test(labels.suite) && h("a", { href: `#/suites/${labels.suite}` }, "All tables of its suite");
+  return [track && h("a", { href: `#/tracks/${track}` }, `All runs of ${track}`), suite];
 }
 
-// The server has escaped its report, and a parsed document runs nothing. Its own style is not needed here.
-export async function findingsOf(route, signal) {
-  const report = (await (await call(`${route}/report`, { signal })).text()).replace(/<head>.*?<\/head>/s, "");
-  return new DOMParser().parseFromString(report, "text/html").querySelector("#findings");
-}
-
-export function reportButtons(route, id) {
-  const saving = (text, format, extension) =>
-    h("button", { onclick: () => download(`${route}/report?format=${format}`, `${id}.${extension}`) }, text);
-  return [saving("HTML report", "html", "html"), saving("Markdown report", "markdown", "md")];
-}
-
-export function ending(job, noun = "job") {
-  const { error } = job;
-  const title = h("h1", {}, badge(job), " ", error?.title ?? `The ${noun} was cancelled`);
-  return h("section", { class: `verdict ${error ? "fail" : ""}` }, title, error && h("p", { class: "reason" }, error.detail));
-}
-
-function facts({ id, finished_at, attempts, labels }) {
-  const all = [["Ended", time(finished_at)], ["Attempts", attempts], ["Job", id], ...Object.entries(labels)];
-  return h("dl", { class: "facts" }, all.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
-}
-
-export function request(job, open = false) {
-  const text = h("pre", { class: "scroll" }, JSON.stringify(job.request, null, 2));
-  return h("details", { open }, h("summary", {}, "Request"), text);
+function repairs(route, signal) {
+  const repair = (target) =>
+    actionButton(`Repair of ${target.toUpperCase()}`, () =>
+      download(`${route}/export?kind=repair&target=${target}`, `repair-of-${target}.parquet`, signal),
+    );
+  const words = h("small", {}, "The rows to insert, update and delete so that this side equals the other.");
+  return h("section", { id: "repair" }, h("h2", {}, "Repair"), h("p", { class: "tools" }, repair("a"), repair("b"), words));
 }

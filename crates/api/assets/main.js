@@ -1,67 +1,70 @@
-// Which page an address shows. Each page fills `main`, and stops when its signal is aborted.
+// Which page an address shows. A page fills `main`, and returns once it has been drawn.
 
-import { key } from "./api.js";
+import { here } from "./address.js";
+import { json, key } from "./api.js";
 import { h, show } from "./dom.js";
 import { formPage } from "./form.js";
 import { jobPage } from "./job.js";
 import { jobsPage } from "./jobs.js";
+import { keyForm } from "./key.js";
+import { changeEntry } from "./place.js";
 import { suitePage, suitesPage } from "./suites.js";
 import { trackPage, tracksPage } from "./tracks.js";
+import { Visit } from "./visit.js";
 
 const PAGES = [
-  [/^\/diffs\/([0-9a-f-]+)$/, jobPage],
-  [/^\/suites\/([0-9a-f-]+)$/, suitePage],
-  [/^\/suites$/, suitesPage],
-  [/^\/tracks\/([\w.:-]+)$/, trackPage],
-  [/^\/tracks$/, tracksPage],
-  [/^\/new$/, formPage],
-  [/^/, jobsPage],
+  [/^\/?$/, "jobs", jobsPage],
+  [/^\/diffs\/([0-9a-f-]+)$/, "jobs", jobPage],
+  [/^\/suites$/, "suites", suitesPage],
+  [/^\/suites\/([0-9a-f-]+)$/, "suites", suitePage],
+  [/^\/tracks$/, "tracks", tracksPage],
+  [/^\/tracks\/([\w.:-]+)$/, "tracks", trackPage],
+  [/^\/new$/, "new", formPage],
+  [/^/, null, unknownPage],
 ];
 const main = document.querySelector("main");
 const forget = document.querySelector("#forget");
-let visit = new AbortController();
+let visit, caller;
 
-function route() {
-  visit.abort();
-  visit = new AbortController();
+async function route() {
+  const restorePlace = changeEntry();
+  const { path } = here();
+  await (visit?.follows(path) ? visit.redraw() : open(path));
+  restorePlace();
+}
+
+async function open(path) {
+  const [pattern, section, page] = PAGES.find(([pattern]) => pattern.test(path));
+  visit?.end();
+  const opened = (visit = new Visit(main, path, path.match(pattern)[1]));
   show(main);
-  forget.hidden = !key.get();
   document.title = "diffgate";
-  const [path, search] = location.hash.slice(1).split("?");
-  const [pattern, page] = PAGES.find(([pattern]) => pattern.test(path));
-  const parameters = Object.fromEntries(new URLSearchParams(search));
-  page({ main, signal: visit.signal, name: path.match(pattern)[1], parameters }).catch(tell);
+  forget.hidden = !key.get();
+  for (const link of document.querySelectorAll("[data-section]")) {
+    link.ariaCurrent = link.dataset.section === section ? "page" : null;
+  }
+  await opened.poll(main, async (signal) => {
+    caller ??= await json("dashboard/caller", { signal });
+    opened.maySubmit = caller.may_submit;
+    document.querySelector("[data-section=new]").hidden = !caller.may_submit;
+    await page(opened);
+  });
 }
 
-function tell(error) {
-  if (error.name === "AbortError") return;
-  if (error.status === 401) return askForAKey();
-  document.querySelector("[role=alert]")?.remove();
-  main.prepend(h("p", { class: "warning reason", role: "alert" }, error.message));
-}
-
-function askForAKey() {
-  visit.abort();
-  const token = h("input", { type: "password", required: "", pattern: "\\s*[!-~]+\\s*", autocomplete: "off" });
-  const words = key.get() ? "The server has no such key. Give another." : "This server needs a key.";
-  const onsubmit = (event) => {
-    event.preventDefault();
-    useKey(token.value.trim());
-  };
-  const button = h("button", { type: "submit" }, "Use this key");
-  show(main, h("form", { class: "stacked", onsubmit }, h("h1", {}, words), h("label", {}, "Token", token), button));
-  token.focus();
+function unknownPage({ main }) {
+  show(main, h("h1", {}, "There is no such page"), h("p", { class: "tools" }, h("a", { href: "#/" }, "See the jobs")));
 }
 
 function useKey(token) {
   key.set(token);
-  route();
+  caller = null;
+  open(here().path);
 }
 
 forget.onclick = () => useKey(null);
 addEventListener("hashchange", route);
-addEventListener("unhandledrejection", (event) => {
-  event.preventDefault();
-  tell(event.reason);
+addEventListener("unauthorized", () => {
+  visit.end();
+  show(main, keyForm(useKey)).querySelector("input").focus();
 });
 route();

@@ -1,72 +1,78 @@
-// Pages of a job's stored rows.
+// Pages of a job's stored rows, and their downloads. The server renders the cells, as it does in a report.
 
-import { download, json, query } from "./api.js";
-import { cell, changed } from "./cells.js";
-import { count, h, select, show } from "./dom.js";
+import { change, query } from "./address.js";
+import { download, json } from "./api.js";
+import { fromServer, h, show } from "./dom.js";
+import { pager } from "./pager.js";
+import { count, select } from "./parts.js";
+import { actionButton } from "./problems.js";
+import { update } from "./update.js";
 
 export const KINDS = { changed: "Changed", only_in_a: "Removed", only_in_b: "Added" };
 const FORMATS = { parquet: "Parquet", csv: "CSV", jsonl: "JSON Lines" };
 
-export function rowBrowser(route, result, signal) {
+export function rowBrowser(visit, region, route, { result, request }, reruns) {
   const kinds = Object.keys(KINDS).filter((kind) => result[`${kind}_count`]);
-  const element = h("section", { id: "rows" });
-  let wanted;
+  const nothing = (words) => h("p", { class: "nothing" }, words);
+  if (!kinds.length) return show(region, result.changed_count === 0 && nothing("No row is added, removed or changed."));
+  if (request.store_rows === false) return show(region, nothing("The job was asked to store no rows."));
 
-  // `trail` has the cursor of each page so far, and the rows before it.
-  async function open(kind, column = "", trail = [[null, 0]]) {
-    const [cursor, before] = trail.at(-1);
-    const address = (wanted = `${route}/rows?${query({ kind, column, cursor, page_size: 50 })}`);
-    const page = await json(address, { signal });
-    if (address !== wanted) return;
-    const after = before + page.items.length;
-    const turn = (text, isPossible, to) => h("button", { disabled: !isPossible, onclick: () => open(kind, column, to) }, text);
-    const stored = page.truncated ? `the first ${count(page.stored_count)} of ${count(page.total_count)}` : count(page.total_count);
-    const paging = h(
-      "p",
-      { class: "tools" },
-      turn("Previous", trail.length > 1, trail.slice(0, -1)),
-      turn("Next", page.next_cursor, [...trail, [page.next_cursor, after]]),
-      h("span", { role: "status" }, `Rows ${count(before + 1)} to ${count(after)} of ${stored}`),
+  let shown;
+  return visit.follow(region, ["kind", "column", "cursor"], async (parameters, signal) => {
+    const kind = kinds.find((it) => it === parameters.get("kind")) ?? kinds[0];
+    const wanted = { kind, column: kind === "changed" && parameters.get("column") };
+    const search = query({ ...wanted, cursor: parameters.get("cursor"), page_size: 50 });
+    const page = await json(`dashboard/${route}/rows?${search}`, { signal });
+    const extent = page.truncated ? `the first ${count(page.stored_count)} of ${count(page.total_count)}` : count(page.total_count);
+    const status = page.rows > 0 && `Rows ${count(page.rows_before + 1)} to ${count(page.rows_before + page.rows)} of ${extent}`;
+    const note = `The job stored only ${extent}, so the pages and the downloads lack the rest.`;
+    update(
+      region,
+      h("h2", {}, "Rows"),
+      h("div", { class: "tools" }, filters(result, kinds, wanted), downloads(route, wanted, page, extent, visit.signal)),
+      page.truncated && h("p", { class: "tools note", "data-key": "cut" }, note, reruns.storeAll(wanted)),
+      page.rows ? rowTable(page.html, search) : nothing("The job stored none of these rows."),
+      pager(region, page.next_cursor, status),
     );
-    const none = h("p", { class: "nothing" }, "The job stored none of these rows.");
-    show(element, h("h2", {}, "Rows"), tools(kind, column, page), page.items.length ? [table(page.items), paging] : none);
-  }
-
-  function tools(kind, column, { truncated, stored_count, total_count }) {
-    const tab = (it) =>
-      h("button", { "aria-pressed": String(it === kind), onclick: () => open(it) }, `${KINDS[it]} ${count(result[`${it}_count`])}`);
-    const columns = result.columns.filter((it) => it.changed_count).map((it) => [it.name, `${it.name} (${count(it.changed_count)})`]);
-    const filter = select("column", [["", "In any column"], ...columns], column, (event) => open(kind, event.target.value));
-    const name = truncated ? `${kind}-first-${stored_count}-of-${total_count}` : kind;
-    const saving = ([format, text]) =>
-      h("button", { onclick: () => download(`${route}/export?${query({ kind, column, format })}`, `${name}.${format}`) }, text);
-    const extent = truncated ? ` the first ${count(stored_count)} of ${count(total_count)}` : "";
-    const saves = [h("small", { class: "push" }, `Download${extent}`), Object.entries(FORMATS).map(saving)];
-    return h("div", { class: "tools" }, kinds.map(tab), kind === "changed" && filter, saves);
-  }
-
-  if (kinds.length) open(kinds[0]);
-  else if (result.changed_count === 0) show(element, h("p", { class: "nothing" }, "No row is added, removed or changed."));
-  return { element, filterBy: (column) => open("changed", column).then(() => element.scrollIntoView()) };
+    // Another page of the same rows stays at the same columns.
+    region.querySelector(".scroll")?.scrollTo(shown === JSON.stringify(wanted) ? { top: 0 } : { top: 0, left: 0 });
+    shown = JSON.stringify(wanted);
+    pinKeys(region);
+  });
 }
 
-// The keys come first, and then what changed, which in a wide table would lie off the screen.
-export function table(items) {
-  const [{ key, a, b }] = items;
-  const all = Object.keys({ ...a, ...b });
-  const hasChanged = new Set(items.flatMap((item) => item.changed_columns ?? []));
-  const names = [...new Set([...Object.keys(key ?? {}), ...all.filter((name) => hasChanged.has(name)), ...all])];
-  const of = (side, name) => (side && Object.hasOwn(side, name) ? side[name] : undefined);
-  const content = (item, name) => {
-    const [old, now] = [of(item.a, name), of(item.b, name)];
-    return item.changed_columns?.includes(name) ? changed(old, now) : cell(old === undefined ? now : old);
+function filters(result, kinds, { kind, column }) {
+  const tab = (it) => {
+    const onclick = () => change({ kind: it, column: null, cursor: null });
+    return h("button", { type: "button", "aria-pressed": String(it === kind), onclick }, `${KINDS[it]} ${count(result[`${it}_count`])}`);
   };
-  const hasExcuses = items.some((item) => item.excused);
-  const row = (item) => {
-    const [number, excuse] = [h("td", { class: "number" }, item.row_a ?? item.row_b), h("td", { class: "excused" }, item.excused)];
-    return h("tr", {}, number, hasExcuses && excuse, names.map((name) => h("td", {}, content(item, name))));
-  };
-  const own = [h("th", { class: "number" }, "row"), hasExcuses && h("th", {}, "excused")];
-  const head = h("tr", {}, own, names.map((name) => h("th", {}, cell(name))));
-  return h("div", { class: "scroll" }, h("table", { class: "rows" }, h("thead", {}, head), h("tbody", {}, items.map(row))));
+  const columns = result.columns.filter((it) => it.changed_count).map((it) => [it.name, `${it.name} (${count(it.changed_count)})`]);
+  const onchange = (event) => change({ kind, column: event.target.value, cursor: null });
+  const filter = select({ name: "column", "aria-label": "Changed in column", onchange }, [["", "In any column"], ...columns], column || "");
+  return [kinds.map(tab), kind === "changed" && filter];
+}
+
+function downloads(route, wanted, { truncated, stored_count, total_count }, extent, signal) {
+  const name = truncated ? `${wanted.kind}-first-${stored_count}-of-${total_count}` : wanted.kind;
+  const saving = ([format, words]) =>
+    actionButton(words, () => download(`${route}/export?${query({ ...wanted, format })}`, `${name}.${format}`, signal));
+  return h("span", { class: "group push" }, h("small", {}, `Download ${extent}`), Object.entries(FORMATS).map(saving));
+}
+
+// A table with another `identity` is replaced whole, so that no cell stays open from the page before.
+export function rowTable(html, identity) {
+  const table = fromServer(html, "table");
+  table.dataset.key = identity;
+  return h("div", { class: "scroll", "data-key": "table", tabindex: 0, role: "group", "aria-label": "Rows" }, table);
+}
+
+// The style sheet pins the first key column. The others need its width, and are pinned while half the view stays free.
+export function pinKeys(region) {
+  let left = 0;
+  for (const head of region.querySelectorAll("th.key")) {
+    const { width } = head.getBoundingClientRect();
+    if (left + width > region.clientWidth / 2) return;
+    for (const row of head.closest("table").rows) row.cells[head.cellIndex].style.left = `${left}px`;
+    left += width;
+  }
 }

@@ -1,40 +1,42 @@
 // The list of suites, and one suite's tables, which lead to their jobs.
 
-import { call, json, poll } from "./api.js";
-import { badge, count, h, list, show } from "./dom.js";
-import { ending, findingsOf, reportButtons, request } from "./job.js";
+import { json, withRequest } from "./api.js";
+import { h, show } from "./dom.js";
 import { listPage } from "./jobs.js";
+import { ending, findingsOf, reportButtons, requestOf, running } from "./outcome.js";
+import { count, list, setTitle } from "./parts.js";
+import { update } from "./update.js";
 
 const doing = (suite) => (suite.status === "queued" ? "Waiting for a worker" : "Listing the tables");
-const SUITES = { noun: "suite", route: "suites", address: "#/suites", summary: (suite) => suite.summary, doing };
+const SUITES = { title: "Suites", noun: "suite", route: "suites", summary: (suite) => suite.summary, doing };
 const TONES = { pass: "pass", warn: "warn", fail: "fail", error: "fail" };
 const SHOWN_TABLES = 200;
 
-export const suitesPage = (page) => listPage(page, SUITES);
+export const suitesPage = (visit) => listPage(visit, SUITES);
 
-export async function suitePage({ main, signal, name }) {
-  const route = `suites/${name}`;
-  const [state, tables] = [h("h1", {}), h("div", {})];
-  const cancel = h("button", { onclick: () => call(`${route}/cancel`, { method: "POST" }) }, "Cancel");
-  let suite, shown;
-  await poll(signal, async () => {
-    suite = await json(route, { signal });
-    if (suite.finished_at) return false;
-    if (shown === (shown = JSON.stringify(suite))) return true;
-    show(tables, await worstTables(route, suite, signal));
-    show(state, badge(suite), " ", suite.summary ?? doing(suite));
-    if (!state.isConnected) show(main, h("section", { class: "verdict" }, state), h("p", { class: "tools" }, cancel), tables, request(suite));
-    return true;
+export function suitePage(visit) {
+  const [route, page] = [`suites/${visit.name}`, h("div", {})];
+  show(visit.main, page);
+  return visit.poll(page, async (signal) => {
+    const suite = await withRequest(route, { signal });
+    setTitle(suite.verdict ?? suite.status);
+    if (!suite.finished_at) {
+      update(page, running(visit, route, suite, suite.summary ?? doing(suite)), await worstTables(route, suite, signal), requestOf(suite));
+      return 1000;
+    }
+    if (suite.verdict) show(page, await findings(route, suite, signal), requestOf(suite));
+    else show(page, ending(suite, "suite"), await worstTables(route, suite, signal), requestOf(suite, { open: true }));
   });
-  document.title = `${suite.verdict ?? suite.status} · diffgate`;
-  if (!suite.verdict) return show(main, ending(suite, "suite"), await worstTables(route, suite, signal), request(suite, ""));
+}
 
-  const findings = await findingsOf(route, signal);
-  for (const table of findings.querySelectorAll("[data-job]")) {
+async function findings(route, suite, signal) {
+  const report = await findingsOf(route, signal);
+  for (const table of report.querySelectorAll("[data-job]")) {
     const title = table.querySelector(".name");
     show(title, h("a", { href: `#/diffs/${table.dataset.job}` }, title.textContent));
   }
-  show(main, findings, h("p", { class: "tools" }, reportButtons(route, suite.id)), request(suite));
+  report.querySelector(".verdict").after(h("p", { class: "tools" }, reportButtons(route, suite.id, signal)));
+  return report;
 }
 
 // For a suite that has no report.
@@ -44,12 +46,11 @@ async function worstTables(route, suite, signal) {
   const row = ({ name, state, summary, job_id }) =>
     h(
       "tr",
-      {},
+      { "data-key": name },
       h("td", {}, h("span", { class: `badge ${TONES[state] ?? ""}` }, state.replaceAll("_", " "))),
-      h("td", {}, job_id ? h("a", { href: `#/diffs/${job_id}` }, name) : name),
-      h("td", { class: "wide" }, summary),
+      h("td", { class: "wide" }, job_id ? h("a", { class: "subject", href: `#/diffs/${job_id}` }, name) : name, h("p", { class: "outcome" }, summary)),
     );
   const all = Object.values(suite.counts).reduce((sum, tables) => sum + tables);
   const note = next_cursor && `The worst ${SHOWN_TABLES} of ${count(all)} tables`;
-  return [h("p", { class: "tools" }, note), list(["State", "Table", "Summary"], items.map(row), "No tables.")];
+  return [h("p", { class: "tools" }, note), list(["State", "Table"], items.map(row), "No tables.")];
 }

@@ -23,19 +23,36 @@ pub(crate) fn routes() -> Router<App> {
         ("/assets/report.css", diffgate_diff::report::STYLE),
     ];
     let assets = assets![
-        "dashboard.css",
-        "icon.svg",
-        "main.js",
+        "address.js",
         "api.js",
+        "browse.js",
+        "chart.js",
+        "dashboard.css",
         "dom.js",
-        "cells.js",
-        "fix.js",
-        "jobs.js",
+        "drop.js",
+        "fields.js",
+        "find.js",
         "form.js",
+        "icon.svg",
         "job.js",
+        "jobs.js",
+        "key.js",
+        "main.js",
+        "outage.js",
+        "outcome.js",
+        "pager.js",
+        "parts.js",
+        "place.js",
+        "problems.js",
+        "request.js",
+        "reruns.js",
         "rows.js",
+        "side.js",
+        "submit.js",
         "suites.js",
-        "tracks.js"
+        "tracks.js",
+        "update.js",
+        "visit.js"
     ];
     pages.into_iter().chain(assets).fold(Router::new(), |router, (route, content)| {
         let content_type = match route.rsplit('.').next() {
