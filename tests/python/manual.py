@@ -1,4 +1,4 @@
-"""Runs the `console` examples of a page of the manual."""
+"""Reads the pages of the manual, and runs their `console` examples."""
 
 import os
 import re
@@ -7,6 +7,16 @@ import subprocess
 from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
+
+
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings}
 
 
 def check_examples(page, folder, address="", programs=None, **variables):

@@ -56,6 +56,52 @@ def test_the_first_run_is_a_baseline(track):
     assert Track(track.service).run([1], gate={"min_rows": 2})["verdict"] == "fail"
 
 
+def test_an_acceptance_can_be_taken_back(track):
+    def last_passed():
+        return track.service.call("GET", track.route)[1]["last_passed"]
+
+    assert [track.run(ids, gate={})["verdict"] for ids in [[1], [2]]] == ["pass", "fail"]
+    assert last_passed() == 1
+    track.service.call("POST", f"{track.route}/runs/2/accept")
+    assert last_passed() == 2
+
+    for _ in range(2):
+        status, run = track.service.call("DELETE", f"{track.route}/runs/2/accept")
+        assert (status, run["run"], run["verdict"], run["accepted"]) == (200, 2, "fail", False)
+    assert (last_passed(), against(track.run([2], gate={}))) == (1, 1)
+
+    for route, code in [(track.route, "run_not_found"), ("/tracks/absent", "not_found")]:
+        status, problem = track.service.call("DELETE", f"{route}/runs/9/accept")
+        assert (status, problem["code"]) == (404, code)
+
+
+def test_taking_an_acceptance_back_restores_no_pruned_run(track):
+    track.run([1], gate={}, keep=1)
+    track.run([2], gate={})
+    track.service.call("POST", f"{track.route}/runs/2/accept")
+    track.run([3], gate={})
+    assert track.runs() == [3, 2]
+    track.service.call("DELETE", f"{track.route}/runs/2/accept")
+    assert track.service.call("GET", track.route)[1]["last_passed"] is None
+
+
+def test_failed_jobs_are_counted_until_the_next_run(track):
+    def failed():
+        listed = track.service.call("GET", "/tracks?page_size=1000")[1]["items"]
+        [in_the_list] = [it for it in listed if it["name"] == track.name]
+        alone = track.service.call("GET", track.route)[1]
+        assert in_the_list == alone | {"runs": alone["runs"][:1]}
+        return alone["failed_since_last_run"]
+
+    track.run([1])
+    assert failed() == 0
+    for count in [1, 2]:
+        assert track.run([1], on=["absent"])["status"] == "failed"
+        assert (failed(), track.runs()) == (count, [1])
+    assert track.run([2], gate={})["verdict"] == "fail"
+    assert failed() == 0
+
+
 def test_a_retry_cannot_turn_a_bad_load_green(track):
     gate = {"fail": {"only_in_b": "any"}}
     jobs = [track.run(ids, gate=gate) for ids in [[1], [1, 2], [2], [2]]]
