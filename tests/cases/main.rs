@@ -144,11 +144,29 @@ async fn check_a_snapshot(
     assert_eq!(itself["outcome"], "identical", "{itself}");
 
     let through = result_of(server, "/diffs", &with(request.clone(), json!({side: run}))).await;
+    let (through, direct) = (without_null_values(through), without_null_values(direct.clone()));
     for (name, value) in direct.as_object().unwrap() {
         if !["inputs", "warnings"].contains(&name.as_str()) {
             assert_eq!(through.get(name).unwrap_or(&through), value, "{name}, through {track}");
         }
     }
+}
+
+/// A run takes no `null_values`, so no cause offers it any.
+fn without_null_values(mut json: Value) -> Value {
+    match &mut json {
+        Value::Object(members)
+            if members.get("option").is_some_and(|it| it.to_string().contains("null_values")) =>
+        {
+            members["option"] = Value::Null;
+        }
+        Value::Object(members) => {
+            members.values_mut().for_each(|it| *it = without_null_values(it.take()))
+        }
+        Value::Array(items) => items.iter_mut().for_each(|it| *it = without_null_values(it.take())),
+        _ => {}
+    }
+    json
 }
 
 /// The job's `/result`, or else the problem that refused or failed it.

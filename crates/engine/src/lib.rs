@@ -17,6 +17,7 @@ mod cancelled;
 mod clusters;
 mod comparison;
 mod context;
+mod converted;
 mod copy;
 mod definition;
 mod excuses;
@@ -34,6 +35,7 @@ mod plan;
 mod portable;
 mod redact;
 mod report;
+mod reread;
 mod rules;
 mod segments;
 mod shape;
@@ -54,9 +56,12 @@ use diffgate_support::{Error, ErrorKind, Phase, Reservation, Resources, Result, 
 
 pub use cancelled::{Cancelled, EqualKeys, Picked, PickedPart, Totals};
 pub use clusters::Cluster;
+pub use converted::{Conversion, converted};
 pub use copy::{Copied, Piece};
 pub use definition::{ColumnDefinition, Definition};
-pub use explain::{Cause, CauseKind, EXAMINED_ROWS, Explanation, Remedy};
+pub use explain::{
+    Cause, CauseKind, EXAMINED_ROWS, Explanation, ReadOption, Remedy, after_a_backslash,
+};
 pub use filter::rows_that_pass;
 pub use keys::KeyReading;
 pub use lineage::{with_lineage, without_lineage};
@@ -69,16 +74,17 @@ pub use pairing::loose_partners;
 pub use portable::{Portable, PortableCells, Style, TakePortable};
 pub use redact::REDACTED;
 pub use report::*;
+pub use reread::{CellFormat, Rereading};
 pub use rules::*;
 pub use segments::Segment;
 pub use side_id::SideId;
 pub use side_id::SideId::{A, B};
-pub use table::{Batches, Footprint, MemoryTable, Table, batch_of};
+pub use table::{Batches, Footprint, MemoryTable, Table, batch_of, unnamed_batch};
 pub use types::{
     Annotation, MOST_LEVELS, Type, as_recovered, declared_digits, is_recovered, too_deep,
     with_declared_digits,
 };
-pub use value::{Cell, DecimalMark, Fold, Notation, plainly_spelled};
+pub use value::{Cell, DecimalMark, Fold, Notation, Zone, plainly_spelled};
 
 use self::context::Context;
 use self::storage::{Sizes, Storage};
@@ -110,6 +116,7 @@ impl Engine {
         resources: &Resources,
         sink: &mut dyn Sink,
     ) -> Result<Report> {
+        let sides = reread::both(sides, rules)?;
         let storage = Storage::new(&self.sizes, self.sizes.demand_of(&sides), resources)?;
         comparison::run(Context::new(&storage, true), sides, cancelled, rules, sink)
     }
@@ -124,6 +131,7 @@ impl Engine {
         resources: &Resources,
         take: TakePortable,
     ) -> Result<()> {
+        let sides = &reread::both(sides.clone(), rules)?;
         let storage = Storage::new(&self.sizes, self.sizes.demand_of(sides), resources)?;
         portable::write_side(Context::new(&storage, false), sides, side, styles, rules, take)
     }
@@ -138,6 +146,7 @@ impl Engine {
         resources: &Resources,
         keep: &(dyn Fn(Piece) -> Result<()> + Sync),
     ) -> Result<Copied> {
+        let side = reread::alone(side).map_err(|error| error.at(B))?;
         let demand = self.sizes.demand_of(std::slice::from_ref(&side));
         copy::run(
             Context::new(&Storage::new(&self.sizes, demand, resources)?, false),

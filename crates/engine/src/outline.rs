@@ -65,6 +65,7 @@ pub struct Outline {
 
 /// Reads no row.
 pub fn outline(sides: &[Side; 2], rules: &Rules) -> Result<Outline> {
+    let sides = crate::reread::both(sides.clone(), rules)?;
     Context::with_no_room(|context| {
         let warnings = &mut Vec::new();
         let mut view = |side: SideId| {

@@ -41,6 +41,8 @@ pub(crate) struct Pair {
 pub(crate) struct Column {
     pub index: usize,
     pub field: Field,
+    /// What its source calls it, before `rename`.
+    pub own_name: String,
     pub notation: Notation,
 }
 
@@ -179,6 +181,7 @@ impl Pair {
                 Some(Column {
                     index,
                     field: view.schema.field(index).clone(),
+                    own_name: view.own_names[index].clone(),
                     notation: view.notation_of(index),
                 })
             }),

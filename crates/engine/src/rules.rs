@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bigdecimal::{BigDecimal, Signed, Zero};
 
+use crate::Rereading;
 use crate::value::{DecimalMark, Fold, Notation, parse_json_number};
 use crate::{ErrorKind, Picked, Result, Table};
 
@@ -197,6 +198,7 @@ pub struct Side {
     pub column_notations: Vec<Notation>,
     /// The mark that goes with the file's delimiter, for a column that has only the likes of `1.234`.
     pub customary_decimal: Option<DecimalMark>,
+    pub rereading: Rereading,
 }
 
 impl Side {
@@ -212,6 +214,7 @@ impl Side {
             notation: Notation::default(),
             column_notations: Vec::new(),
             customary_decimal: None,
+            rereading: Rereading::default(),
         }
     }
 }

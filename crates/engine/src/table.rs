@@ -1,7 +1,7 @@
 //! What the engine needs from a source of rows.
 
 use arrow_array::{RecordBatch, UInt32Array};
-use arrow_schema::SchemaRef;
+use arrow_schema::{Field, Schema, SchemaRef};
 
 use crate::Result;
 
@@ -117,4 +117,10 @@ pub fn batch_of(
 ) -> Result<RecordBatch> {
     let options = arrow_array::RecordBatchOptions::new().with_row_count(Some(rows));
     Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
+}
+
+/// A table's read need not name its columns.
+pub fn unnamed_batch(arrays: Vec<arrow_array::ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let fields = arrays.iter().map(|it| Field::new("", it.data_type().clone(), true));
+    batch_of(Schema::new(Vec::from_iter(fields)).into(), arrays, rows)
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use diffgate_support::{ErrorKind, Result, Use};
 
-use crate::dataset::{add_companions, described_by};
+use crate::dataset::{LOCK_PREFIX, add_companions, described_by};
 use crate::file::{OPENING_BYTES, Pinned};
-use crate::format::PACKED;
 use crate::object::Object;
 use crate::stores::{Child, joined};
+use crate::unpack::PACKED;
 use crate::{FileOptions, Format, Location, Workspace, sheet, sqlite};
 
 pub struct Entry {
@@ -56,8 +56,10 @@ impl Location {
         let children = self.children(workspace.watch())?;
         let all = HashSet::<&str>::from_iter(children.iter().map(|it| &*it.name));
         let entry = |child @ Child { name, is_a_folder }: &Child| {
-            let is_a_side_file =
-                described_by(name).chain(sqlite::owner_of(name)).any(|it| all.contains(it));
+            let is_a_side_file = described_by(name)
+                .chain(sqlite::owner_of(name))
+                .chain(name.strip_prefix(LOCK_PREFIX))
+                .any(|it| all.contains(it));
             let is_a_marker =
                 name.starts_with('_') && !is_a_folder && Format::by_name(name).is_none();
             let holds = match name.chars().next()? {

@@ -8,15 +8,15 @@ use diffgate_support::{ErrorKind, Result, Use};
 
 use crate::csv::CsvTable;
 use crate::ipc::IpcTable;
-use crate::json::JsonTable;
+use crate::json::{self, JsonTable};
 use crate::object::Object;
 use crate::omission::{Omission, Reader};
 use crate::pandas::RangeIndex;
 use crate::parquet::ParquetTable;
-use crate::unpack::Content;
+use crate::unpack::{Codec, Content};
 use crate::{
-    CsvOptions, Detected, FileOptions, Format, MAX_COLUMNS, MAX_RECORD_BYTES, sheet, sqlite, text,
-    unpack,
+    CsvOptions, Detected, FileOptions, Format, MAX_COLUMNS, MAX_RECORD_BYTES, avro, recast, sheet,
+    sqlite, text,
 };
 
 const START_BYTES: u64 = 512;
@@ -65,11 +65,11 @@ impl Pinned {
     pub fn new(stored: Object, options: &FileOptions, is_alone: bool) -> Result<Pinned> {
         let (mut object, mut content) = (stored.clone(), Content::from(stored.clone()));
         let (mut start, mut detected) = (object.read_up_to(0, START_BYTES)?, Detected::default());
-        if let Some(compression) = unpack::compression_of(&start) {
+        if let Some(codec) = Codec::of(&object, &start)? {
             let memory = &stored.workspace.resources.memory;
             let room = is_alone.then(|| memory.try_reserve(Use::Opening, OPENING_BYTES)).flatten();
             (content, detected.compression) =
-                (Content::unpacked(object, compression, room), Some(compression));
+                (Content::unpacked(object, codec, room), Some(codec.name()));
             object = content.reaching(MAX_RECORD_BYTES)?;
             start = object.read_up_to(0, START_BYTES)?;
             // What a zip archive holds stands at its end.
@@ -102,8 +102,8 @@ impl Pinned {
 
     pub fn open(self, options: &FileOptions) -> Result<File> {
         let Pinned { content, stored, format, companions, mut detected } = self;
-        let (path, mut csv, mut settles_the_decimal_mark) = (stored.path, None, false);
-        let (mut json, mut range_index, mut omissions) = (None, None, Vec::new());
+        let (path, mut csv, mut settles_the_decimal_mark) = (stored.path.clone(), None, false);
+        let (mut json, mut of_pandas, mut omissions) = (None, None, Vec::new());
         let mut definition = None;
         let reader: Arc<dyn Reader> = match format {
             Format::Csv => {
@@ -113,7 +113,7 @@ impl Pinned {
                 };
                 csv.insert(Arc::new(CsvTable::open(content.clone(), options)?)).clone()
             }
-            Format::Xlsx | Format::Xls | Format::Ods => {
+            Format::Xlsx | Format::Xlsb | Format::Xls | Format::Ods => {
                 let sheet = sheet::as_csv(&content.whole()?, format, options)?;
                 detected.table = Some(sheet.name);
                 settles_the_decimal_mark = sheet.settles_the_decimal_mark;
@@ -126,28 +126,33 @@ impl Pinned {
                 (detected.table, definition) = (Some(name), Some(defined));
                 Arc::new(ParquetTable::open(parquet)?)
             }
-            Format::Json => json.insert(Arc::new(JsonTable::open(content.clone())?)).clone(),
+            Format::Json => {
+                let rows =
+                    json::rows_of(content.clone(), options.records.as_deref(), &mut omissions)?;
+                json.insert(Arc::new(JsonTable::open(rows)?)).clone()
+            }
             Format::Parquet => {
                 let mut table = ParquetTable::open(content.whole()?)?;
-                range_index = table.range_index.take();
+                of_pandas = table.of_pandas.take();
                 Arc::new(table)
             }
             Format::Arrow => {
                 let mut table = IpcTable::open(content.whole()?)?;
-                range_index = table.range_index.take();
+                of_pandas = table.of_pandas.take();
                 Arc::new(table)
             }
+            Format::Avro => Arc::new(IpcTable::open(avro::as_ipc(&content.whole()?)?)?),
         };
         if reader.schema().fields().len() > MAX_COLUMNS {
             return Err(ErrorKind::SourceUnreadable
                 .error("it has more than 50,000 columns, the limit")
                 .at(path));
         }
-        let table = reader.clone();
+        let table = recast::as_meant(reader.clone(), &stored, of_pandas.as_deref());
         Ok(File {
             path,
             table,
-            range_index,
+            range_index: of_pandas.as_deref().and_then(RangeIndex::parse),
             settles_the_decimal_mark,
             definition,
             csv,

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use diffgate_support::{Error, Result};
 
 use crate::object::Object;
+use crate::unpack::{Codec, PACKED};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -13,25 +14,23 @@ pub enum Format {
     Json,
     Parquet,
     Arrow,
+    Avro,
     Xlsx,
+    Xlsb,
     Xls,
     Ods,
     Sqlite,
 }
 
 /// Formats that are not read, by their first bytes. None may pass for CSV.
-const FOREIGN: [(&[u8], &str); 7] = [
-    (b"\xfd7zXZ\0", "packed with xz"),
+const FOREIGN: [(&[u8], &str); 6] = [
     (b"\x04\x22\x4d\x18", "packed with LZ4"),
     (b"\xff\x06\0\0sNaPpY", "packed with snappy"),
-    (b"\x1f\x8b", "packed twice"),
     (b"7z\xbc\xaf", "a 7-Zip archive"),
-    (b"Obj\x01", "Avro"),
+    (b"FEA1\0", "in Feather's first version"),
     (b"%PDF-", "a PDF document"),
+    (b"PK\x05\x06", "an empty zip archive"),
 ];
-
-/// The extensions of compressed files.
-pub(crate) const PACKED: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
 
 /// The elements with which a page, or a piece of one, tends to start.
 const HTML_ELEMENTS: [&str; 18] = [
@@ -46,7 +45,9 @@ impl Format {
             Format::Json => "json",
             Format::Parquet => "parquet",
             Format::Arrow => "arrow",
+            Format::Avro => "avro",
             Format::Xlsx => "xlsx",
+            Format::Xlsb => "xlsb",
             Format::Xls => "xls",
             Format::Ods => "ods",
             Format::Sqlite => "sqlite",
@@ -54,7 +55,7 @@ impl Format {
     }
 
     pub fn is_a_workbook(self) -> bool {
-        matches!(self, Format::Xlsx | Format::Xls | Format::Ods)
+        matches!(self, Format::Xlsx | Format::Xlsb | Format::Xls | Format::Ods)
     }
 
     /// Whether it is rows of untyped text, in which NULL and empty text look the same.
@@ -74,6 +75,8 @@ impl Format {
             "parquet" | "parq" | "pq" => Some(Format::Parquet),
             "arrow" | "arrows" | "feather" | "ipc" => Some(Format::Arrow),
             "xlsx" | "xlsm" => Some(Format::Xlsx),
+            "avro" => Some(Format::Avro),
+            "xlsb" => Some(Format::Xlsb),
             "ods" => Some(Format::Ods),
             "sqlite" | "sqlite3" => Some(Format::Sqlite),
             _ => None,
@@ -84,17 +87,21 @@ impl Format {
     pub(crate) fn detect(object: &Object, start: &[u8]) -> Result<Option<Format>> {
         let refuse = |what: &str| Err(not_read(object, what));
         let is_binary = start.iter().take(16).any(|byte| matches!(byte, 0..=8 | 0x15));
+        // Hive's delimiter after a column called `Obj` starts a file in the same way.
+        let has_no_second_name =
+            start.get(4..).is_some_and(|it| !it.first().is_some_and(u8::is_ascii_alphabetic));
         let signed = match start {
             [b'P', b'A', b'R', b'1' | b'E', ..] if is_binary => Format::Parquet,
             [0xff, 0xff, 0xff, 0xff, ..] => Format::Arrow,
             _ if start.starts_with(b"ARROW1\0") => Format::Arrow,
             _ if start.starts_with(crate::sqlite::SIGNATURE) => Format::Sqlite,
             [0xd0, 0xcf, 0x11, 0xe0, ..] => Format::Xls,
+            _ if start.starts_with(crate::avro::SIGNATURE) && has_no_second_name => Format::Avro,
             [b'P', b'K', 3, 4, ..] => match crate::sheet::format_of_archive(object)? {
                 Some(format) => format,
-                None => return refuse("a zip archive or an xlsb workbook"),
+                None => return refuse("packed twice"),
             },
-            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => return refuse("packed with bzip2"),
+            _ if Codec::of(object, start)?.is_some() => return refuse("packed twice"),
             [b'O', b'R', b'C', ..] if is_binary || extension(&object.path) == "orc" => {
                 return refuse("ORC");
             }
@@ -136,7 +143,7 @@ impl Format {
 fn not_read(object: &Object, what: &str) -> Error {
     object.unreadable(format_args!(
         "the file is {what}, which is not read. Convert it to Parquet, CSV, JSON, a spreadsheet, \
-         SQLite or Arrow IPC, or set `format` if it is one of those"
+         Avro, SQLite or Arrow IPC, or set `format` if it is one of those"
     ))
 }
 

@@ -13,6 +13,7 @@
 //!
 //! Reads block, so they must run off the async runtime's threads.
 
+mod avro;
 mod contents;
 mod csv;
 mod dataset;
@@ -30,6 +31,7 @@ mod omission;
 mod options;
 mod pandas;
 mod parquet;
+mod recast;
 mod sheet;
 mod spool;
 mod sqlite;
@@ -39,9 +41,10 @@ mod unpack;
 mod views;
 mod workspace;
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::ArrayRef;
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{ArrowError, DataType, Field, Schema};
+use arrow_schema::{ArrowError, DataType};
+use diffgate_engine::unnamed_batch;
 
 pub use self::csv::NullSpellings;
 pub use self::parquet::ParquetWriter;
@@ -69,11 +72,4 @@ const MAX_COLUMNS: usize = 50_000;
 /// Arrow's plain cast would turn a value that does not fit into NULL.
 pub fn cast_exactly(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
     cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
-}
-
-/// A table's read need not name its columns.
-fn unnamed_batch(arrays: Vec<ArrayRef>, rows: usize) -> diffgate_support::Result<RecordBatch> {
-    let fields: Vec<_> =
-        arrays.iter().map(|it| Field::new("", it.data_type().clone(), true)).collect();
-    diffgate_engine::batch_of(Schema::new(fields).into(), arrays, rows)
 }

@@ -31,6 +31,8 @@ pub enum Omission {
     GuessedEncoding,
     /// Quotes join some lines into one row, though each line has the cells of a whole row.
     GluedLines { first_line: usize },
+    /// A JSON file is one record, which has an array of objects at this pointer.
+    OneRecord { pointer: String },
     /// Formulas with no value, which were read as their text.
     UncalculatedFormulas,
     /// A sheet's times that are finer than the millisecond to which they were read.

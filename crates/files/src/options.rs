@@ -15,6 +15,10 @@ pub struct FileOptions {
     pub table: Option<String>,
     pub encoding: Option<&'static Encoding>,
     pub csv: CsvOptions,
+    /// Whether each cell of a sheet's merged range has its value, and not only the first.
+    pub fills_merged_cells: bool,
+    /// A JSON Pointer to the array of a JSON file's rows.
+    pub records: Option<String>,
 }
 
 /// As a quote, a byte that no UTF-8 holds.
@@ -29,7 +33,10 @@ pub struct CsvOptions {
     pub quote: Option<u8>,
     /// Inside quotes, what stands before a quote or itself. By default, a quote is doubled.
     pub escape: Option<u8>,
+    /// Whether a backslash escapes the next character, in quotes or not.
+    pub backslashes: bool,
     pub skip_rows: Option<u64>,
+    pub skip_footer: u64,
     pub header: Option<bool>,
     pub null_values: Vec<String>,
     pub empty_rows: EmptyRows,
@@ -48,7 +55,9 @@ impl Default for CsvOptions {
             delimiter: None,
             quote: None,
             escape: None,
+            backslashes: false,
             skip_rows: None,
+            skip_footer: 0,
             header: None,
             null_values: Vec::new(),
             empty_rows: EmptyRows::Skip,
@@ -92,12 +101,14 @@ impl FileOptions {
     /// Why these options make no sense for a format, if they do not.
     pub fn misfit(&self, format: Format) -> Option<String> {
         // Every field is named, so that a new option does not compile until it has a row here.
-        let FileOptions { format: _, table, encoding, csv } = self;
+        let FileOptions { format: _, table, encoding, csv, fills_merged_cells, records } = self;
         let CsvOptions {
             delimiter,
             quote,
             escape,
+            backslashes,
             skip_rows,
+            skip_footer,
             header,
             null_values,
             empty_rows,
@@ -113,6 +124,10 @@ impl FileOptions {
             ("read.quote", quote.is_some(), format == Format::Csv),
             ("read.escape", escape.is_some(), format == Format::Csv),
             ("read.skip_rows", skip_rows.is_some(), format.is_a_grid()),
+            ("read.skip_footer", *skip_footer > 0, format.is_a_grid()),
+            ("read.backslashes", *backslashes, format == Format::Csv),
+            ("read.merged_cells", *fills_merged_cells, format.is_a_workbook()),
+            ("read.records", records.is_some(), format == Format::Json),
             ("read.header", *header == Some(false), format.is_a_grid()),
             ("read.null_values", !null_values.is_empty(), format.is_a_grid()),
             ("read.empty_rows", *empty_rows == EmptyRows::Keep, format.is_a_grid()),

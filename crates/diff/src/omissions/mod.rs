@@ -99,6 +99,13 @@ fn of_files(omitted: &Omitted) -> Decision {
             "missing_columns",
             format!("{place}: columns that other files have are read as NULL: {names:?}."),
         ),
+        OneRecord { pointer } => Warn(
+            "one_record",
+            format!(
+                "{place}: the file is one record, and so one row. If its rows are the array at \
+                 {pointer:?}, set `read.records` to that."
+            ),
+        ),
         UncalculatedFormulas => Warn(
             "uncalculated_formulas",
             counted("formulas that have no value, and were compared as their text"),

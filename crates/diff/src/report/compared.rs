@@ -128,7 +128,7 @@ fn leniencies(Report { result, request, .. }: &Report, sides: &[(&str, &Side)]) 
         request.types.iter().flatten().map(|(name, of)| format!("{name} is read as {}", plain(of)));
     items.push(joined(types, "; "));
 
-    let is_a_grid = |input: &Input| ["csv", "xlsx", "xls", "ods"].contains(&&*input.format);
+    let is_a_grid = |input: &Input| ["csv", "xlsx", "xlsb", "xls", "ods"].contains(&&*input.format);
     let has_a_grid = result.inputs.a.iter().chain([&result.inputs.b]).any(is_a_grid);
     if request.null_equals_empty.unwrap_or(has_a_grid) {
         items.push("NULL and empty text".into());

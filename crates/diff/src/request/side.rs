@@ -85,9 +85,11 @@ pub enum Format {
     Ods,
     Sqlite,
     Arrow,
+    Avro,
+    Xlsb,
 }
 
-/// How to read text. `decimal` and `day_first` suit any side, and the rest are for CSV files and sheets.
+/// How to read text. `decimal`, `day_first`, `formats` and `time_zone` suit any side, and the rest are for files.
 ///
 /// What is left out is detected, and the result's `inputs` says how.
 #[skip_serializing_none]
@@ -101,11 +103,17 @@ pub struct ReadOptions {
     /// One ASCII character, which stands before a quote inside quotes. Default: the quote itself,
     /// or a backslash where the file shows that.
     pub escape: Option<String>,
+    /// Whether a backslash escapes the next character everywhere, and a cell of `\N` is NULL, as in
+    /// MySQL's `OUTFILE` and PostgreSQL's text `COPY`. Default: false.
+    pub backslashes: Option<bool>,
     /// Such as `shift_jis`; for JSON too. Default: detected among UTF-8, UTF-16 and Windows-1252.
     pub encoding: Option<String>,
     /// Rows above the header, empty ones included. Default: those that are plainly a title.
     #[schema(maximum = 10_000)]
     pub skip_rows: Option<u64>,
+    /// Rows at the end that are not data, empty ones included. Default: 0.
+    #[schema(maximum = 10_000)]
+    pub skip_footer: Option<u64>,
     /// Default: true. Without a header, the columns are `column_1`, `column_2` and so on. Giving
     /// this or `skip_rows` turns off all guessing about the first rows.
     pub header: Option<bool>,
@@ -118,6 +126,24 @@ pub struct ReadOptions {
     pub decimal: Option<DecimalMark>,
     /// Whether `03/04/2026` is in April. Default: what each column shows.
     pub day_first: Option<bool>,
+    /// How some columns are written, by their names before `rename`: a strftime pattern for dates
+    /// and times, `base64` or `hex` for bytes, or `literal` for lists and structs as Python, DuckDB
+    /// and PostgreSQL print them.
+    pub formats: Option<BTreeMap<String, String>>,
+    /// The IANA name of the zone of times that have none. Default: `UTC`.
+    pub time_zone: Option<String>,
+    /// For sheets. Default: `first`.
+    pub merged_cells: Option<MergedCells>,
+    /// For JSON: a JSON Pointer to the array that holds the rows, such as `/data/items`.
+    pub records: Option<String>,
+}
+
+/// Which cells of a merged range have its value.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum MergedCells {
+    First,
+    Fill,
 }
 
 /// What becomes of rows with every cell empty.

@@ -1,9 +1,11 @@
 //! How each column changed, and why.
 
-use diffgate_engine::{self as engine, ColumnCounts, Explanation, Remedy};
+use diffgate_engine::{self as engine, ColumnCounts, Explanation, ReadOption, Remedy};
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value as Json, json};
 use utoipa::ToSchema;
+
+use crate::request::DecimalMark;
 
 /// How one column's cells differ in the paired rows.
 ///
@@ -33,7 +35,7 @@ pub struct ColumnChanges {
     pub causes: Vec<Cause>,
 }
 
-/// An old and a new value. One of over 200 bytes is cut, and ends with `…`.
+/// An old and a new value. One of over 200 bytes is cut, with `…` at each cut end.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct TopChange {
     pub a: Json,
@@ -73,6 +75,7 @@ pub enum CauseKind {
     Spaces,
     GarbledEncoding,
     BecameNull,
+    Unreadable,
 }
 
 impl ColumnChanges {
@@ -93,6 +96,30 @@ impl ColumnChanges {
             largest_difference,
             cause: causes.first().filter(|it| it.explained * 10 >= it.examined * 9).cloned(),
             causes,
+        }
+    }
+
+    /// Makes the options for one side's `read` such as it takes. `null_values` are those that it
+    /// needs already, and `None` if it is no CSV file or sheet.
+    pub(crate) fn suit(&mut self, side: &str, null_values: Option<&[&String]>) {
+        for cause in self.causes.iter_mut().chain(&mut self.cause) {
+            let Some(read) =
+                cause.option.as_mut().and_then(|it| it.pointer_mut(&format!("/{side}/read")))
+            else {
+                continue;
+            };
+            let needs_a_grid = read.get("backslashes").or(read.get("null_values")).is_some();
+            match (null_values, read.get_mut("null_values")) {
+                (None, _) if needs_a_grid => cause.option = None,
+                // It is one already, and is text here because of its quotes.
+                (Some(known), Some(Json::Array(new))) if known.iter().any(|it| new[0] == **it) => {
+                    cause.option = None
+                }
+                (Some(known), Some(Json::Array(new))) => {
+                    new.extend(known.iter().map(|it| json!(it)))
+                }
+                _ => {}
+            }
         }
     }
 
@@ -121,12 +148,15 @@ impl Cause {
         column: &str,
     ) -> Cause {
         let rule = |name: &str, value: Json| json!({"column_rules": {column: {name: value}}});
+        let is_a_tolerance =
+            matches!(remedy, Some(Remedy::Tolerance(_) | Remedy::TimeTolerance(_)));
         let option = remedy.map(|remedy| match remedy {
             Remedy::Tolerance(number) => rule("tolerance", number.into()),
             Remedy::TimeTolerance(seconds) => rule("time_tolerance_seconds", seconds.into()),
             Remedy::IgnoreCase => rule("ignore_case", true.into()),
             Remedy::IgnoreSpaces => rule("ignore_spaces", true.into()),
             Remedy::ReadAsNumber => json!({"types": {column: "number"}}),
+            Remedy::Read(side, option) => json!({(["a", "b"][side]): {"read": as_read(option)}}),
         });
         let kind = match kind {
             engine::CauseKind::ConstantOffset => CauseKind::ConstantOffset,
@@ -140,12 +170,24 @@ impl Cause {
             engine::CauseKind::Spaces => CauseKind::Spaces,
             engine::CauseKind::GarbledEncoding => CauseKind::GarbledEncoding,
             engine::CauseKind::BecameNull => CauseKind::BecameNull,
+            engine::CauseKind::Unreadable => CauseKind::Unreadable,
         };
         let is_a_shift = matches!(kind, CauseKind::TimeZoneShift | CauseKind::ConstantOffset);
-        let caution = is_a_shift.then(|| {
+        let caution = (is_a_shift && is_a_tolerance).then(|| {
             "That tolerance also hides any other error of up to that size, in either direction."
                 .into()
         });
         Cause { kind, explained, examined, detail: sentence, option, caution }
+    }
+}
+
+fn as_read(option: ReadOption) -> Json {
+    match option {
+        ReadOption::Format(column, format) => json!({"formats": {column: format.to_string()}}),
+        ReadOption::NullValue(text) => json!({"null_values": [text]}),
+        ReadOption::Backslashes => json!({"backslashes": true}),
+        ReadOption::DayFirst(is_first) => json!({"day_first": is_first}),
+        ReadOption::Decimal(mark) => json!({"decimal": DecimalMark::from(mark)}),
+        ReadOption::TimeZone(zone) => json!({"time_zone": zone.name()}),
     }
 }

@@ -41,7 +41,7 @@ pub struct Input {
     /// Of a lake table: Delta's version as a number, or Iceberg's snapshot id as a string.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<serde_json::Value>,
-    /// `gzip` or `zstd`.
+    /// `gzip`, `zstd`, `bzip2`, `xz`, `deflate` or `zip`.
     pub compression: Option<String>,
     #[schema(examples("utf-8"))]
     pub encoding: Option<String>,

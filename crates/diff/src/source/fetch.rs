@@ -1,6 +1,8 @@
 //! Giving the sides on warehouses their rows: all of them, or those that the warehouses leave.
 
-use diffgate_engine::{Cancelled, ComparedPair, Mode, Warning};
+use diffgate_engine::{
+    Cancelled, ComparedPair, Condition, Mode, Side, Type, Warning, loosely_equal,
+};
 use diffgate_support::{ErrorKind, Phase, Result};
 use diffgate_warehouses::{self as warehouses, Checksums, Leftovers, Reading, Rest};
 
@@ -76,6 +78,9 @@ fn try_shortcuts(
                 .error(format_args!("{why}. Leave that out, or set `pushdown` to `auto`"))),
             Err(why) => Ok(Tried::NotTaken(Some(why))),
         };
+    if (pushdown || checksums) && outlines.iter().any(|side| !side.rereading.is_empty()) {
+        return settle(Err("a side has `read.formats` or `read.time_zone`".into()), None);
+    }
     let mut tried = Tried::NotTaken(None);
     if let ([Some(a), Some(b)], true) = (relations, pushdown) {
         let plan = warehouses::Pushdown::plan([a, b], &outlines, pairs, job.rules)?;
@@ -108,9 +113,33 @@ fn not_searched(Leftovers { sides, cancelled }: &Leftovers, mode: &Mode) -> Opti
 impl OpenSide {
     pub(super) fn fetch_whole(&mut self, job: Reading) -> Result<()> {
         if let Some(relation) = self.source.relation() {
-            let read = relation.read(&self.side, self.id, job);
+            let (later, filter): (Vec<_>, _) =
+                self.side.filter.iter().cloned().partition(|it| self.must_reread_for(it));
+            if let Some(Condition { column, .. }) =
+                later.iter().find(|it| !self.fetches(&it.column))
+            {
+                let detail = format_args!(
+                    "`filter` tests {column:?} as `read` changes it, so it must be fetched. Keep it in \
+                     `select`, and name it in `ignore_columns`"
+                );
+                return Err(ErrorKind::InvalidRequest.error(detail).at(self.id));
+            }
+            let read = relation.read(&Side { filter, ..self.side.clone() }, self.id, job);
             (self.side, self.rows_fetched) = read.map_err(|error| error.at(self.id))?;
+            self.side.filter.extend(later);
         }
         Ok(())
+    }
+
+    /// Whether a condition is about other cells than those that the warehouse has.
+    fn must_reread_for(&self, condition: &Condition) -> bool {
+        let schema = self.side.table.schema();
+        let field = schema.fields().iter().find(|it| loosely_equal(it.name(), &condition.column));
+        self.side.rereading.bears_on(condition)
+            && !matches!(field.and_then(|it| Type::of(it)), Some(Type::Date | Type::Timestamptz))
+    }
+
+    fn fetches(&self, column: &str) -> bool {
+        self.column_names().iter().any(|it| loosely_equal(it, column) && self.reads(it))
     }
 }

@@ -45,7 +45,7 @@ impl Source for Files {
             return Ok(Some(lake));
         }
         let Files { location, options, .. } = &*self;
-        match PinnedFiles::new(location.clone(), options, &shape.filter, shape.notation, surroundings.workspace) {
+        match PinnedFiles::new(location.clone(), options, &shape.plain_filter(), shape.notation, surroundings.workspace) {
             Err(error) if is_likely_plain && error.kind == ErrorKind::SourceUnreadable => {
                 self.as_a_lake(shape, surroundings)?.ok_or(error).map(Some)
             }

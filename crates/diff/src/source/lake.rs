@@ -26,8 +26,8 @@ pub(super) struct PinnedLake {
 }
 
 impl<'j> Surroundings<'j> {
-    pub(super) fn reach(self, shape: &'j Shape) -> Reach<'j> {
-        Reach::new(self.stores, self.held, &shape.filter, self.workspace)
+    pub(super) fn reach(self, shape: &Shape) -> Reach<'j> {
+        Reach::new(self.stores, self.held, shape.plain_filter(), self.workspace)
     }
 }
 

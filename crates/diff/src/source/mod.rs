@@ -17,7 +17,7 @@ mod track;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use diffgate_engine::{Condition, Definition, Notation, Side, Table, Warning};
+use diffgate_engine::{Condition, Definition, Notation, Rereading, Side, Table, Warning};
 use diffgate_files::{NullSpellings, Stores, Workspace};
 use diffgate_support::Result;
 use diffgate_warehouses::Relation;
@@ -154,4 +154,12 @@ pub(crate) struct Shape {
     pub exclude: Vec<String>,
     pub rename: Vec<(String, String)>,
     pub notation: Notation,
+    pub rereading: Rereading,
+}
+
+impl Shape {
+    /// The conditions by which a source may rule out files, though it has not reread their cells.
+    pub fn plain_filter(&self) -> Vec<Condition> {
+        self.filter.iter().filter(|it| !self.rereading.bears_on(it)).cloned().collect()
+    }
 }

@@ -51,7 +51,7 @@ impl PinnedSide {
         let PinnedSide {
             id,
             mut source,
-            shape: Shape { filter, select, mut exclude, rename, notation },
+            shape: Shape { filter, select, mut exclude, rename, notation, rereading },
         } = self;
         let whole = source.open(empty_is_null, workspace).map_err(|error| error.at(id))?;
         if select.is_none() {
@@ -62,6 +62,7 @@ impl PinnedSide {
             select,
             exclude,
             rename,
+            rereading,
             notation: notation.or(whole.notation),
             ..whole
         };
@@ -118,6 +119,12 @@ impl OpenSide {
         let new_name = |old: &String| new_names.get(old).unwrap_or(old).clone();
         let primary_key = primary_key.as_ref().map(|key| key.iter().map(new_name).collect());
         Ok(Some(Definition { columns: renamed.collect(), primary_key }))
+    }
+
+    /// The caller's `null_values` that some cell has. `None` for a source that takes none.
+    pub fn null_values(&self) -> Option<Vec<&String>> {
+        let takes_them = self.source.is_a_grid() && self.source.snapshot().is_none();
+        takes_them.then(|| self.nulls.bare.union(&self.nulls.quoted).collect())
     }
 
     pub fn has_a_selection(&self) -> bool {

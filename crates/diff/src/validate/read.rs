@@ -1,11 +1,29 @@
-//! What a side says of its files.
+//! A side's `read` and `format`.
 
+use diffgate_engine::{CellFormat, Rereading, Zone};
 use diffgate_files::{self as files, CsvOptions, FileOptions, NO_QUOTE, encoding_named};
 
 use super::Faults;
-use crate::request::{DecimalMark, EmptyRows, Format, Side};
+use crate::request::{DecimalMark, EmptyRows, Format, MergedCells, Side};
 
 const MOST_SKIPPED_ROWS: u64 = 10_000;
+
+pub(super) fn rereading(side: &Side, at: &str, faults: &mut Faults) -> Rereading {
+    let Some(read) = &side.read else { return Rereading::default() };
+    let time_zone = read.time_zone.as_deref().map(Zone::named);
+    if time_zone == Some(None) {
+        faults.add(
+            format!("{at}/read/time_zone"),
+            "must be an IANA name such as Europe/Berlin, or UTC",
+        );
+    }
+    let formats = read.formats.iter().flatten().filter_map(|(column, format)| {
+        let fault =
+            |why| faults.add(format!("{at}/read/formats"), format!("that of {column:?} {why}"));
+        Some((column.clone(), CellFormat::named(format).map_err(fault).ok()?))
+    });
+    Rereading { formats: formats.collect(), time_zone: time_zone.flatten() }
+}
 
 pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
     let read = side.read.clone().unwrap_or_default();
@@ -37,18 +55,35 @@ pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
             "must name an encoding, such as utf-8, utf-16le, windows-1250 or shift_jis",
         );
     }
-    if read.skip_rows > Some(MOST_SKIPPED_ROWS) {
-        fault("skip_rows", "must be at most 10,000");
+    for (option, rows) in [("skip_rows", read.skip_rows), ("skip_footer", read.skip_footer)] {
+        if rows > Some(MOST_SKIPPED_ROWS) {
+            fault(option, "must be at most 10,000");
+        }
+    }
+    let backslashes = read.backslashes == Some(true);
+    if backslashes && escape.is_some_and(|it| it != b'\\') {
+        fault("escape", "is a backslash under `backslashes`. Leave it out");
+    }
+    if read
+        .records
+        .as_ref()
+        .is_some_and(|it| !it.is_empty() && !it.starts_with('/') || it.len() > 1000)
+    {
+        fault("records", "must be a JSON Pointer of up to 1,000 bytes, such as /data/items");
     }
     let options = FileOptions {
         format: side.format.map(Into::into),
         table: side.table.clone().filter(|_| side.connection.is_none() && side.catalog.is_none()),
         encoding: encoding.flatten(),
+        fills_merged_cells: matches!(read.merged_cells, Some(MergedCells::Fill)),
+        records: read.records,
         csv: CsvOptions {
             delimiter,
             quote,
             escape,
+            backslashes,
             skip_rows: read.skip_rows,
+            skip_footer: read.skip_footer.unwrap_or(0),
             header: read.header,
             null_values: read.null_values.unwrap_or_default(),
             empty_rows: match read.empty_rows {
@@ -66,8 +101,8 @@ pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
     {
         faults.add(
             at,
-            "`format`, and all of `read` but `decimal` and `day_first`, need a `path`. `table` needs \
-             a `path` or a `connection`",
+            "`format`, and all of `read` but `decimal`, `day_first`, `formats` and `time_zone`, need a \
+             `path`. `table` needs a `path` or a `connection`",
         );
     } else if let Some(detail) = options.format.and_then(|format| options.misfit(format)) {
         faults.add(at, detail);
@@ -85,6 +120,8 @@ impl From<Format> for files::Format {
             Format::Xls => files::Format::Xls,
             Format::Ods => files::Format::Ods,
             Format::Sqlite => files::Format::Sqlite,
+            Format::Avro => files::Format::Avro,
+            Format::Xlsb => files::Format::Xlsb,
             Format::Arrow => files::Format::Arrow,
         }
     }

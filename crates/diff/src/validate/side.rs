@@ -212,6 +212,7 @@ fn shape(side: &Side, at: &str, faults: &mut Faults) -> Shape {
     let read = side.read.as_ref();
     Shape {
         filter: filter.collect(),
+        rereading: super::read::rereading(side, at, faults),
         select: side.select.clone(),
         exclude,
         rename: side.rename.clone().into_iter().flatten().collect(),

@@ -4,8 +4,8 @@ use crate::SideId;
 use bigdecimal::{BigDecimal, Signed, ToPrimitive};
 use serde_json::Number;
 
-use super::number;
 use super::patterns::{Fit, Pattern, TIME_UNITS, Way};
+use super::{ReadOption, number};
 use crate::Type;
 
 const HOUR: i64 = 3600;
@@ -33,6 +33,7 @@ pub enum CauseKind {
     Spaces,
     GarbledEncoding,
     BecameNull,
+    Unreadable,
 }
 
 /// The rule under which the explained changes would be none.
@@ -43,6 +44,7 @@ pub enum Remedy {
     IgnoreCase,
     IgnoreSpaces,
     ReadAsNumber,
+    Read(SideId, ReadOption),
 }
 
 /// A pattern, and what the changes that fit it have in common.

@@ -4,7 +4,9 @@ mod cause;
 mod counter;
 mod patterns;
 mod sample;
+mod spelling;
 mod suspects;
+mod unread;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -14,9 +16,11 @@ use serde_json::{Number, Value as Json};
 pub use cause::{Cause, CauseKind, Remedy};
 pub use sample::EXAMINED_ROWS;
 pub(crate) use sample::{FIRST_LOOK, Sample, lot};
+pub use unread::{ReadOption, after_a_backslash};
 
 use self::counter::Counter;
 use self::suspects::Suspects;
+use self::unread::Unread;
 use crate::batch::Batch;
 use crate::plan::Pair;
 use crate::value::{Cell, Evidence, Value};
@@ -42,17 +46,24 @@ pub(crate) struct Explainer<'p> {
     changes: Counter<u64, Option<[Json; 2]>>,
     largest_difference: Option<BigDecimal>,
     suspects: Suspects,
+    /// For each side whose cells may have been read in the wrong way.
+    unread: Vec<Unread<'p>>,
 }
 
 impl<'p> Explainer<'p> {
     /// `None` for a pair with a side missing. It shares its memory with so many `columns`.
-    pub fn new(pair: &'p Pair, columns: usize) -> Option<Explainer<'p>> {
+    /// The changes `are_widespread` if a third of the paired rows have one.
+    pub fn new(pair: &'p Pair, columns: usize, are_widespread: bool) -> Option<Explainer<'p>> {
         let room = (ROOM / columns).max(TOP_CHANGES);
         pair.columns.iter().all(Option::is_some).then(|| Explainer {
             pair,
             changes: Counter::new(room),
             largest_difference: None,
             suspects: Suspects::new(room / 4),
+            unread: [B, A]
+                .into_iter()
+                .flat_map(|it| Unread::new(pair, it, are_widespread))
+                .collect(),
         })
     }
 
@@ -73,11 +84,13 @@ impl<'p> Explainer<'p> {
         if let Some(entry) = self.changes.add(change)
             && (entry.count > 1 || entry.nth < TOP_CHANGES)
         {
-            entry.note.get_or_insert_with(|| [A, B].map(|side| displayed(&cell(side))));
+            entry.note.get_or_insert_with(|| displayed_apart([A, B].map(cell)));
         }
         if let [Value::Number(a), Value::Number(b)] = &values {
             self.largest_difference = self.largest_difference.take().max(Some((a - b).abs()));
         }
+        let nth = self.suspects.examined();
+        self.unread.iter_mut().for_each(|it| it.test(nth, &cell(it.side), &values));
         self.suspects.test(&values, change);
     }
 
@@ -87,7 +100,7 @@ impl<'p> Explainer<'p> {
         Explanation {
             top_changes: top.filter_map(|(_, it)| Some((it.note?, it.count))).collect(),
             largest_difference: self.largest_difference.as_ref().map(number),
-            causes: self.suspects.causes(distinct > 1, self.pair.types()),
+            causes: self.suspects.causes(self.unread, distinct > 1, self.pair.types()),
         }
     }
 }
@@ -99,6 +112,18 @@ pub(crate) fn displayed(cell: &Cell) -> Json {
         true => format!("{}…", &text[..text.floor_char_boundary(LONGEST_CELL)]).into(),
         false => cell.to_json(),
     }
+}
+
+/// Two long cells that start alike are cut there too, so that what is left of them differs.
+fn displayed_apart(cells: [Cell; 2]) -> [Json; 2] {
+    const CONTEXT: usize = 40;
+    let [a, b] = cells.each_ref().map(Cell::to_text);
+    let shared = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    if a.len().max(b.len()) <= LONGEST_CELL || shared + CONTEXT <= LONGEST_CELL {
+        return cells.each_ref().map(displayed);
+    }
+    let start = a.floor_char_boundary(shared - CONTEXT);
+    [a, b].map(|text| displayed(&Cell::Text(format!("…{}", &text[start..]).into())))
 }
 
 pub(crate) fn number(exact: &BigDecimal) -> Number {

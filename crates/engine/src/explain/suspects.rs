@@ -8,6 +8,7 @@ use super::FIRST_LOOK;
 use super::cause::{Cause, Finding, is_one_zone};
 use super::counter::Counter;
 use super::patterns::{Fit, Pattern};
+use super::unread::Unread;
 use crate::value::Value;
 use crate::{A, B, SideId, Type};
 
@@ -40,11 +41,11 @@ struct Fits {
 }
 
 /// A cause that may be picked.
-struct Candidate {
-    cause: Cause,
-    changes: ChangeSet,
-    needs_several: bool,
-    is_varied: bool,
+pub(super) struct Candidate {
+    pub cause: Cause,
+    pub changes: ChangeSet,
+    pub needs_several: bool,
+    pub is_varied: bool,
 }
 
 impl Suspects {
@@ -55,6 +56,10 @@ impl Suspects {
         let suspects =
             ways.map(|(pattern, to)| Suspect { pattern, to, fits: Counter::new(room + 2) });
         Suspects { suspects: suspects.collect(), examined: 0 }
+    }
+
+    pub fn examined(&self) -> u64 {
+        self.examined
     }
 
     /// `change` is a hash of the two `values`.
@@ -87,23 +92,35 @@ impl Suspects {
     /// Those that each explain a tenth or more, beyond what the ones before them do.
     ///
     /// `are_varied` says whether the column's changes are not all copies of one.
-    pub fn causes(self, are_varied: bool, types: [Option<Type>; 2]) -> Vec<Cause> {
+    pub fn causes(
+        self,
+        unread: Vec<Unread>,
+        are_varied: bool,
+        types: [Option<Type>; 2],
+    ) -> Vec<Cause> {
         let examined = self.examined;
-        let candidates = self.suspects.into_iter().flat_map(|it| it.candidates(examined, types));
-        let candidates = Vec::from_iter(candidates);
+        let (readings, last_resorts): (Vec<_>, Vec<_>) =
+            unread.into_iter().map(Unread::candidates).unzip();
+        let patterns = self.suspects.into_iter().flat_map(|it| it.candidates(examined, types));
+        // Of equals the first wins, and a way to read cells hides less than a tolerance does.
+        let candidates = Vec::from_iter(readings.into_iter().flatten().chain(patterns));
         let (mut causes, mut taken) = (Vec::new(), ChangeSet::default());
         while causes.len() < MOST_CAUSES {
-            let counted = candidates.iter().map(|it| (it, it.changes.count_beyond(&taken)));
-            let evident = counted.filter(|&(candidate, explained)| {
+            let is_evident = |&(candidate, explained): &(&Candidate, u64)| {
                 // Copies of one change are no more evidence than that change.
                 let is_varied = candidate.is_varied || are_varied && explained * 10 >= examined * 9;
                 explained * 10 >= examined
                     && (!candidate.needs_several || explained >= SEVERAL && is_varied)
+            };
+            let best = [&candidates, &last_resorts].into_iter().find_map(|among| {
+                let counted = among.iter().map(|it| (it, it.changes.count_beyond(&taken)));
+                counted.filter(is_evident).min_by_key(|&(_, it)| Reverse(it))
             });
-            let Some((best, explained)) = evident.min_by_key(|&(_, it)| Reverse(it)) else { break };
+            let Some((best, explained)) = best else { break };
             taken.extend(&best.changes);
             causes.push(Cause { explained, examined, ..best.cause.clone() });
         }
+        causes.sort_by_key(|cause| Reverse(cause.explained));
         causes
     }
 }
@@ -137,10 +154,14 @@ impl Suspect {
 
 /// Some of a column's changes, by the order in which they were examined.
 #[derive(Default)]
-struct ChangeSet(Vec<u64>);
+pub(super) struct ChangeSet(Vec<u64>);
 
 impl ChangeSet {
-    fn insert(&mut self, nth: u64) {
+    pub fn len(&self) -> u64 {
+        self.count_beyond(&ChangeSet::default())
+    }
+
+    pub fn insert(&mut self, nth: u64) {
         let word = nth as usize / 64;
         self.0.resize(self.0.len().max(word + 1), 0);
         self.0[word] |= 1 << (nth % 64);

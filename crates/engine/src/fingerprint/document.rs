@@ -71,6 +71,13 @@ impl<'a> Walk<'a> {
             self.names.push(name);
             next = self.parser.next_key().ok()?;
         }
+        for (field, _) in form.fields() {
+            let name = key.scalar(Scalar::Text(field.as_bytes()));
+            if !self.names[outer_names..].contains(&name) {
+                sum = sum.plus(key.member(name, key.scalar(Scalar::Null)));
+                self.names.push(name);
+            }
+        }
         let is_plain = !repeats_a_key(&mut self.names[outer_names..]);
         self.names.truncate(outer_names);
         is_plain.then(|| key.object(sum))

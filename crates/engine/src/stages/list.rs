@@ -195,11 +195,13 @@ struct Explainers<'p> {
 
 impl<'p> Explainers<'p> {
     fn new(plan: &'p Plan, ledger: &Ledger, redaction: &Redaction) -> Explainers<'p> {
-        let changes = Vec::from_iter(ledger.counts().columns.iter().map(|it| it.changed));
+        let counts = ledger.counts();
+        let paired = counts.changed + counts.unchanged;
+        let changes = Vec::from_iter(counts.columns.iter().map(|it| it.changed));
         let changed_columns = changes.iter().filter(|&&changes| changes > 0).count();
         let columns = plan.values().iter().zip(changes).map(|(pair, changes)| {
             (changes > 0 && !redaction.hides(pair))
-                .then(|| Explainer::new(pair, changed_columns))?
+                .then(|| Explainer::new(pair, changed_columns, changes * 3 >= paired))?
         });
         Explainers { columns: columns.collect() }
     }

@@ -7,7 +7,7 @@ use std::mem::discriminant;
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::{BigInt, Sign};
 
-use super::time::Interval;
+use super::interval::Interval;
 use crate::Leniency;
 
 /// The order of the variants is the order of values.

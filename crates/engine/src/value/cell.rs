@@ -11,7 +11,8 @@ use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 
 use super::float::Width;
-use super::time::{Interval, NANOS_PER_DAY, endless, nanos_per};
+use super::interval::Interval;
+use super::time::{NANOS_PER_DAY, endless, nanos_per};
 use super::written;
 use crate::types::{Annotation, plain};
 

@@ -32,7 +32,8 @@ impl Width {
         self.shortest_text(float).parse().expect("a finite float prints as a decimal")
     }
 
-    /// The float that `number` spells: as its exact value, its shortest or its full-length decimal.
+    /// The float that `number` spells: as its exact value, its shortest or its full-length decimal,
+    /// or as the double that it has been widened to.
     pub(crate) fn spelled_by(self, number: &BigDecimal) -> Option<f64> {
         if number.is_zero() {
             return Some(0.0);
@@ -45,7 +46,8 @@ impl Width {
         };
         let spells = self.shortest(float) == *number
             || format!("{float:.decimals$e}").parse::<BigDecimal>().is_ok_and(|it| it == *number)
-            || BigDecimal::try_from(float).is_ok_and(|exact| exact == *number);
+            || BigDecimal::try_from(float).is_ok_and(|exact| exact == *number)
+            || self != Width::Double && Width::Double.spelled_by(number) == Some(float);
         spells.then_some(float)
     }
 
@@ -105,7 +107,7 @@ impl Width {
     }
 
     fn spelled_at_length(self, number: Fixed) -> Option<f64> {
-        let by_arithmetic = (self == Width::Double).then(|| long_double(number)).flatten();
+        let by_arithmetic = long_double(number).filter(|&double| self.holds(double));
         by_arithmetic.or_else(|| self.of_which_it_is_the_shortest(number))
     }
 

@@ -86,7 +86,7 @@ impl Form {
     }
 
     /// The form under which text is read as `field`'s type.
-    fn reading_as(field: &Field) -> Form {
+    pub fn reading_as(field: &Field) -> Form {
         match Type::of(field) {
             Some(Type::Binary) => Form::Binary,
             _ => Form::between(field, field),
@@ -139,6 +139,12 @@ impl Form {
     /// The name under which a struct's field is compared: a pair of fields goes by A's.
     pub fn compared_name(&self, name: &str) -> Option<&str> {
         self.member(name).map(|member| member.names[A].as_str())
+    }
+
+    /// The fields that both structs have, by the names under which they are compared.
+    pub fn fields(&self) -> impl ExactSizeIterator<Item = (&str, &Form)> {
+        let members = if let Form::Struct(members) = self { &members[..] } else { &[] };
+        members.iter().map(|member| (member.names[A].as_str(), &member.form))
     }
 
     fn member(&self, name: &str) -> Option<&Member> {

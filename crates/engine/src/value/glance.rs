@@ -4,7 +4,7 @@ use super::form::Form;
 use super::json_scalars::{any_json_number, json_boolean, json_number, json_string};
 use super::lens::{Fold, Lens, boolean, plain_boolean, uuid};
 use super::notation::Evidence;
-use super::number::{Numeral, plain_number, read_non_finite};
+use super::number::{Numeral, debit_in, plain_number, read_non_finite};
 use super::scalar::Scalar;
 use super::time::*;
 use crate::Declared;
@@ -118,7 +118,7 @@ impl<'f> Glance<'f> {
             Form::Instant => {
                 self.instant(trimmed).or_else(|| read_endless(trimmed).map(Scalar::instant))
             }
-            Form::Time => read_time(trimmed).map(Scalar::Time),
+            Form::Time => read_zoned_time(trimmed).map(Scalar::Time),
             Form::Uuid => {
                 self.rewritten.clear();
                 self.rewritten.extend(uuid(trimmed)?);
@@ -157,6 +157,9 @@ impl<'f> Glance<'f> {
     }
 
     fn number(&mut self, text: &str, declared: bool) -> Reading {
+        if debit_in(text).is_some() {
+            return Err(LeftToTheLens);
+        }
         Ok(self.finite_number(text, declared)?.or_else(|| read_non_finite(text).map(Scalar::Float)))
     }
 

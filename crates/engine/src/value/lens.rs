@@ -8,6 +8,7 @@ use super::canonical::Value;
 use super::cell::Cell;
 use super::float::Width;
 use super::form::Form;
+use super::interval::{Interval, read_interval};
 use super::notation::{Evidence, Notation};
 use super::number::{Numeral, read_non_finite};
 use super::time::*;
@@ -129,6 +130,12 @@ impl<'f> Lens<'f> {
             (Lens::new(self.form.of_keys()).inner_value(key), self.within(form).inner_value(value))
         };
         let mut members: Vec<_> = members.into_iter().map(member).collect();
+        // JSON's writers may leave out a field that is NULL, and a struct has no other way to lack one.
+        for (name, _) in self.form.fields() {
+            if !members.iter().any(|(key, _)| matches!(key, Value::Text(key) if key == name)) {
+                members.push((Value::Text(name.to_owned().into()), Value::Null));
+            }
+        }
         // The values of a repeated name stay in their order, since most readers take the last.
         members.sort_by(|(a, _), (b, _)| a.cmp(b));
         Value::Object(members)
@@ -183,7 +190,7 @@ impl<'f> Lens<'f> {
             Form::Instant => (self.instant(text, evidence)).or_else(|| {
                 read_endless(text).map(|nanos| Cell::Timestamp { nanos, zoned: false })
             }),
-            Form::Time => read_time(text).map(Cell::Time),
+            Form::Time => read_zoned_time(text).map(Cell::Time),
             Form::Interval { .. } => read_interval(text).map(Cell::Interval),
             Form::Binary => {
                 let escaped = text.strip_prefix("\\x").and_then(|it| hex::decode(it).ok());
@@ -204,6 +211,11 @@ impl<'f> Lens<'f> {
 
     fn number(&self, text: &str, declared: bool, evidence: &mut Evidence) -> Option<Cell<'static>> {
         (self.finite_number(text, declared, evidence))
+            .or_else(|| {
+                let numeral =
+                    Numeral::read_a_debit(text, self.notation.decimal, declared, evidence);
+                numeral?.to_decimal().map(Cell::Number)
+            })
             .or_else(|| read_non_finite(text).map(|float| Cell::Float(float, Width::Double)))
     }
 
@@ -225,7 +237,7 @@ impl<'f> Lens<'f> {
 }
 
 /// A JSON string's content, or any other JSON value as it stands.
-fn as_written(json: &str) -> Cow<'_, str> {
+pub(crate) fn as_written(json: &str) -> Cow<'_, str> {
     let content = json.starts_with('"').then(|| serde_json::from_str::<String>(json).ok());
     content.flatten().map_or(json.into(), Cow::Owned)
 }
@@ -236,14 +248,14 @@ pub(super) fn plain_boolean(text: &str) -> Option<bool> {
 }
 
 pub(super) fn boolean(text: &str) -> Option<bool> {
-    let among = |words: [&str; 4]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
-    (among(["true", "t", "yes", "1"]).then_some(true))
-        .or_else(|| among(["false", "f", "no", "0"]).then_some(false))
+    let among = |words: [&str; 5]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
+    (among(["true", "t", "yes", "y", "1"]).then_some(true))
+        .or_else(|| among(["false", "f", "no", "n", "0"]).then_some(false))
 }
 
-/// In one run of digits, or in the usual five.
+/// In one run of digits, as bytes are written too, or in the usual five.
 pub(super) fn uuid(text: &str) -> Option<[u8; 16]> {
-    let text = text.as_bytes();
+    let text = text.strip_prefix("\\x").unwrap_or(text).as_bytes();
     if text.len() != 36 || [8, 13, 18, 23].iter().any(|&at| text[at] != b'-') {
         return hex::FromHex::from_hex(text).ok();
     }

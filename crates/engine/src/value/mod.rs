@@ -9,11 +9,13 @@
 
 mod canonical;
 mod cell;
+mod cursor;
 mod digits;
 mod fixed;
 mod float;
 mod form;
 mod glance;
+mod interval;
 mod json;
 mod json_scalars;
 mod lens;
@@ -24,6 +26,7 @@ mod render;
 mod scalar;
 mod time;
 mod written;
+mod zone;
 
 pub(crate) use canonical::Value;
 pub use cell::Cell;
@@ -32,9 +35,10 @@ pub(crate) use fixed::Fixed;
 pub(crate) use float::Width;
 pub(crate) use form::Form;
 pub(crate) use glance::{Glance, Shortcut, is_plainly_a_word, plain_instant};
+pub(crate) use interval::Interval;
 pub(crate) use json_scalars::{escapes_in, json_boolean, json_number, json_string};
 pub use lens::Fold;
-pub(crate) use lens::Lens;
+pub(crate) use lens::{Lens, as_written};
 pub(crate) use measure::{Margins, Measure};
 pub(crate) use notation::Evidence;
 pub use notation::{DecimalMark, Notation};
@@ -42,5 +46,7 @@ pub(crate) use number::{json_as_fixed, parse_json_number, plain_number};
 pub use render::plainly_spelled;
 pub(crate) use scalar::Scalar;
 pub(crate) use time::{
-    NANOS_PER_DAY, NANOS_PER_SECOND, SECONDS_PER_DAY, endless, iso_instant, nanos_per,
+    ENDLESS, Moment, NANOS_PER_DAY, NANOS_PER_SECOND, SECONDS_PER_DAY, endless, iso_instant,
+    nanos_per,
 };
+pub use zone::Zone;

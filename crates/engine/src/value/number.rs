@@ -11,6 +11,8 @@ use super::notation::{DecimalMark, Evidence};
 /// Room for any double written out in full. Longer digit strings would make arithmetic crawl.
 const MAX_DIGITS: usize = 1200;
 
+const MINUS_SIGN: char = '\u{2212}';
+
 /// Thousands separators that are never a decimal mark.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
 
@@ -39,11 +41,11 @@ impl<'t> Numeral<'t> {
         declared: bool,
         evidence: &mut Evidence,
     ) -> Option<Numeral<'t>> {
-        let unsigned = match text.as_bytes().first()? {
-            b'-' => &text[1..],
-            b'+' if declared => &text[1..],
-            b'0'..=b'9' | b'.' | b',' => text,
-            _ => return None,
+        let (is_negative, unsigned) = match text.as_bytes().first()? {
+            b'-' => (true, &text[1..]),
+            b'+' if declared => (false, &text[1..]),
+            b'0'..=b'9' | b'.' | b',' => (false, text),
+            _ => (true, text.strip_prefix(MINUS_SIGN)?),
         };
         // Dates, times and codes end here, and only an exponent is let through.
         let is_part = |byte: u8| matches!(byte, b'0'..=b'9' | b'.' | b',' | b' ' | b'\'' | 0x80..);
@@ -81,7 +83,18 @@ impl<'t> Numeral<'t> {
             }
         };
         *evidence |= found;
-        Some(Numeral { is_negative: text.starts_with('-'), digits: digits?, exponent })
+        Some(Numeral { is_negative, digits: digits?, exponent })
+    }
+
+    /// Reads `12.50-` or `(12.50)`. Only where a number is wanted are those no code or footnote.
+    pub fn read_a_debit(
+        text: &'t str,
+        mark: Option<DecimalMark>,
+        declared: bool,
+        evidence: &mut Evidence,
+    ) -> Option<Numeral<'t>> {
+        let unsigned = Numeral::read(debit_in(text)?, mark, declared, evidence)?;
+        Some(Numeral { is_negative: true, ..unsigned })
     }
 
     /// `None` for one that is too long to calculate with.
@@ -107,6 +120,12 @@ impl<'t> Numeral<'t> {
         let digits = if *is_negative { -magnitude } else { magnitude };
         Fixed::with_exponent(digits, i64::from(power) - fraction.len() as i64)
     }
+}
+
+/// What stands in brackets or before a minus, unless it has a sign of its own.
+pub(super) fn debit_in(text: &str) -> Option<&str> {
+    let inner = text.strip_suffix('-').or_else(|| text.strip_prefix('(')?.strip_suffix(')'))?;
+    (!inner.starts_with(['+', '-', MINUS_SIGN])).then_some(inner)
 }
 
 /// Or nothing.
@@ -204,6 +223,8 @@ mod tests {
         let (point, comma) = (Some(DecimalMark::Point), Some(DecimalMark::Comma));
         for (text, mark, number) in [
             ("-12.50", None, Some("-12.5")),
+            ("\u{2212}5.25", None, Some("-5.25")),
+            ("5-", None, None),
             (".5", None, Some("0.5")),
             ("1.2e3", None, Some("1200")),
             ("1E+05", None, Some("100000")),

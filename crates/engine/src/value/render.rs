@@ -9,10 +9,11 @@ use serde_json::Value as Json;
 use super::canonical::Value;
 use super::cell::Cell;
 use super::form::Form;
+use super::interval::Interval;
 use super::json::has_plain_names;
 use super::lens::Lens;
 use super::notation::{Evidence, Notation};
-use super::time::{ENDLESS, Interval, NANOS_PER_DAY, NANOS_PER_SECOND, civil_date};
+use super::time::{ENDLESS, NANOS_PER_DAY, NANOS_PER_SECOND, civil_date};
 
 /// Up to here, every integer survives a JSON parser that reads numbers as doubles.
 const MAX_SAFE_INTEGER: u64 = 1 << 53;

@@ -6,7 +6,8 @@ use super::canonical::Value;
 use super::fixed::Fixed;
 use super::float::Width;
 use super::form::Form;
-use super::time::{Interval, NANOS_PER_SECOND};
+use super::interval::Interval;
+use super::time::NANOS_PER_SECOND;
 
 /// Under one form, a value is at most one scalar. So two are the same just when their values are,
 /// but that a float may be any NaN, or either zero.

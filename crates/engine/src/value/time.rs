@@ -1,13 +1,15 @@
-//! Dates, times and intervals as text, in the proleptic Gregorian calendar.
+//! Dates and times as text, in the proleptic Gregorian calendar.
 //!
 //! A tenth digit of a second that is not zero makes a text unreadable: nothing is cut to fit.
 
 use arrow_schema::TimeUnit;
 
+use super::cursor::{Clock, Cursor, StatedZone};
 use super::digits::{POWERS_OF_TEN, take_digits, two_digit_numbers};
 use super::notation::Evidence;
 
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
+const DAYS_PER_ERA: i64 = 146_097;
 pub(crate) const NANOS_PER_SECOND: i64 = 1_000_000_000;
 pub(crate) const NANOS_PER_DAY: i128 = (SECONDS_PER_DAY * NANOS_PER_SECOND) as i128;
 
@@ -67,11 +69,44 @@ pub(crate) fn read_endless(text: &str) -> Option<i128> {
     word.eq_ignore_ascii_case("infinity").then_some(sign * ENDLESS)
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Interval {
-    pub months: i64,
-    pub days: i64,
-    pub nanos: i128,
+/// A date and what follows it, as they are written.
+pub(crate) struct Moment {
+    /// Since 1970.
+    days: i64,
+    clock: Option<Clock>,
+}
+
+impl Moment {
+    pub fn read(text: &str, day_first: Option<bool>, evidence: &mut Evidence) -> Option<Moment> {
+        let cursor = || Cursor(text.as_bytes());
+        match cursor().digits_ahead() {
+            8 | 14 => with_no_separators(cursor()),
+            _ => (with_the_year_first(cursor()))
+                .or_else(|| with_the_year_last(cursor(), day_first, evidence))
+                .or_else(|| with_a_month_name(cursor())),
+        }
+    }
+
+    pub fn has_a_time(&self) -> bool {
+        self.clock.is_some()
+    }
+
+    pub fn has_a_zone(&self) -> bool {
+        self.clock.as_ref().is_some_and(|clock| clock.zone.is_some())
+    }
+
+    /// Nanoseconds since 1970 in UTC. `None` for a time that its zone has skipped.
+    fn instant(self) -> Option<i128> {
+        let Clock { nanos, zone } = self.clock.unwrap_or(Clock { nanos: 0, zone: None });
+        let local = i128::from(self.days) * NANOS_PER_DAY + i128::from(nanos);
+        match zone {
+            None => Some(local),
+            Some(StatedZone::Offset(seconds)) => {
+                Some(local - i128::from(seconds * NANOS_PER_SECOND))
+            }
+            Some(StatedZone::Named(zone)) => zone.instant_of(local),
+        }
+    }
 }
 
 /// Reads a date with an optional time and zone, as nanoseconds since 1970 in UTC.
@@ -80,38 +115,106 @@ pub(crate) fn read_instant(
     day_first: Option<bool>,
     evidence: &mut Evidence,
 ) -> Option<i128> {
-    let (days, time) = read_in_figures(text, day_first, evidence).or_else(|| {
-        let mut cursor = Cursor(text.as_bytes());
-        Some((cursor.date_with_a_month_name()?, cursor.time_and_zone()?))
-    })?;
-    Some(i128::from(days) * NANOS_PER_DAY + i128::from(time))
+    Moment::read(text, day_first, evidence)?.instant()
 }
 
-/// Days since 1970, and nanoseconds.
-fn read_in_figures(
-    text: &str,
+/// `20260403`, `20260403130500` or `20260403T130500Z`. Digits that start with 0 are a code.
+fn with_no_separators(mut cursor: Cursor) -> Option<Moment> {
+    let (year @ 1000.., _) = cursor.number(4, 4)? else { return None };
+    let days = days_since_1970(year, cursor.two_digits_below(13)?, cursor.two_digits_below(32)?)?;
+    let clock =
+        if cursor.digits_ahead() > 0 { Some(cursor.clock()?) } else { cursor.after_a_date()? };
+    Some(Moment { days, clock })
+}
+
+/// `2026-04-03` or `2026/4/3`, and with dashes `+12000-04-03`, `-0043-03-15` or `0044-03-15 BC`.
+fn with_the_year_first(mut cursor: Cursor) -> Option<Moment> {
+    let sign = cursor.one_of(b"+-");
+    let (year, digits) = cursor.number(4, 7)?;
+    let separator = cursor.one_of(if sign.is_none() && digits == 4 { b"-/." } else { b"-" })?;
+    let least = if digits == 4 { 1 } else { 2 };
+    let (month, _) = cursor.number(least, 2)?;
+    cursor.one_of(&[separator])?;
+    let (day, _) = cursor.number(least, 2)?;
+    // DuckDB says so after the date, and PostgreSQL at the end.
+    let is_bc =
+        cursor.word(b"(BC)") || cursor.0.strip_suffix(b" BC").map(|it| cursor.0 = it).is_some();
+    let year = match (sign, is_bc) {
+        (Some(b'-'), false) => -year,
+        (_, false) if sign.is_some() || digits == 4 || year >= 10_i64.pow(digits as u32 - 1) => {
+            year
+        }
+        (None, true) if year > 0 => 1 - year,
+        _ => return None,
+    };
+    // The calendar repeats every 400 years.
+    let in_the_first_era = days_since_1970(year.rem_euclid(400) + 400, month, day)?;
+    let days = in_the_first_era + (year.div_euclid(400) - 1) * DAYS_PER_ERA;
+    Some(Moment { days, clock: cursor.after_a_date()? })
+}
+
+/// `03/04/2026` or `03.04.26`.
+fn with_the_year_last(
+    mut cursor: Cursor,
     day_first: Option<bool>,
     evidence: &mut Evidence,
-) -> Option<(i64, i64)> {
-    let mut cursor = Cursor(text.as_bytes());
-    let (first, first_digits) = cursor.number(1, 4)?;
+) -> Option<Moment> {
+    let (first, first_digits) = cursor.number(1, 2)?;
     let separator = cursor.one_of(b"-/.")?;
     let (second, second_digits) = cursor.number(1, 2)?;
     cursor.one_of(&[separator])?;
-    let (third, third_digits) = cursor.number(1, 4)?;
-    let time = cursor.time_and_zone()?;
-
+    let (year, year_digits) = cursor.number(1, 4)?;
+    let clock = cursor.after_a_date()?;
     // 1.2.10 is a version, and 12-05-26 may be a sort code.
     let may_be_short =
         separator == b'/' || (separator, first_digits, second_digits) == (b'.', 2, 2);
-    let days = match (first_digits, third_digits) {
-        (4, 1..=2) => days_since_1970(first, second, third)?,
-        (1..=2, _) if third_digits == 4 || may_be_short => {
-            in_either_order([first, second], full_year(third, third_digits)?, day_first, evidence)?
+    let year = full_year(year, year_digits).filter(|_| year_digits == 4 || may_be_short)?;
+    Some(Moment { days: in_either_order([first, second], year, day_first, evidence)?, clock })
+}
+
+/// `3 Apr 2026`, `03-APR-26`, `Friday, April 3rd, 2026`, `2026-Apr-03` or `Fri Apr 3 13:05:00 2026`.
+fn with_a_month_name(mut cursor: Cursor) -> Option<Moment> {
+    let gap = |cursor: &mut Cursor| cursor.run(2, |byte| b" ,.-/".contains(byte)).len();
+    let mut name_and_gap = |names| take_name(&mut cursor, names).inspect(|_| _ = gap(&mut cursor));
+    let (weekday, month_first) = (name_and_gap(&WEEKDAYS), name_and_gap(&MONTHS));
+    let (first, first_digits) = cursor.number(1, 4)?;
+    let _ordinal = [b"st", b"nd", b"rd", b"th"].iter().any(|suffix| cursor.word(*suffix));
+    let mut gaps = gap(&mut cursor);
+    let month = month_first
+        .or_else(|| take_name(&mut cursor, &MONTHS).inspect(|_| gaps += gap(&mut cursor)))?;
+    let (last, clock) = match cursor.0 {
+        // Java and C put the time before the year.
+        [_, _, b':', .., b' ', _, _, _, _] if month_first.is_some() => {
+            let (time, year) = cursor.0.split_at(cursor.0.len() - 5);
+            (Cursor(&year[1..]).number(4, 4)?, Some(Cursor(time).clock()?))
         }
+        _ => match cursor.number(1, 4)? {
+            // SAS and web servers put a colon before the time. In `3 Apr 13:05:00`, 13 is no year.
+            last @ (_, digits) if (gaps == 0 || digits == 4) && cursor.one_of(b":").is_some() => {
+                (last, Some(cursor.clock()?))
+            }
+            last => (last, cursor.after_a_date()?),
+        },
+    };
+    let days = match (first_digits, last) {
+        (1..=2, (year, digits)) => days_since_1970(full_year(year, digits)?, month, first)?,
+        (4, (day, 1..=2)) if month_first.is_none() => days_since_1970(first, month, day)?,
         _ => return None,
     };
-    Some((days, time))
+    // 1970 began on a Thursday.
+    weekday.is_none_or(|it| it == (days + 3).rem_euclid(7) + 1).then_some(Moment { days, clock })
+}
+
+/// One of `names`, whole or cut to three letters or more, as its place among them from 1.
+fn take_name(cursor: &mut Cursor, names: &[&str]) -> Option<i64> {
+    let before = cursor.0;
+    let letters = cursor.letters(9);
+    let starts = |name: &&str| {
+        name.as_bytes().get(..letters.len()).is_some_and(|it| it.eq_ignore_ascii_case(letters))
+    };
+    let found = starts_a_name(start_of(letters)).then(|| names.iter().position(starts)).flatten();
+    cursor.0 = if found.is_some() { cursor.0 } else { before };
+    found.map(|at| at as i64 + 1)
 }
 
 /// Days since 1970, for a day and a month that come in one order or the other.
@@ -196,7 +299,13 @@ fn iso_time(text: &[u8]) -> Option<(i64, u32)> {
         matches!(rest, b"" | b"Z" | b"+00" | b"+00:00").then_some((seconds, nanos as u32))
     };
     in_utc().or_else(|| {
-        let time = Cursor(text).time_and_zone()?;
+        let time = match Cursor(text).after_a_date()?? {
+            Clock { nanos, zone: None } => nanos,
+            Clock { nanos, zone: Some(StatedZone::Offset(east)) } => {
+                nanos - east * NANOS_PER_SECOND
+            }
+            Clock { zone: Some(StatedZone::Named(_)), .. } => return None,
+        };
         Some((time.div_euclid(NANOS_PER_SECOND), time.rem_euclid(NANOS_PER_SECOND) as u32))
     })
 }
@@ -207,173 +316,15 @@ pub(crate) fn read_time(text: &str) -> Option<i128> {
     cursor.time_of_day().filter(|_| cursor.0.is_empty()).map(i128::from)
 }
 
-/// Reads `P1M2DT3.5S`, or `1 month 2 days 00:00:03.5` as PostgreSQL, DuckDB and pandas write it.
-pub(crate) fn read_interval(text: &str) -> Option<Interval> {
+/// The same, or one with an offset, which it moves to UTC.
+pub(crate) fn read_zoned_time(text: &str) -> Option<i128> {
     let mut cursor = Cursor(text.as_bytes());
-    let iso = cursor.one_of(b"P").is_some();
-    let mut in_iso_time = false;
-    let mut interval = Interval::default();
-    loop {
-        in_iso_time |= iso && cursor.one_of(b"T").is_some();
-        let sign = if cursor.one_of(b"+-") == Some(b'-') { -1 } else { 1 };
-        let (count, _) = cursor.number(1, 12)?;
-        let fraction = cursor.fraction()?;
-        let seconds = |each: i64| i128::from(count * each) * i128::from(NANOS_PER_SECOND);
-        if !iso {
-            cursor.one_of(b" ");
-        }
-        let (months, days, nanos) = match (cursor.letters(if iso { 1 } else { 7 }), fraction) {
-            (b"", 0) if !iso => (0, 0, seconds(3600) + i128::from(cursor.minutes_and_seconds()?)),
-            (b"S" | b"second" | b"seconds", _) => (0, 0, seconds(1) + i128::from(fraction)),
-            (b"M", 0) if in_iso_time => (0, 0, seconds(60)),
-            (b"minute" | b"minutes", 0) => (0, 0, seconds(60)),
-            (b"H" | b"hour" | b"hours", 0) => (0, 0, seconds(3600)),
-            (b"D" | b"day" | b"days", 0) => (0, count, 0),
-            (b"M" | b"mon" | b"mons" | b"month" | b"months", 0) => (count, 0, 0),
-            (b"Y" | b"year" | b"years", 0) => (count * 12, 0, 0),
-            _ => return None,
-        };
-        interval.months = interval.months.checked_add(sign * months)?;
-        interval.days = interval.days.checked_add(sign * days)?;
-        interval.nanos += i128::from(sign) * nanos;
-        if cursor.0.is_empty() {
-            return Some(interval);
-        }
-        cursor.one_of(b" ");
+    let mut nanos = i128::from(cursor.time_of_day()?);
+    let east = if cursor.0.is_empty() { 0 } else { cursor.offset()? };
+    if east != 0 {
+        nanos = (nanos - i128::from(east * NANOS_PER_SECOND)).rem_euclid(NANOS_PER_DAY);
     }
-}
-
-/// The text that is still to be read.
-struct Cursor<'a>(&'a [u8]);
-
-impl<'a> Cursor<'a> {
-    fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
-        let (first, rest) = self.0.split_first().filter(|(first, _)| bytes.contains(first))?;
-        self.0 = rest;
-        Some(*first)
-    }
-
-    /// Takes `word` in any letter case, with or without a space before it.
-    fn word(&mut self, word: &[u8]) -> bool {
-        let text = self.0.strip_prefix(b" ").unwrap_or(self.0);
-        match text.split_at_checked(word.len()) {
-            Some((found, rest)) if found.eq_ignore_ascii_case(word) => self.0 = rest,
-            _ => return false,
-        }
-        true
-    }
-
-    fn run(&mut self, most: usize, wanted: impl Fn(&u8) -> bool) -> &'a [u8] {
-        let length = self.0.iter().take(most).take_while(|byte| wanted(byte)).count();
-        self.0.split_off(..length).unwrap_or_default()
-    }
-
-    fn letters(&mut self, most: usize) -> &'a [u8] {
-        self.run(most, u8::is_ascii_alphabetic)
-    }
-
-    /// A number, and how many digits it had.
-    fn number(&mut self, least: usize, most: usize) -> Option<(i64, usize)> {
-        let digits = self.run(most, u8::is_ascii_digit);
-        let number = digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
-        (digits.len() >= least).then_some((number, digits.len()))
-    }
-
-    fn two_digits_below(&mut self, limit: i64) -> Option<i64> {
-        self.number(2, 2).map(|(number, _)| number).filter(|&number| number < limit)
-    }
-
-    /// An optional `.25`, as nanoseconds.
-    fn fraction(&mut self) -> Option<i64> {
-        if self.one_of(b".").is_none() {
-            return Some(0);
-        }
-        let (number, digits) = self.number(1, 9)?;
-        self.run(usize::MAX, |&byte| byte == b'0');
-        Some(number * 10_i64.pow(9 - digits as u32))
-    }
-
-    /// `:30` or `:30:15.25`, as nanoseconds.
-    fn minutes_and_seconds(&mut self) -> Option<i64> {
-        self.one_of(b":")?;
-        let minutes = self.two_digits_below(60)? * 60 * NANOS_PER_SECOND;
-        match self.one_of(b":") {
-            Some(_) => {
-                Some(minutes + self.two_digits_below(60)? * NANOS_PER_SECOND + self.fraction()?)
-            }
-            None => Some(minutes),
-        }
-    }
-
-    fn time_of_day(&mut self) -> Option<i64> {
-        let (hour, _) = self.number(1, 2)?;
-        let rest = self.minutes_and_seconds()?;
-        let afternoon = if self.word(b"am") { Some(0) } else { self.word(b"pm").then_some(12) };
-        let hour = match afternoon {
-            Some(offset) if (1..=12).contains(&hour) => hour % 12 + offset,
-            None if hour < 24 => hour,
-            _ => return None,
-        };
-        Some(hour * 3600 * NANOS_PER_SECOND + rest)
-    }
-
-    /// One of `names`, whole or cut to three letters or more, as its place among them from 1.
-    fn name_among(&mut self, names: &[&str]) -> Option<i64> {
-        let before = self.0;
-        let letters = self.letters(9);
-        let starts = |name: &&str| {
-            name.as_bytes().get(..letters.len()).is_some_and(|it| it.eq_ignore_ascii_case(letters))
-        };
-        let found =
-            starts_a_name(start_of(letters)).then(|| names.iter().position(starts)).flatten();
-        self.0 = if found.is_some() { self.0 } else { before };
-        found.map(|at| at as i64 + 1)
-    }
-
-    /// `3 Apr 2026`, `03-APR-26`, `Friday, April 3rd, 2026` or `2026-Apr-03`, as days since 1970.
-    fn date_with_a_month_name(&mut self) -> Option<i64> {
-        let gap = |cursor: &mut Self| _ = cursor.run(2, |byte| b" ,.-/".contains(byte));
-        let weekday = self.name_among(&WEEKDAYS).inspect(|_| gap(self));
-        let month_first = self.name_among(&MONTHS).inspect(|_| gap(self));
-        let (first, first_digits) = self.number(1, 4)?;
-        let _ordinal = [b"st", b"nd", b"rd", b"th"].iter().any(|suffix| self.word(*suffix));
-        gap(self);
-        let month = month_first.or_else(|| self.name_among(&MONTHS).inspect(|_| gap(self)))?;
-        let days = match (first_digits, self.number(1, 4)?) {
-            (1..=2, (year, digits)) => days_since_1970(full_year(year, digits)?, month, first)?,
-            (4, (day, 1..=2)) if month_first.is_none() => days_since_1970(first, month, day)?,
-            _ => return None,
-        };
-        // 1970 began on a Thursday.
-        weekday.is_none_or(|weekday| weekday == (days + 3).rem_euclid(7) + 1).then_some(days)
-    }
-
-    /// All that follows a date, as nanoseconds from its midnight in UTC.
-    fn time_and_zone(&mut self) -> Option<i64> {
-        if self.0.is_empty() {
-            return Some(0);
-        }
-        if !self.word(b", ") {
-            self.one_of(b"Tt ")?;
-        }
-        let time = self.time_of_day()? - self.zone_seconds()? * NANOS_PER_SECOND;
-        self.0.is_empty().then_some(time)
-    }
-
-    fn zone_seconds(&mut self) -> Option<i64> {
-        if self.0.is_empty() || self.word(b"z") || self.word(b"utc") || self.word(b"gmt") {
-            return Some(0);
-        }
-        let sign = if self.word(b"+") { 1 } else { self.word(b"-").then_some(-1)? };
-        let mut seconds = self.two_digits_below(24)? * 3600;
-        for unit in [60, 1] {
-            if !self.0.is_empty() {
-                self.one_of(b":");
-                seconds += self.two_digits_below(60)? * unit;
-            }
-        }
-        Some(sign * seconds)
-    }
+    cursor.0.is_empty().then_some(nanos)
 }
 
 /// `None` for a day that does not exist. The year has at most four digits.
@@ -398,7 +349,7 @@ fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
 /// Year, month and day. Counts in eras of 400 years that start on 1 March.
 pub(crate) fn civil_date(days_since_1970: i64) -> (i64, i64, i64) {
     let days = days_since_1970 + 719_468;
-    let (era, of_era) = (days.div_euclid(146_097), days.rem_euclid(146_097));
+    let (era, of_era) = (days.div_euclid(DAYS_PER_ERA), days.rem_euclid(DAYS_PER_ERA));
     let year = (of_era - of_era / 1460 + of_era / 36_524 - of_era / 146_096) / 365;
     let of_year = of_era - (365 * year + year / 4 - year / 100);
     let from_march = (5 * of_year + 2) / 153;
@@ -432,7 +383,33 @@ mod tests {
             ("03.04.2026", Some(day)),
             ("2026-04-03T00:00:01.0000000001", None),
             ("2026-02-29", None),
-            ("2026-04-03 24:00", None),
+            ("2026-04-02 24:00", Some(day)),
+            ("2026-04-02 24:00:01", None),
+            ("20260403", Some(day)),
+            ("20260403130500", Some(day + 47_100)),
+            ("20260403T150500+0200", Some(day + 47_100)),
+            ("03042026", None),
+            ("2026-04-03 02:00:00.000 Europe/Berlin", Some(day)),
+            ("2026-04-03T02:00+02:00[Europe/Berlin]", Some(day)),
+            ("2026-03-29 02:30:00 Europe/Berlin", None),
+            ("2026-10-25 02:00:00 Europe/Berlin", Some(day + 205 * SECONDS_PER_DAY)),
+            ("2026-04-03 00:00:00 Europe/Atlantis", None),
+            ("2026-04-03 02:00:00 CEST", Some(day)),
+            ("2026-04-03 00:00:00 CST", None),
+            ("03-APR-26 01.05.00.000000000 PM", Some(day + 47_100)),
+            ("2026-04-03-13.05.00.000000", Some(day + 47_100)),
+            ("2026-04-03-05:00", None),
+            ("Apr  3 2026  1:05PM", Some(day + 47_100)),
+            ("Apr  3 2026  1:05:00:000PM", Some(day + 47_100)),
+            ("03APR2026:13:05:00", Some(day + 47_100)),
+            ("03APR26:13:05:00", Some(day + 47_100)),
+            ("03/Apr/2026:13:05:00 +0000", Some(day + 47_100)),
+            ("3 Apr 13:05:00", None),
+            ("Apr 3 13:05:00", None),
+            ("3/4/2026 1:05:00\u{202f}PM", Some(day + 47_100)),
+            ("Fri Apr 03 13:05:00 UTC 2026", Some(day + 47_100)),
+            ("Fri Apr  3 13:05:00 2026", Some(day + 47_100)),
+            ("Fri Apr 03 2026 02:00:00 GMT+0200 (Central European Summer Time)", Some(day)),
             ("2026-04-03 ", None),
             ("03/04/26", Some(day)),
             ("03.04.26", Some(day)),
@@ -458,12 +435,23 @@ mod tests {
     }
 
     #[test]
-    fn intervals() {
-        let wanted = Interval { months: 14, days: 3, nanos: 3_723_500_000_000 };
-        assert_eq!(read_interval("P1Y2M3DT1H2M3.5S"), Some(wanted));
-        assert_eq!(read_interval("1 year 2 mons 3 days 01:02:03.5"), Some(wanted));
-        for text in ["", "P", "5", "1.5 days", "3 parsecs"] {
-            assert_eq!(read_interval(text), None, "{text}");
+    fn years_of_any_size() {
+        let read = |text| read_instant(text, None, &mut Evidence::default());
+        let date =
+            |text| read(text).map(|nanos| civil_date(nanos.div_euclid(NANOS_PER_DAY) as i64));
+        for text in [
+            "0044-03-15 BC",
+            "0044-03-15 (BC) 12:00:00",
+            "0044-03-15 12:00:00+00 BC",
+            "-0043-03-15",
+        ] {
+            assert_eq!(date(text), Some((-43, 3, 15)), "{text}");
         }
+        assert_eq!([date("0000-02-29"), date("0001-02-29 BC")], [Some((0, 2, 29)); 2]);
+        assert_eq!([date("12000-01-01"), date("+12000-01-01")], [Some((12_000, 1, 1)); 2]);
+        assert_eq!(
+            ["0000-01-01 BC", "012000-01-01", "12000-1-1", "0000-00-00"].map(date),
+            [None; 4]
+        );
     }
 }

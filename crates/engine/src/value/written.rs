@@ -3,9 +3,10 @@
 
 use super::cell::Cell;
 use super::float::Width;
+use super::interval::read_interval;
 use super::notation::Evidence;
 use super::number::{parse_json_number, read_non_finite};
-use super::time::{NANOS_PER_DAY, read_instant, read_interval, read_time};
+use super::time::{NANOS_PER_DAY, read_endless, read_instant, read_time};
 use crate::Type;
 
 /// What is no value of the type stays text, and so equals only the same text.
@@ -15,9 +16,8 @@ pub(super) fn cell(text: &str, of: Type) -> Cell<'_> {
         (Type::Boolean, "0" | "1") => Some(Cell::Boolean(text == "1")),
         (Type::Boolean | Type::Integer | Type::Decimal, _) => number(text, of),
         (Type::Date, _) => instant().map(|it| Cell::Date(it.div_euclid(NANOS_PER_DAY) as i64)),
-        (Type::Timestamp | Type::Timestamptz, _) => {
-            instant().map(|nanos| Cell::Timestamp { nanos, zoned: of == Type::Timestamptz })
-        }
+        (Type::Timestamp | Type::Timestamptz, _) => (instant().or_else(|| read_endless(text)))
+            .map(|nanos| Cell::Timestamp { nanos, zoned: of == Type::Timestamptz }),
         (Type::Time, _) => read_time(text).map(Cell::Time),
         (Type::Interval, _) => read_interval(text).map(Cell::Interval),
         _ => None,

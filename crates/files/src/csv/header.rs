@@ -61,7 +61,8 @@ pub(super) fn read(
         };
         return Err(object.unreadable(format_args!("{what}, where a table has at least a header")));
     }
-    let Layout { syntax, header: (above, at), titles } = layout::detect(&sample, options);
+    let Layout { syntax, header: (above, at), titles, rows_end_in_a_delimiter } =
+        layout::detect(&sample, options);
     let offset = offset + at as u64;
     let line = record_at(offset, syntax, sample.slice(at..))?;
     if line.contains(&0) {
@@ -85,7 +86,10 @@ pub(super) fn read(
                 .map(str::to_owned)
         })
         .collect();
-    names.resize(options.sheet_width.unwrap_or(names.len()), None);
+    names.resize(
+        options.sheet_width.unwrap_or(names.len() + usize::from(rows_end_in_a_delimiter)),
+        None,
+    );
 
     let mut omissions = vec![(Omission::TitleRows, titles)];
     if !options.has_a_header() {

@@ -17,6 +17,8 @@ pub(super) struct Layout {
     pub header: (u64, usize),
     /// Rows above it that are not empty.
     pub titles: u64,
+    /// Whether each row has one more cell than the header, and that is empty.
+    pub rows_end_in_a_delimiter: bool,
 }
 
 pub(super) struct Row<'t> {
@@ -49,7 +51,12 @@ pub(super) fn detect(sample: &[u8], options: &CsvOptions) -> Layout {
             .map(move |quote| Syntax { delimiter, quote })
     });
     let scored = candidates.map(|syntax| {
-        let rows = rows(sample, syntax, options.sheet_width);
+        let mut rows = rows(sample, syntax, options.sheet_width);
+        // A stray quote in the first row must be told of, and not have another delimiter chosen.
+        let is_sound = !rows.is_empty();
+        if !is_sound {
+            rows = self::rows(sample, Syntax { quote: super::NO_QUOTE, ..syntax }, None);
+        }
         let first =
             rows.iter().position(|row| !row.filled.is_empty()).filter(|_| options.has_a_header());
         let first = first
@@ -62,18 +69,30 @@ pub(super) fn detect(sample: &[u8], options: &CsvOptions) -> Layout {
 
         let (width, offset, is_quoted) =
             rows.get(header).map_or((0, 0, false), |it| (it.width, it.offset, it.is_all_quoted));
+        // The sample's last row may be cut, and the file's may be a footer.
+        let below = rows.get(header + 1..).unwrap_or_default();
+        let is_partial = sample.len() as u64 == SAMPLE_BYTES;
+        let below = &below
+            [..below.len().saturating_sub(options.skip_footer as usize + usize::from(is_partial))];
+        let has_one_more = |row: &Row| row.width == width + 1 && row.with_spaces[width].is_empty();
+        let rows_end_in_a_delimiter = options.has_a_header()
+            && width > 1
+            && with_cells(below).next().is_some()
+            && with_cells(below).all(has_one_more);
+        let agrees = |row: &Row| row.width == width || rows_end_in_a_delimiter;
         let agreement: i64 =
-            with_cells(&rows[header..]).map(|row| if row.width == width { 1 } else { -1 }).sum();
+            with_cells(&rows[header..]).map(|row| if agrees(row) { 1 } else { -1 }).sum();
         // In a file of one column, a character that most rows hold is no delimiter.
         let agreement = if width > 1 { agreement } else { agreement.min(0) };
         let likelihood = (width > 1).then(|| likelihood(sample, syntax));
-        let score = (width > 1, agreement, titles == 0, likelihood, width, is_quoted);
-        (score, Layout { syntax, header: (header as u64, offset), titles })
+        let score = (width > 1, agreement, is_sound, titles == 0, likelihood, width, is_quoted);
+        (score, Layout { syntax, header: (header as u64, offset), titles, rows_end_in_a_delimiter })
     });
     let plain = Layout {
         syntax: Syntax { delimiter: delimiters[0], quote: super::NO_QUOTE },
         header: (0, 0),
         titles: 0,
+        rows_end_in_a_delimiter: false,
     };
     scored.max_by_key(|(score, _)| *score).map_or(plain, |(_, layout)| layout)
 }
@@ -94,14 +113,42 @@ fn likelihood(sample: &[u8], syntax: Syntax) -> u8 {
     }
 }
 
-/// Whether a quote in the first rows is escaped with a backslash.
-pub(super) fn shows_backslashes(sample: &[u8], options: &CsvOptions) -> bool {
-    memchr::memchr(b'\\', sample).is_some() && {
-        let mut tokenizer = Tokenizer::new(sample, 0, detect(sample, options).syntax);
-        let record = || (!tokenizer.is_at_end()).then(|| tokenizer.record(&mut Vec::new()));
-        let fault = std::iter::from_fn(record).take(SAMPLE_ROWS).find_map(Result::err);
-        fault.is_some_and(|it| it.detail == ESCAPED_QUOTE)
+/// Whether a quote in the first rows is escaped with a backslash. They are `undone` if it is.
+pub(super) fn shows_backslashes(
+    sample: &[u8],
+    undone: impl FnOnce() -> Vec<u8>,
+    options: &CsvOptions,
+) -> bool {
+    if memchr::memmem::find(sample, &[b'\\', options.quote.unwrap_or(b'"')]).is_none() {
+        return false;
     }
+    let Layout { syntax, header: (_, start), .. } = detect(sample, options);
+    // Of the first rows, the fault that ends them, and whether one is longer than the header.
+    let faults = |text: &[u8]| {
+        let (mut tokenizer, mut cells) =
+            (Tokenizer::new(text, start.min(text.len()), syntax), Vec::new());
+        let record = || {
+            cells.clear();
+            (!tokenizer.is_at_end()).then(|| tokenizer.record(&mut cells).map(|_| cells.len()))
+        };
+        let (mut header, mut has_a_long_row) = (None, false);
+        let fault = std::iter::from_fn(record).take(SAMPLE_ROWS).find_map(|record| {
+            record.map(|width| has_a_long_row |= width > *header.get_or_insert(width)).err()
+        });
+        (fault.map(|it| it.detail), has_a_long_row)
+    };
+    match faults(sample) {
+        (Some(ESCAPED_QUOTE), _) => true,
+        (_, has_a_long_row) => has_a_long_row && faults(&undone()) == (None, false),
+    }
+}
+
+/// The syntax of a file that has a space after each delimiter of its header, and before a quote.
+pub(super) fn spaced(sample: &[u8], options: &CsvOptions) -> Option<Syntax> {
+    memchr::memmem::find(sample, &[b' ', options.quote.unwrap_or(b'"')])?;
+    let Layout { syntax, header: (_, start), .. } = detect(sample, options);
+    memchr::memmem::find(sample, &[syntax.delimiter, b' ', syntax.quote])?;
+    rows(&sample[start..], syntax, None).first().filter(|header| header.is_prose).map(|_| syntax)
 }
 
 pub(super) fn with_cells<'r, 't>(rows: &'r [Row<'t>]) -> impl Iterator<Item = &'r Row<'t>> {

@@ -3,6 +3,7 @@
 mod columns;
 mod escapes;
 mod first_rows;
+mod footer;
 mod header;
 mod layout;
 mod masks;
@@ -25,6 +26,7 @@ use diffgate_support::{Result, Watch};
 
 pub use nulls::NullSpellings;
 
+use self::escapes::Dialect;
 use self::header::Header;
 use self::parts::{Parts, Records};
 use self::rows::{Notes, PartReader};
@@ -44,6 +46,8 @@ pub(crate) struct CsvTable {
     /// The cells in a row, and which of them each column is.
     width: usize,
     cells: Vec<usize>,
+    /// A row may lack the cells after these, which have neither a name nor a value.
+    needed: usize,
     options: CsvOptions,
     decoding: Decoding,
     skipped_rows: u64,
@@ -64,12 +68,21 @@ pub(crate) fn untyped_field(name: impl Into<String>) -> Field {
     Annotation::LooseText.put_on(Field::new(name, DataType::Utf8View, true))
 }
 
+/// What the first rows have before a quote inside quotes, unless they double it.
+pub(crate) fn escape_shown_by(content: &Content, options: &CsvOptions) -> Result<Option<u8>> {
+    Ok(match Dialect::find(&header::start_of(&content.reaching(1 << 20)?)?, options) {
+        Some(Dialect::Escaped { escape, .. }) => Some(escape),
+        _ => None,
+    })
+}
+
 impl CsvTable {
     pub fn open(mut content: Content, mut options: CsvOptions) -> Result<CsvTable> {
         let mut start = header::start_of(&head_of(&content, &options)?)?;
-        options.escape = escapes::find(&start, &options);
-        if let Some(escape) = options.escape {
-            let undone = escapes::undone(&content.whole()?, escape, options.quote.unwrap_or(b'"'))?;
+        let dialect = Dialect::find(&start, &options);
+        options.escape = None;
+        if let Some(dialect) = dialect {
+            let undone = dialect.undo(&content.whole()?, &mut options)?;
             (start, content) = (header::start_of(&undone)?, undone.into());
         }
         let is_remote = content.reaching(0)?.remote().is_some();
@@ -79,7 +92,7 @@ impl CsvTable {
 
     fn open_in_parts_of(
         part_bytes: u64,
-        content: Content,
+        mut content: Content,
         start: &Bytes,
         options: CsvOptions,
     ) -> Result<CsvTable> {
@@ -94,6 +107,9 @@ impl CsvTable {
         let decoding = Decoding::new(options.is_surely_utf8);
         let Header { syntax, names, end, skipped, omissions } =
             header::read(&head, start, &options, &decoding)?;
+        if options.skip_footer > 0 {
+            content = footer::cut_off(&content.whole()?, syntax, end, options.skip_footer)?.into();
+        }
         let blank =
             (0..names.len()).filter(|&at| options.has_a_header() && names[at].is_none()).collect();
         let named = |(at, name): (usize, &Option<String>)| {
@@ -110,6 +126,7 @@ impl CsvTable {
             schema: Arc::new(Schema::new(fields)),
             width: names.len(),
             cells: (0..names.len()).collect(),
+            needed: names.iter().rposition(Option::is_some).map_or(names.len(), |last| last + 1),
             options,
             decoding,
             skipped_rows: skipped,
@@ -124,6 +141,7 @@ impl CsvTable {
             table.cells.retain(|cell| unused.binary_search(cell).is_err());
             table.omissions.push((Omission::BlankColumns, unused.len() as u64));
         }
+        table.needed = table.cells.last().map_or(0, |last| last + 1);
         table.schema = head.workspace.shared(Arc::new(table.schema.project(&table.cells)?));
         Ok(table)
     }

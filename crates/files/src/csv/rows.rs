@@ -196,17 +196,22 @@ impl<'a> PartReader<'a> {
                     continue;
                 }
             } else if found > width {
+                let options = match text[start..tokenizer.offset].contains(&b'\\') {
+                    true => "`read.escape` or `read.backslashes`",
+                    false => "`read.delimiter` or `read.skip_rows`",
+                };
                 let detail = format_args!(
                     "the row has {found} cells, and the header {width}. Quote cells that hold the \
-                     delimiter, or set `read.delimiter` or `read.skip_rows`"
+                     delimiter, or set {options}"
                 );
                 return Err(at(start, &detail));
-            } else if found < width && !ended {
+            } else if found < table.needed && !ended {
                 let detail = format_args!(
-                    "the file ends after {found} of {width} cells, so it was cut short"
+                    "the file ends after {found} of {width} cells, so it was cut short. If that is a \
+                     footer, set `read.skip_footer`"
                 );
                 return Err(at(start, &detail));
-            } else if found < width && table.options.sheet_width.is_none() {
+            } else if found < table.needed && table.options.sheet_width.is_none() {
                 self.notes.short_rows += 1;
             }
 

@@ -13,6 +13,27 @@ const USUAL_LINES: usize = 4;
 
 /// The header, if the rows from `first` up to it are plainly a title.
 pub(super) fn header_below(rows: &[Row], first: usize) -> Option<usize> {
+    below_comments(rows, first).or_else(|| below_a_title(rows, first))
+}
+
+/// A header may start with `#` too, and so may every cell of a table with one column.
+fn below_comments(rows: &[Row], first: usize) -> Option<usize> {
+    let is_a_comment = |row: &&Row| {
+        row.filled.is_empty()
+            || row.cells[0].starts_with(b"#") && (row.filled.len() == 1 || row.is_prose)
+    };
+    let header = first + rows.get(first..)?.iter().take_while(is_a_comment).count();
+    let is_of_powershell = rows.get(first)?.cells[0].starts_with(b"#TYPE ");
+    let names = rows.get(header)?;
+    let are_names = names.filled.len() > 1
+        && names.count(is_a_number) == 0
+        && rows[first..header]
+            .iter()
+            .all(|row| row.width != names.width || row.is_prose && !names.is_prose);
+    (header > first && (is_of_powershell || are_names)).then_some(header)
+}
+
+fn below_a_title(rows: &[Row], first: usize) -> Option<usize> {
     let fullest = rows.iter().map(|row| row.filled.len()).max()?;
     let is_full = |row: &Row| row.filled.len() >= 2 && row.filled.len() + 1 >= fullest;
     (first + 1..rows.len().min(first + MOST_ROWS)).find(|&at| {

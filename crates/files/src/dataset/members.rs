@@ -18,6 +18,10 @@ const SIDE_SUFFIXES: [&str; 6] = [".metadata", ".crc", ".md5", ".sha1", ".sha256
 /// Added by Hadoop and by Flink until a file is whole.
 const UNFINISHED_SUFFIXES: [&str; 2] = ["._COPYING_", ".inprogress"];
 
+/// Put by Excel before the name of an open workbook, for a small file that says who has opened it.
+pub(crate) const LOCK_PREFIX: &str = "~$";
+const MOST_LOCK_BYTES: u64 = 200;
+
 /// What Redshift writes beside the parts of an unload.
 #[derive(Deserialize)]
 struct Manifest {
@@ -100,6 +104,9 @@ impl Folder<'_> {
             Some(LeftOut::Uncommitted)
         } else if described_by(name)
             .any(|it| self.by_name.contains_key(it) || self.has_a_manifest(it))
+            || last_name(name).starts_with(LOCK_PREFIX)
+                && object.size <= MOST_LOCK_BYTES
+                && !object.read(0..1)?[0].is_ascii_graphic()
         {
             Some(LeftOut::SideFile)
         } else if let Some(urls) = listed_by(file)? {

@@ -19,13 +19,14 @@ use diffgate_engine::{Definition, Table};
 use diffgate_support::{ErrorKind, Result, Use, parallel};
 use parking_lot::Mutex;
 
-pub(crate) use members::described_by;
+pub(crate) use members::{LOCK_PREFIX, described_by};
 pub(crate) use partitions::passing;
 pub use path::PinnedFiles;
 pub(crate) use path::add_companions;
 
 use self::partitions::Partitions;
 use self::union::Union;
+use crate::csv::escape_shown_by;
 use crate::file::{File, OPENING_BYTES, Pinned};
 use crate::object::Object;
 use crate::omission::{LeftOut, Omission, Omissions, Omitted};
@@ -117,12 +118,30 @@ impl PinnedList {
     pub fn open(self, options: &FileOptions, workspace: &Workspace) -> Result<Dataset> {
         let PinnedList { format, files, versions, partitions, mut omissions, threads } = self;
         let _room = workspace.resources.reserve(Use::Opening, threads * OPENING_BYTES)?;
+        let options = &with_a_shared_escape(options, &files, threads, workspace)?;
         let mut files =
             parallel::map(workspace.watch(), files, threads, |file| file.open(options))?;
         indexes::add_indexes(&mut files, &mut omissions);
         let (table, of_the_union) = joined(&files, &partitions)?;
         Ok(Dataset { table, format, versions, files, partitions, omissions, of_the_union, threads })
     }
+}
+
+/// The parts of one write share their escape, though few of them may have a quote to show it.
+fn with_a_shared_escape(
+    options: &FileOptions,
+    files: &[Pinned],
+    threads: usize,
+    workspace: &Workspace,
+) -> Result<FileOptions> {
+    let mut options = options.clone();
+    if files.len() > 1 && files[0].format == Format::Csv && options.csv.escape.is_none() {
+        let shown = parallel::map(workspace.watch(), files.iter().collect(), threads, |file| {
+            escape_shown_by(&file.content, &options.csv)
+        })?;
+        options.csv.escape = shown.into_iter().flatten().next();
+    }
+    Ok(options)
 }
 
 fn joined(files: &[File], partitions: &Partitions) -> Result<(Arc<dyn Table>, Omissions)> {

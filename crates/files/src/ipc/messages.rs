@@ -4,13 +4,13 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use arrow_buffer::Buffer;
-use arrow_ipc::convert::try_fb_to_schema;
-use arrow_schema::Schema;
+use arrow_schema::{DataType, Schema, TimeUnit};
 use bytes::Bytes;
 use diffgate_engine::too_deep;
 use diffgate_support::{ErrorKind, Result};
 
 use crate::object::{Decoded, Object};
+use crate::recast::schema_with_wide_integers;
 use crate::{MAX_COLUMNS, MAX_RECORD_BYTES};
 
 const MAGIC: &[u8] = b"ARROW1";
@@ -83,7 +83,45 @@ fn unsound(object: &Object, error: impl Display) -> Box<dyn std::error::Error> {
 
 fn schema_of(schema: Option<arrow_ipc::Schema>) -> Decoded<Schema> {
     let schema = schema.filter(|it| it.endianness().equals_to_target_endianness());
-    Ok(try_fb_to_schema(schema.ok_or("the schema is missing, or is big-endian")?)?)
+    let schema =
+        schema_with_wide_integers(schema.ok_or("the schema is missing, or is big-endian")?)?;
+    schema.fields().iter().try_for_each(|field| check_sound(field.data_type()))?;
+    Ok(schema)
+}
+
+/// Arrow takes any numbers and children for a type, and fails only where it uses them.
+fn check_sound(data_type: &DataType) -> Decoded<()> {
+    use DataType::*;
+    let digits = |precision: u8, scale: i8, most: u8| {
+        (1..=most).contains(&precision) && (-76..=precision as i8).contains(&scale)
+    };
+    let (is_sound, children): (bool, Vec<&DataType>) = match data_type {
+        &Decimal32(precision, scale) => (digits(precision, scale, 9), vec![]),
+        &Decimal64(precision, scale) => (digits(precision, scale, 18), vec![]),
+        &Decimal128(precision, scale) => (digits(precision, scale, 38), vec![]),
+        &Decimal256(precision, scale) => (digits(precision, scale, 76), vec![]),
+        &FixedSizeBinary(bytes) => ((0..=MAX_RECORD_BYTES as i32).contains(&bytes), vec![]),
+        Time32(unit) => (matches!(unit, TimeUnit::Second | TimeUnit::Millisecond), vec![]),
+        FixedSizeList(item, length) => {
+            ((0..=MAX_RECORD_BYTES as i32).contains(length), vec![item.data_type()])
+        }
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => {
+            (true, vec![item.data_type()])
+        }
+        Map(entries, _) => {
+            (matches!(entries.data_type(), Struct(it) if it.len() == 2), vec![entries.data_type()])
+        }
+        Struct(fields) => (true, fields.iter().map(|it| it.data_type()).collect()),
+        Dictionary(_, values) => (true, vec![values]),
+        RunEndEncoded(ends, values) => {
+            (matches!(ends.data_type(), Int16 | Int32 | Int64), vec![values.data_type()])
+        }
+        _ => (true, vec![]),
+    };
+    match is_sound {
+        true => children.into_iter().try_for_each(check_sound),
+        false => Err(format!("its schema has the type {data_type}, which cannot be").into()),
+    }
 }
 
 impl Message {

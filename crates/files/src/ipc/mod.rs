@@ -17,7 +17,6 @@ use self::messages::Message;
 use crate::geometry::GeoMetadata;
 use crate::object::{Decoded, Object};
 use crate::omission::{Omission, Reader};
-use crate::pandas::RangeIndex;
 
 const BATCH_CELLS: usize = 64 << 10;
 
@@ -27,7 +26,8 @@ pub(crate) struct IpcTable {
     schema: SchemaRef,
     parts: Vec<Part>,
     dictionaries: Dictionaries,
-    pub range_index: Option<RangeIndex>,
+    /// The metadata called `pandas`, until the file is open.
+    pub of_pandas: Option<String>,
 }
 
 struct Part {
@@ -44,7 +44,7 @@ impl IpcTable {
         let fields = written.fields().iter().map(|it| geo.annotate(types::storable(it), None));
         let schema = Schema::new(Vec::from_iter(fields));
         Ok(IpcTable {
-            range_index: metadata("pandas").and_then(RangeIndex::parse),
+            of_pandas: metadata("pandas").map(str::to_owned),
             schema: object.workspace.shared(schema.into()),
             written: object.workspace.shared(written),
             parts,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use diffgate_support::{ErrorKind, OwnWords, Result};
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::scanner::{DEEPEST, MOST_VALUES};
@@ -21,7 +21,7 @@ pub(super) struct Fault {
 }
 
 /// An object's members, with their values as they are written.
-struct Record<'t>(Vec<(Cow<'t, str>, &'t RawValue)>);
+pub(super) struct Record<'t>(pub Vec<(Cow<'t, str>, &'t RawValue)>);
 
 /// For the record that `text` starts with.
 pub(super) fn of(text: &[u8]) -> Fault {
@@ -43,6 +43,9 @@ pub(super) fn of(text: &[u8]) -> Fault {
 }
 
 fn check_members(Record(members): Record) -> Result<()> {
+    if members.len() > crate::MAX_COLUMNS {
+        return Err(unreadable("a record has more than 50,000 members, the limit"));
+    }
     let mut names = HashSet::new();
     members.iter().try_for_each(|(name, value)| match names.insert(name) {
         true => check_nesting(value.get()),
@@ -90,7 +93,7 @@ fn check_nesting(cell: &str) -> Result<()> {
             )));
         } else if values > MOST_VALUES {
             return Err(unreadable(
-                "a cell holds more than 250,000 values, the limit. Write one object for each row",
+                "a cell holds more than 250,000 values, the limit. Write one object for each row, or set `read.records`",
             ));
         }
     }
@@ -117,9 +120,6 @@ impl<'t> Visitor<'t> for Record<'t> {
 
         while let Some((Name(name), value)) = members.next_entry()? {
             self.0.push((name, value));
-            if self.0.len() > crate::MAX_COLUMNS {
-                return Err(Error::custom("a record has more than 50,000 members, the limit"));
-            }
         }
         Ok(self)
     }

@@ -8,7 +8,9 @@
 mod faults;
 mod foresight;
 mod frame;
+mod layouts;
 mod non_finite;
+mod records;
 mod rows;
 mod scanner;
 mod survey;
@@ -25,6 +27,7 @@ use diffgate_support::Result;
 
 use self::foresight::{Cut, Foresight, MOST_STRETCHES};
 use self::frame::Next;
+use self::layouts::Layout;
 use self::rows::{Ending, Notes, PartReader, surprise};
 use self::survey::{Outcome, Survey, survey};
 use crate::MAX_RECORD_BYTES;
@@ -53,6 +56,26 @@ pub(crate) struct JsonTable {
 enum Parts {
     Surveyed(Vec<Range<u64>>),
     Foreseen(Foresight),
+}
+
+/// The file as one object for each row. `records` is the caller's pointer to them.
+pub(crate) fn rows_of(
+    content: Content,
+    records: Option<&str>,
+    omissions: &mut Vec<(Omission, u64)>,
+) -> Result<Content> {
+    Ok(match records {
+        Some("") => content,
+        Some(pointer) => records::at(&content.whole()?, pointer)?.into(),
+        None => match layouts::of(&content.reaching(MAX_RECORD_BYTES + 1)?)? {
+            Layout::Rows => content,
+            Layout::Rewritten(rows) => rows.into(),
+            Layout::Wrapper(pointer) => {
+                omissions.push((Omission::OneRecord { pointer }, 1));
+                content
+            }
+        },
+    })
 }
 
 impl JsonTable {

@@ -51,7 +51,7 @@ pub(super) fn survey(object: &Object, part_bytes: u64, target: u64) -> Result<Ou
             Stop::ForMoreText if survey.offset > start => part_bytes,
             Stop::ForMoreText if length < MAX_RECORD_BYTES => MAX_RECORD_BYTES.min(length * 2),
             Stop::ForMoreText => {
-                let detail = "a record is over 32 MiB, the limit. Write one object for each row";
+                let detail = "a record is over 32 MiB, the limit. Write one object for each row, or set `read.records`";
                 return Err(object.fault(start, &[], detail));
             }
         };

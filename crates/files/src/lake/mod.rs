@@ -122,7 +122,7 @@ impl Lake {
     }
 
     fn open(mut snapshot: Snapshot, reach: Reach) -> Result<Lake> {
-        pruning::rule_out(&mut snapshot.files, &snapshot.columns, reach.filter);
+        pruning::rule_out(&mut snapshot.files, &snapshot.columns, &reach.filter);
         let mut files = data_file::open_all(&snapshot.files, &snapshot.columns, &reach)?;
         deletes::apply(&snapshot, &mut files, &reach)?;
         let mut omissions = Omissions::default();

@@ -19,7 +19,7 @@ pub struct Reach<'r> {
     stores: &'r Stores,
     /// The names of the stores that the caller holds. `None` is all.
     held: Option<&'r BTreeSet<String>>,
-    pub(super) filter: &'r [Condition],
+    pub(super) filter: Vec<Condition>,
     pub(super) workspace: &'r Arc<Workspace>,
     stores_read: Mutex<BTreeSet<String>>,
     /// With the bytes of it that are in use.
@@ -37,7 +37,7 @@ impl<'r> Reach<'r> {
     pub fn new(
         stores: &'r Stores,
         held: Option<&'r BTreeSet<String>>,
-        filter: &'r [Condition],
+        filter: Vec<Condition>,
         workspace: &'r Arc<Workspace>,
     ) -> Reach<'r> {
         let room = Mutex::new((workspace.resources.memory.nothing(Use::Opening), 0));

@@ -71,6 +71,11 @@ impl Object {
         Object::new(self.path.clone(), Source::Spooled(extents, size), &self.workspace)
     }
 
+    /// Its first so many `bytes`.
+    pub fn up_to(&self, bytes: u64) -> Object {
+        Object { size: self.size.min(bytes), ..self.clone() }
+    }
+
     pub fn remote(&self) -> Option<&Remote> {
         if let Source::Remote(remote) = &*self.source { Some(remote) } else { None }
     }

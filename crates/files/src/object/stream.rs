@@ -9,6 +9,7 @@ use super::Object;
 const LOCAL_STEP: u64 = 256 << 10;
 const REMOTE_STEP: u64 = 4 << 20;
 
+#[derive(Clone)]
 pub(crate) struct Stream<'o> {
     object: &'o Object,
     position: u64,

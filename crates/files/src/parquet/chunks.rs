@@ -18,6 +18,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use super::depth;
 use super::headers::unpacked_page_bytes;
 use super::pages::largest_page;
+use super::thrift::names_a_cipher;
 use crate::object::Object;
 
 /// Shared among the columns of one read.
@@ -179,6 +180,8 @@ impl ChunkReader for Chunks {
         let bytes = self.read_all(range).map_err(|error| self.fail(error))?;
         if !is_the_footer {
             return Ok(bytes);
+        } else if names_a_cipher(&bytes) {
+            return Err(self.fail(encrypted(self.object())));
         }
         match depth::is_within_the_limit(&bytes) {
             Some(true) => Ok(bytes),
@@ -202,4 +205,9 @@ impl Read for Cursor {
         self.offset += bytes.len() as u64;
         Ok(bytes.len())
     }
+}
+
+pub(super) fn encrypted(object: &Object) -> Error {
+    object
+        .unreadable("the file is encrypted, and diffgate has no keys. Write it without encryption")
 }

@@ -6,17 +6,10 @@
 
 use diffgate_engine::MOST_LEVELS;
 
-use super::thrift::take_varint;
+use super::thrift::{BINARY, INTEGERS, LIST, STRUCT, Thrift};
 
 /// The root, and two groups for each list.
 const MOST_GROUPS: usize = 1 + 2 * MOST_LEVELS;
-
-const BOOLEANS: [u8; 2] = [1, 2];
-const BYTE: u8 = 3;
-const INTEGERS: [u8; 3] = [4, 5, 6];
-const BINARY: u8 = 8;
-const LIST: u8 = 9;
-const STRUCT: u8 = 12;
 
 /// `None` if the footer does not start as one must.
 pub(super) fn is_within_the_limit(footer: &[u8]) -> Option<bool> {
@@ -42,9 +35,6 @@ pub(super) fn is_within_the_limit(footer: &[u8]) -> Option<bool> {
     Some(true)
 }
 
-/// The bytes that are still to be read.
-struct Thrift<'f>(&'f [u8]);
-
 impl Thrift<'_> {
     /// The decoder reads a field by its number alone, so here its type must be the right one.
     fn children_of_a_node(&mut self) -> Option<u64> {
@@ -59,46 +49,5 @@ impl Thrift<'_> {
             last = number;
         }
         Some(children)
-    }
-
-    /// The number and the type of the field after the `last`. Both are 0 at the end of a struct.
-    fn field(&mut self, last: u64) -> Option<(u64, u8)> {
-        let byte = *self.0.split_off_first()?;
-        Some(match (byte >> 4, byte & 15) {
-            (_, 0) => (0, 0),
-            (0, kind) => (Some(self.varint()? / 2).filter(|&it| it > 0)?, kind),
-            (step, kind) => (last + u64::from(step), kind),
-        })
-    }
-
-    fn list_length(&mut self) -> Option<u64> {
-        match *self.0.split_off_first()? >> 4 {
-            15 => self.varint(),
-            short => Some(short.into()),
-        }
-    }
-
-    /// Passes a value, in which so many more `levels` of structs may lie.
-    fn skip(&mut self, kind: u8, levels: usize) -> Option<()> {
-        match kind {
-            _ if BOOLEANS.contains(&kind) => Some(()),
-            _ if INTEGERS.contains(&kind) => self.varint().map(drop),
-            BYTE => self.0.split_off_first().map(drop),
-            BINARY => {
-                let length = usize::try_from(self.varint()?).ok()?;
-                self.0.split_off(..length).map(drop)
-            }
-            STRUCT => {
-                while let (1.., kind) = self.field(0)? {
-                    self.skip(kind, levels.checked_sub(1)?)?;
-                }
-                Some(())
-            }
-            _ => None,
-        }
-    }
-
-    fn varint(&mut self) -> Option<u64> {
-        take_varint(&mut self.0)
     }
 }

@@ -3,17 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
 use arrow_schema::{Field, Schema};
 use diffgate_support::Result;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::basic::LogicalType;
 use parquet::file::metadata::ColumnChunkMetaData;
 
-use super::chunks::Chunks;
+use super::chunks::{Chunks, encrypted};
 use super::{guarded, schema};
 use crate::MAX_COLUMNS;
 use crate::geometry::GeoMetadata;
 use crate::object::Object;
+use crate::recast::VARIANT;
 
 pub(super) struct Footer {
     pub plain: ArrowReaderMetadata,
@@ -25,7 +28,11 @@ impl Footer {
     pub fn load(object: &Arc<Object>) -> Result<Arc<Footer>> {
         let whole = Chunks::new(object.clone(), Vec::new());
         guarded(&whole, "its footer", || {
-            let plain = schema::load(&whole)?;
+            let is_encrypted = || object.read_up_to(0, 4).is_ok_and(|start| start == b"PARE"[..]);
+            let plain = schema::load(&whole).map_err(|error| match is_encrypted() {
+                true => whole.fail(encrypted(object)),
+                false => error,
+            })?;
             // Changed rows are stored with the columns of both sides.
             if plain.parquet_schema().num_columns() > 3 * MAX_COLUMNS {
                 return Err(object.unreadable("it has more than 50,000 columns, the limit").into());
@@ -45,7 +52,12 @@ impl Footer {
         let geo = GeoMetadata::new(self.value("geo").flatten());
         let in_parquet = self.plain.parquet_schema().root_schema().get_fields();
         let fields = self.plain.schema().fields().iter().zip(in_parquet).map(|(field, own)| {
-            geo.annotate(Field::clone(field), own.get_basic_info().logical_type_ref())
+            let (mut field, logical) =
+                (Field::clone(field), own.get_basic_info().logical_type_ref());
+            if let Some(LogicalType::Variant { .. }) = logical {
+                field.metadata_mut().insert(EXTENSION_TYPE_NAME_KEY.to_owned(), VARIANT.to_owned());
+            }
+            geo.annotate(field, logical)
         });
         Schema::new(Vec::from_iter(fields))
     }

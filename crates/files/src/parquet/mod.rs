@@ -7,6 +7,7 @@ mod depth;
 mod footer;
 mod headers;
 mod long_cells;
+mod mend;
 mod pages;
 mod schema;
 mod snappy;
@@ -35,7 +36,6 @@ use self::footer::Footer;
 use self::long_cells::LongCells;
 use crate::object::{Decoded, Object};
 use crate::omission::{Omission, Reader};
-use crate::pandas::RangeIndex;
 
 const MOST_PART_ROWS: usize = 1 << 20;
 
@@ -47,7 +47,8 @@ pub(crate) struct ParquetTable {
     costs: Costs,
     parts: Vec<Part>,
     calendar: Option<LegacyCalendar>,
-    pub range_index: Option<RangeIndex>,
+    /// The metadata called `pandas`, until the file is open.
+    pub of_pandas: Option<String>,
 }
 
 struct Part {
@@ -78,9 +79,9 @@ impl ParquetTable {
         let costs =
             object.decode("its pages as Parquet", || Costs::new(&object, metadata, &schema))?;
         let calendar = LegacyCalendar::of(&footer);
-        let range_index = footer.value("pandas").flatten().and_then(RangeIndex::parse);
+        let of_pandas = footer.value("pandas").flatten().map(str::to_owned);
         let footer = object.workspace.may_keep_footer(2 * metadata.memory_size()).then_some(footer);
-        Ok(ParquetTable { object, schema, footer, costs, parts, calendar, range_index })
+        Ok(ParquetTable { object, schema, footer, costs, parts, calendar, of_pandas })
     }
 
     /// Puts the `long` columns in their places among those of `batch`, for `rows` of its row group.

@@ -12,18 +12,23 @@ use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::Int96Type;
 use parquet::errors::Result;
-use parquet::file::metadata::{ParquetMetaData, ParquetStatisticsPolicy};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataOptions, ParquetStatisticsPolicy};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::chunks::Chunks;
+use super::mend;
 use super::pages::is_all_dictionary;
 
 pub(super) fn load(file: &Chunks) -> Result<ArrowReaderMetadata> {
-    let options = ArrowReaderOptions::new()
-        .with_encoding_stats_as_mask(false)
-        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll);
-    let as_written = ArrowReaderMetadata::load(file, options.clone()).map_err(|error| {
+    let parse = |schema: Option<Arc<SchemaDescriptor>>| {
+        let mut options = ParquetMetaDataOptions::new()
+            .with_encoding_stats_as_mask(false)
+            .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll);
+        schema.into_iter().for_each(|schema| options.set_schema(schema));
+        ArrowReaderMetadata::try_new(mend::parse(file, options)?, ArrowReaderOptions::new())
+    };
+    let as_written = parse(None).map_err(|error| {
         // The verifier of the embedded Arrow schema has a limit of its own.
         match error.to_string().contains("DepthLimitReached") {
             true => file.fail(too_deep("a column").at(&file.object().path)),
@@ -35,8 +40,7 @@ pub(super) fn load(file: &Chunks) -> Result<ArrowReaderMetadata> {
     let mut loaded = as_written.clone();
     if leaves.iter().any(|leaf| is_misread(leaf.self_type())) {
         let root = reannotated(&as_written.parquet_schema().root_schema_ptr())?;
-        let options = options.with_parquet_schema(Arc::new(SchemaDescriptor::new(root)));
-        loaded = ArrowReaderMetadata::load(file, options)?;
+        loaded = parse(Some(Arc::new(SchemaDescriptor::new(root))))?;
     }
 
     let mut next_leaf = 0..;
@@ -153,7 +157,10 @@ fn int96_unit(file: &Chunks, metadata: &ParquetMetaData, leaf: usize) -> Result<
                 let days = i128::from(words[2] as i32) - JULIAN_DAY_OF_1970;
                 let nanos = days * 86_400_000_000_000 + i128::from(of_day);
                 fits_nanos &= i64::try_from(nanos).is_ok();
-                fits_micros &= nanos % 1000 == 0 && i64::try_from(nanos / 1000).is_ok();
+                // Spark counts from the Julian day 0, which wraps in its last 6,000 years. So does the decoder.
+                let of_spark = nanos / 1000 + JULIAN_DAY_OF_1970 * 86_400_000_000;
+                fits_micros &= nanos % 1000 == 0
+                    && [nanos / 1000, of_spark].iter().any(|&it| i64::try_from(it).is_ok());
             }
             definitions.clear();
             repetitions.clear();

@@ -1,6 +1,6 @@
-//! The zip archive around an xlsx or ods workbook.
+//! The zip archive around an xlsx, xlsb or ods workbook.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 
 use diffgate_support::{ErrorKind, Result};
 use zip::ZipArchive;
@@ -9,16 +9,35 @@ use crate::object::{Decoded, Object, Stream};
 use crate::spool::check_growth;
 use crate::{Format, MAX_RECORD_BYTES};
 
+/// Newer LibreOffice puts all of a protected workbook into this one part.
+const ENCRYPTED_ODS: &str = "encrypted-package";
+
 pub(crate) fn format_of_archive(object: &Object) -> Result<Option<Format>> {
-    object.decode("it as a workbook", || {
+    object.decode("it as a workbook or a zip archive", || {
         let archive = ZipArchive::new(Stream::new(object, 0))?;
-        let holds = |name| archive.index_for_name(name).is_some();
-        let is_xlsx = holds("[Content_Types].xml") && !holds("xl/workbook.bin");
-        Ok(if holds("content.xml") { Some(Format::Ods) } else { is_xlsx.then_some(Format::Xlsx) })
+        let kinds = [
+            ("content.xml", Format::Ods),
+            (ENCRYPTED_ODS, Format::Ods),
+            ("xl/workbook.bin", Format::Xlsb),
+            ("[Content_Types].xml", Format::Xlsx),
+        ];
+        Ok(kinds
+            .into_iter()
+            .find(|(part, _)| archive.index_for_name(part).is_some())
+            .map(|(_, it)| it))
     })
 }
 
-/// Unpacks every XML part once, to see that no parser would hold more than it should.
+/// Whether an ods has a password. Its manifest then says how each part is encrypted.
+pub(super) fn has_a_password(object: &Object) -> Decoded<bool> {
+    let (mut archive, mut manifest) = (ZipArchive::new(Stream::new(object, 0))?, Vec::new());
+    if let Ok(part) = archive.by_name("META-INF/manifest.xml") {
+        part.take(1 << 20).read_to_end(&mut manifest)?;
+    }
+    Ok(memchr::memmem::find(&manifest, b":encryption-data").is_some())
+}
+
+/// Unpacks every part of XML or of records once, to see that no parser would hold more than it should.
 ///
 /// Sheets are streamed, so of those only the longest text counts. Other parts are held whole,
 /// and their size is returned.
@@ -29,16 +48,20 @@ pub(super) fn check_sizes(object: &Object, mut look: impl FnMut(&str, &[u8])) ->
     for index in 0..archive.len() {
         let part = archive.by_index(index)?;
         let name = String::from_utf8_lossy(part.name_raw()).to_lowercase();
-        let is_held = ["sharedstrings.xml", "styles.xml", "workbook.xml", ".rels"]
-            .iter()
-            .any(|it| name.ends_with(it));
+        let stem = name.strip_suffix(".xml").or(name.strip_suffix(".bin")).unwrap_or_default();
+        let is_held = name.ends_with(".rels")
+            || ["sharedstrings", "styles", "workbook"].iter().any(|it| stem.ends_with(it));
         let (mut part, mut since_a_tag) = (BufReader::with_capacity(64 << 10, part), 0);
-        while (is_held || name.ends_with(".xml"))
+        while (is_held || !stem.is_empty())
             && let bytes @ [_, ..] = part.fill_buf()?
         {
             look(&name, bytes);
             let length = bytes.len();
-            since_a_tag = if bytes.contains(&b'<') { 0 } else { since_a_tag + length as u64 };
+            since_a_tag = if name.ends_with(".bin") || bytes.contains(&b'<') {
+                0
+            } else {
+                since_a_tag + length as u64
+            };
             (unpacked, held) = (unpacked + length as u64, held + usize::from(is_held) * length);
             part.consume(length);
             object.workspace.watch().check()?;

@@ -1,21 +1,27 @@
-//! xlsx and xls, through calamine.
+//! xlsx, xlsb and xls, through calamine.
 
 use std::cell::OnceCell;
 use std::io::Read;
 
-use calamine::{Data, ExcelDateTime, Reader, SheetType, Xls, Xlsx};
+use calamine::{Data, Dimensions, ExcelDateTime, Reader, SheetType, Xls, Xlsb, Xlsx};
+use diffgate_engine::Cell;
 use diffgate_support::{Reservation, Use};
 
 use super::Workbook;
 use super::archive::{check_sizes, too_large};
 use super::exact;
-use super::grid::{Grid, Value, clock};
+use super::grid::{Grid, Place, Value, clock};
 use crate::object::{Decoded, Object, Stream};
 
 pub(super) struct XlsxBook<'o> {
     book: Xlsx<Stream<'o>>,
     /// Whether its settings show that its writer did not calculate it.
     is_stale: bool,
+    _room: Reservation,
+}
+
+pub(super) struct XlsbBook<'o> {
+    book: Xlsb<Stream<'o>>,
     _room: Reservation,
 }
 
@@ -53,6 +59,16 @@ fn is_uncalculated(settings: &[u8]) -> bool {
         Some(matches!(value, [_quote, b'1' | b't', ..]))
     };
     is_on(b"fullCalcOnLoad=") == Some(true) || is_on(b"calcOnSave=") == Some(false)
+}
+
+impl<'o> XlsbBook<'o> {
+    pub fn open(object: &'o Object) -> Decoded<XlsbBook<'o>> {
+        let room = object
+            .workspace
+            .resources
+            .reserve(Use::Opening, 2 * check_sizes(object, |_, _| {})?)?;
+        Ok(XlsbBook { book: Xlsb::new(Stream::new(object, 0))?, _room: room })
+    }
 }
 
 impl<'o> XlsBook<'o> {
@@ -120,6 +136,8 @@ impl Workbook for XlsxBook<'_> {
     }
 
     fn write(&mut self, sheet: &str, grid: &mut Grid) -> Decoded<()> {
+        merge(grid, || Ok(self.book.merge_cells_by_sheet_name(sheet)?))?;
+        let from_1904 = self.book.has_1904_epoch();
         let mut cells = self.book.worksheet_cells_reader(sheet)?;
         while let Some(cell) = cells.next_cell_with_formula()? {
             let (row, column, data) = (cell.pos.0.into(), cell.pos.1.into(), cell.value.into());
@@ -127,8 +145,26 @@ impl Workbook for XlsxBook<'_> {
                 Some(formula) if data == Data::Empty || self.is_stale && is_a_dummy(&data) => {
                     grid.put(row, column, &Value::Formula(&formula))?;
                 }
-                _ => put(grid, row, column, &data)?,
+                _ => put(grid, (row, column), &data, from_1904)?,
             }
+        }
+        Ok(())
+    }
+}
+
+/// Only Excel writes these, and it has calculated every formula.
+impl Workbook for XlsbBook<'_> {
+    fn sheets(&mut self) -> Decoded<Vec<String>> {
+        Ok(worksheets(self.book.sheets_metadata()))
+    }
+
+    fn write(&mut self, sheet: &str, grid: &mut Grid) -> Decoded<()> {
+        merge(grid, || Ok(self.book.merge_cells_by_sheet_name(sheet)?))?;
+        let from_1904 = self.book.has_1904_epoch();
+        let mut cells = self.book.worksheet_cells_reader(sheet)?;
+        while let Some(cell) = cells.next_cell()? {
+            let ((row, column), data) = (cell.get_position(), cell.get_value().clone().into());
+            put(grid, (row.into(), column.into()), &data, from_1904)?;
         }
         Ok(())
     }
@@ -140,6 +176,8 @@ impl Workbook for XlsBook<'_> {
     }
 
     fn write(&mut self, sheet: &str, grid: &mut Grid) -> Decoded<()> {
+        merge(grid, || Ok(self.book.merge_cells_by_sheet_name(sheet)?))?;
+        let from_1904 = self.book.has_1904_epoch();
         let range = self.book.worksheet_range(sheet)?;
         let formulas = self.is_stale.then(|| self.book.worksheet_formula(sheet)).transpose()?;
         let (top, left) = range.start().unwrap_or_default();
@@ -149,7 +187,7 @@ impl Workbook for XlsBook<'_> {
                 Some(formula) if !formula.is_empty() => {
                     grid.put(row.into(), column.into(), &Value::Formula(formula))?;
                 }
-                _ => put(grid, row.into(), column.into(), data)?,
+                _ => put(grid, (row.into(), column.into()), data, from_1904)?,
             }
         }
         Ok(())
@@ -174,25 +212,46 @@ fn worksheets(sheets: &[calamine::Sheet]) -> Vec<String> {
         .collect()
 }
 
-fn put(grid: &mut Grid, row: u64, column: u64, data: &Data) -> diffgate_support::Result<()> {
+/// Finding a sheet's merged `ranges` takes a pass over it, so that is done only if they are filled.
+fn merge(grid: &mut Grid, ranges: impl FnOnce() -> Decoded<Vec<Dimensions>>) -> Decoded<()> {
+    let place = |(row, column): (u32, u32)| (row.into(), column.into());
+    let ranges = if grid.fills_merged_cells { ranges()? } else { Vec::new() };
+    Ok(ranges.into_iter().try_for_each(|it| grid.merge(place(it.start), place(it.end)))?)
+}
+
+/// A workbook counts its days `from_1904`, or else from 1900.
+fn put(
+    grid: &mut Grid,
+    (row, column): Place,
+    data: &Data,
+    from_1904: bool,
+) -> diffgate_support::Result<()> {
     match data {
         Data::Float(number) => grid.put(row, column, &Value::Number(*number)),
         Data::String(text) => grid.put(row, column, &Value::Text(text)),
         Data::DateTime(time) => grid.put(
             row,
             column,
-            &Value::Time { text: &iso(time), seconds: time.as_f64() * 86_400.0 },
+            &Value::Time { text: &iso(time, from_1904), seconds: time.as_f64() * 86_400.0 },
         ),
         other => grid.put(row, column, &Value::Text(&other.to_string())),
     }
 }
 
-fn iso(time: &ExcelDateTime) -> String {
+fn iso(time: &ExcelDateTime, from_1904: bool) -> String {
+    const FIRST_DAY: f64 = -693_593.0;
     const LAST_DAY: f64 = 2_958_466.0;
     let (days, (year, month, day, hour, minute, second, milli)) =
         (time.as_f64(), time.to_ymd_hms_milli());
     if time.is_duration() || (0.0..1.0).contains(&days) {
         return clock(days * 86_400.0);
+    } else if (FIRST_DAY..0.0).contains(&days) {
+        // Excel shows no such date. LibreOffice and openpyxl count on backwards from its day 0.
+        let day_0: i128 = if from_1904 { -24_107 } else { -25_569 };
+        let millis = day_0 * 86_400_000 + (days * 86_400_000.0).round() as i128;
+        let written =
+            Cell::Timestamp { nanos: millis * 1_000_000, zoned: false }.to_text().replace('T', " ");
+        return written.trim_end_matches(" 00:00:00").to_owned();
     } else if !(0.0..LAST_DAY).contains(&days) {
         return days.to_string();
     }

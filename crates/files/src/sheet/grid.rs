@@ -1,15 +1,19 @@
 //! A sheet's cells, as CSV in the spool. Each row ends at its last cell.
 
+use std::collections::BTreeMap;
+
 use diffgate_support::Result;
 
 use crate::object::Object;
 use crate::spool::SpoolWriter;
-use crate::{MAX_COLUMNS, Omission};
+use crate::{FileOptions, MAX_COLUMNS, Omission};
 
 pub(super) const DELIMITER: u8 = b'\t';
 
 /// From A1 to the last row and column that hold something.
 const MOST_CELLS: u64 = 200_000_000;
+
+const MOST_MERGED_RANGES: usize = 1_000_000;
 
 /// A time is a count of days, which some writers give only 15 digits. For this century, that moves
 /// it by up to 5 microseconds.
@@ -30,12 +34,27 @@ pub(super) enum Value<'t> {
     },
 }
 
+/// A row and a column, both counted from 0.
+pub(super) type Place = (u64, u64);
+
+/// A merged range that is being given its value.
+struct Filling {
+    text: String,
+    first_column: u64,
+    last: Place,
+}
+
 pub(super) struct Grid<'o> {
     workbook: &'o Object,
     out: SpoolWriter<'o>,
     decimal_comma: bool,
-    /// The row and column of the last cell.
-    last: Option<(u64, u64)>,
+    pub fills_merged_cells: bool,
+    /// The last cell of each merged range, by its first.
+    merged: BTreeMap<Place, Place>,
+    /// By the next cell that each is due in.
+    fillings: BTreeMap<Place, Filling>,
+    /// That of the last cell.
+    last: Option<Place>,
     pub width: usize,
     has_a_fraction: bool,
     has_a_comma_among_digits: bool,
@@ -44,11 +63,14 @@ pub(super) struct Grid<'o> {
 }
 
 impl<'o> Grid<'o> {
-    pub fn new(workbook: &'o Object, decimal_comma: bool) -> Grid<'o> {
+    pub fn new(workbook: &'o Object, options: &FileOptions) -> Grid<'o> {
         Grid {
             workbook,
             out: SpoolWriter::new(workbook),
-            decimal_comma,
+            decimal_comma: options.csv.decimal_comma,
+            fills_merged_cells: options.fills_merged_cells,
+            merged: BTreeMap::new(),
+            fillings: BTreeMap::new(),
             last: None,
             width: 0,
             has_a_fraction: false,
@@ -69,6 +91,19 @@ impl<'o> Grid<'o> {
             (Omission::UncalculatedFormulas, self.uncalculated_formulas),
             (Omission::RoundedTimes, self.rounded_times),
         ]
+    }
+
+    /// Must come before the range's first cell is put.
+    pub fn merge(&mut self, first: Place, last: Place) -> Result<()> {
+        if self.fills_merged_cells && first != last && first.0 <= last.0 && first.1 <= last.1 {
+            self.merged.insert(first, last);
+        }
+        match self.merged.len() <= MOST_MERGED_RANGES {
+            true => Ok(()),
+            false => Err(self
+                .workbook
+                .unreadable("the sheet has more than a million merged ranges, the limit")),
+        }
     }
 
     /// Rows and columns count from 0.
@@ -94,6 +129,40 @@ impl<'o> Grid<'o> {
                 quoted(text)
             }
         };
+        self.fill_up_to((row, column))?;
+        match self.merged.remove(&(row, column)) {
+            // A range hides whatever its other cells hold.
+            _ if self.fills_merged_cells && self.last == Some((row, column)) => Ok(()),
+            Some(last) => {
+                self.fillings.insert((row, column), Filling { text, first_column: column, last });
+                self.fill_up_to((row, column))
+            }
+            None => self.write((row, column), &text),
+        }
+    }
+
+    fn fill_up_to(&mut self, end: Place) -> Result<()> {
+        while let Some(entry) = self.fillings.first_entry().filter(|it| *it.key() <= end) {
+            let (place @ (row, column), filling) = entry.remove_entry();
+            self.write(place, &filling.text)?;
+            let next = if column < filling.last.1 {
+                (row, column + 1)
+            } else {
+                (row + 1, filling.first_column)
+            };
+            if next.0 <= filling.last.0 {
+                self.fillings.insert(next, filling);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the ranges that reach past the last cell their values.
+    pub fn complete(&mut self) -> Result<()> {
+        self.fill_up_to((u64::MAX, u64::MAX))
+    }
+
+    fn write(&mut self, (row, column): Place, text: &str) -> Result<()> {
         let width = column.saturating_add(1).max(self.width as u64);
         let fault = |detail| {
             self.workbook.unreadable(format_args!(

@@ -44,7 +44,7 @@ pub(crate) fn as_csv(object: &Object, format: Format, options: &FileOptions) -> 
     };
     let mut found = None;
     for name in candidates {
-        let grid = grid_of(&mut *workbook, name, object, options.csv.decimal_comma)?;
+        let grid = grid_of(&mut *workbook, name, object, options)?;
         if grid.width > 0 && found.replace((name, grid)).is_some() {
             choose(object, None, &names)?;
         }
@@ -67,7 +67,8 @@ pub(crate) fn entries(object: &Object, format: Format) -> Result<Vec<Entry>> {
     let (mut workbook, mut names) = open(object, format, &rewritten)?;
     // A sheet that cannot be read fails its own job.
     names.retain(|name| {
-        grid_of(&mut *workbook, name, object, false).map_or(true, |it| it.width > 0)
+        grid_of(&mut *workbook, name, object, &FileOptions::default())
+            .map_or(true, |it| it.width > 0)
     });
     object.workspace.watch().check()?;
     Ok(names.into_iter().map(|name| Entry { name, holds: Holds::Table }).collect())
@@ -82,6 +83,7 @@ fn open<'o>(
     let what = format!("it as {}", format.name());
     let mut workbook: Box<dyn Workbook> = object.decode(&what, || match format {
         Format::Xlsx => Ok(Box::new(excel::XlsxBook::open(object, rewritten)?) as _),
+        Format::Xlsb => Ok(Box::new(excel::XlsbBook::open(object)?) as _),
         Format::Xls => Ok(Box::new(excel::XlsBook::open(object)?) as _),
         _ => Ok(Box::new(ods::Ods::open(object)?) as _),
     })?;
@@ -93,9 +95,9 @@ fn grid_of<'o>(
     workbook: &mut dyn Workbook,
     sheet: &str,
     object: &'o Object,
-    decimal_comma: bool,
+    options: &FileOptions,
 ) -> Result<Grid<'o>> {
-    let mut grid = Grid::new(object, decimal_comma);
+    let mut grid = Grid::new(object, options);
     object.decode(format_args!("the sheet {sheet:?}"), || workbook.write(sheet, &mut grid))?;
-    Ok(grid)
+    grid.complete().map(|()| grid)
 }

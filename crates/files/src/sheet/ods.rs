@@ -7,7 +7,7 @@ use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
 use super::Workbook;
-use super::archive::check_sizes;
+use super::archive::{check_sizes, has_a_password};
 use super::exact::exceeds_a_double;
 use super::grid::{Grid, Value, clock};
 use crate::MAX_RECORD_BYTES;
@@ -59,6 +59,11 @@ struct Cursor {
 
 impl<'o> Ods<'o> {
     pub fn open(object: &'o Object) -> Decoded<Ods<'o>> {
+        if has_a_password(object)? {
+            return Err(object
+                .unreadable("the workbook is protected by a password. Save it without one")
+                .into());
+        }
         check_sizes(object, |_, _| {})?;
         Ok(Ods(ZipArchive::new(Stream::new(object, 0))?))
     }
@@ -125,7 +130,16 @@ impl Cursor {
                 b"table-row" => {
                     (self.column, self.row_repeats) = (0, count(tag, "table:number-rows-repeated")?)
                 }
-                b"table-cell" | b"covered-table-cell" => self.cell = Some(Cell::new(tag)?),
+                b"table-cell" | b"covered-table-cell" => {
+                    let last =
+                        |first: u64, span| count(tag, span).map(|it| first.saturating_add(it - 1));
+                    let rows = last(self.row, "table:number-rows-spanned")?;
+                    grid.merge(
+                        (self.row, self.column),
+                        (rows, last(self.column, "table:number-columns-spanned")?),
+                    )?;
+                    self.cell = Some(Cell::new(tag)?);
+                }
                 _ => {}
             },
             (Event::End(tag), None) if tag.local_name().as_ref() == b"table-row" => {

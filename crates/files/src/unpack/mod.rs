@@ -2,6 +2,8 @@
 //!
 //! A large file is unpacked by a thread of its own, so that its first rows are compared meanwhile.
 
+mod codecs;
+
 #[cfg(test)]
 mod tests;
 
@@ -10,10 +12,12 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 use diffgate_support::{Error, ErrorKind, Reservation, Result};
-use flate2::bufread::MultiGzDecoder;
 use parking_lot::{Condvar, Mutex};
 
-use crate::object::{Decoded, Object, Stream};
+pub(crate) use codecs::{Codec, EXTENSIONS as PACKED};
+
+use self::codecs::Decoder;
+use crate::object::{Decoded, Object};
 use crate::spool::{EXTENT_BYTES, SpoolWriter};
 
 /// A file's content, of which only the start may be there so far.
@@ -44,16 +48,6 @@ struct Progress {
     is_abandoned: bool,
 }
 
-/// The name of the compression that a file's `start` shows.
-pub(crate) fn compression_of(start: &[u8]) -> Option<&'static str> {
-    match start {
-        [0x1f, 0x8b, ..] => Some("gzip"),
-        // The second is a frame to be skipped, with which parallel compressors start.
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some("zstd"),
-        _ => None,
-    }
-}
-
 impl From<Object> for Content {
     fn from(object: Object) -> Content {
         Content::Whole(object)
@@ -62,11 +56,7 @@ impl From<Object> for Content {
 
 impl Content {
     /// Given `room` for a thread, it leaves the work to that, and returns at once.
-    pub fn unpacked(
-        packed: Object,
-        compression: &'static str,
-        room: Option<Reservation>,
-    ) -> Content {
+    pub fn unpacked(packed: Object, codec: Codec, room: Option<Reservation>) -> Content {
         let so_far = SpoolWriter::new(&packed).so_far();
         let state =
             Mutex::new(Progress { so_far, packed_bytes: 0, outcome: None, is_abandoned: false });
@@ -74,7 +64,7 @@ impl Content {
         let work = {
             let (packed, progress) = (packed.clone(), progress.clone());
             move |has_a_thread| {
-                let outcome = unpack(&packed, compression, &progress, has_a_thread);
+                let outcome = unpack(&packed, codec, &progress, has_a_thread);
                 progress.change(|it| it.outcome = Some(outcome));
             }
         };
@@ -166,12 +156,7 @@ struct Extent {
 }
 
 /// Spooling takes about as long as decoding, so where `in_two_threads`, each has its own.
-fn unpack(
-    packed: &Object,
-    compression: &'static str,
-    progress: &Shared,
-    in_two_threads: bool,
-) -> Result<()> {
+fn unpack(packed: &Object, codec: Codec, progress: &Shared, in_two_threads: bool) -> Result<()> {
     let mut out = SpoolWriter::new(packed);
     let mut spool = |Extent { bytes, packed_bytes }| {
         out.put(&bytes)?;
@@ -180,7 +165,7 @@ fn unpack(
     };
     thread::scope(|scope| {
         let (sender, extents) = mpsc::sync_channel(1);
-        let send = move || decode(packed, compression, |it| sender.send(it).map_err(|_| stopped()));
+        let send = move || decode(packed, codec, |it| sender.send(it).map_err(|_| stopped()));
         match in_two_threads.then(|| thread::Builder::new().spawn_scoped(scope, send)) {
             Some(Ok(decoding)) => {
                 extents.into_iter().try_for_each(spool)?;
@@ -188,7 +173,7 @@ fn unpack(
                     .join()
                     .unwrap_or_else(|_| Err(ErrorKind::Internal.error("a thread panicked")))
             }
-            _ => decode(packed, compression, &mut spool),
+            _ => decode(packed, codec, &mut spool),
         }
     })?;
     let whole = out.finish()?;
@@ -200,31 +185,21 @@ fn stopped() -> Error {
     ErrorKind::Cancelled.error("the job was cancelled")
 }
 
-fn decode(
-    packed: &Object,
-    compression: &'static str,
-    mut each: impl FnMut(Extent) -> Result<()>,
-) -> Result<()> {
-    let stream = Stream::new(packed, 0);
-    packed.decode(format_args!("it as {compression}"), || match compression {
-        "gzip" => in_extents(MultiGzDecoder::new(stream), |it| it.get_ref().position(), &mut each),
-        _ => {
-            in_extents(zstd::Decoder::with_buffer(stream)?, |it| it.get_ref().position(), &mut each)
-        }
-    })
+fn decode(packed: &Object, codec: Codec, mut each: impl FnMut(Extent) -> Result<()>) -> Result<()> {
+    let what = format_args!("it as {}", codec.name());
+    packed.decode(what, || codec.decode(packed, &mut |decoder| in_extents(decoder, &mut each)))
 }
 
-fn in_extents<D: Read>(
-    mut decoder: D,
-    position: impl Fn(&D) -> u64,
+fn in_extents(
+    decoder: &mut dyn Decoder,
     each: &mut impl FnMut(Extent) -> Result<()>,
 ) -> Decoded<()> {
     for earlier in 0.. {
         // A small file should not pay for a whole extent.
         let mut bytes = Vec::with_capacity(if earlier == 0 { 0 } else { EXTENT_BYTES });
-        match decoder.by_ref().take(EXTENT_BYTES as u64).read_to_end(&mut bytes) {
+        match (&mut *decoder).take(EXTENT_BYTES as u64).read_to_end(&mut bytes) {
             Ok(0) => break,
-            Ok(_) => each(Extent { bytes, packed_bytes: position(&decoder) })?,
+            Ok(_) => each(Extent { bytes, packed_bytes: decoder.position() })?,
             Err(error) if error.get_ref().is_some_and(|it| it.is::<Error>()) => Err(error)?,
             Err(error) => {
                 let unpacked = earlier * EXTENT_BYTES + bytes.len();

@@ -43,7 +43,7 @@ fn waiting_for_all_of_a_file_shows_progress() {
     let object = Object::in_memory("t.zst", packed.into());
     let workspace = object.workspace.clone();
     let room = workspace.resources.memory.try_reserve(diffgate_support::Use::Opening, 0);
-    let content = Content::unpacked(object, "zstd", room);
+    let content = Content::unpacked(object, super::Codec::Zstd, room);
     assert_eq!(content.whole().unwrap().size, 3 * EXTENT_BYTES as u64);
     assert!(workspace.watch().fraction() > 0.0);
 }

@@ -44,7 +44,13 @@ pub(super) fn choose(
     let on = |side: SideId| Some((relations[side]?, pair.columns[side]?));
     let columns = Vec::from_iter([A, B].into_iter().filter_map(on).map(|(it, at)| &it.columns[at]));
     let types = Vec::from_iter(columns.iter().map(|it| it.native.as_str())).join(" and ");
-    let no_form = || format!("the sides cannot write {name:?} ({types}) in one exact way");
+    let is_declared = rules.types.iter().any(|(it, _)| diffgate_engine::loosely_equal(it, name));
+    let against = match (columns.len(), is_declared) {
+        (1, true) => ", against the type that `types` gives the file's column",
+        (1, false) => ", against the file's column",
+        _ => "",
+    };
+    let no_form = || format!("the sides cannot write {name:?} ({types}{against}) in one exact way");
 
     let kinds = relations.map(|it| it.map(|it| it.source.connection.kind));
     let (style, is_exact) = (common_style(pair.ground, &columns))

@@ -63,7 +63,8 @@ pub(crate) fn check<'n>(
     narrowed: impl Iterator<Item = &'n Narrowed>,
 ) -> Result<(), String> {
     if rules.finds_the_key() {
-        Err("`on` is `auto`, and a key is found by reading every row".into())
+        Err("the key is still to be found, as under `\"on\": \"auto\"` or where a suite's table declares none, \
+             and that takes every row".into())
     } else if !rules.segment_by.is_empty() {
         Err("`segment_by` counts the equal rows too".into())
     } else if let Some(it) = narrowed.flat_map(|it| &it.left_to_the_engine).next() {
