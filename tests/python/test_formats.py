@@ -222,6 +222,12 @@ def test_a_damaged_file_fails_its_job_and_nothing_else(service, tmp_path, kind):
         ), at
 
 
+def test_binary_of_no_width_can_be_listed(service, tmp_path):
+    a, b = (pa.table({"v": pa.array([b""] * count, pa.binary(0))}) for count in (1, 2))
+    result = diff(service, write_ipc(tmp_path / "a", a), write_ipc(tmp_path / "b", b))
+    assert result.get("only_in_b_count") == 1, result
+
+
 def test_packed_files_may_have_several_members(service, tmp_path):
     a, halves = saved(tmp_path / "a.csv", "id\n1\n2\n"), [b"id\n1\n", b"2\n"]
     for pack in (gzip.compress, lambda half: pa.compress(half, "zstd", asbytes=True)):
@@ -242,9 +248,10 @@ def test_a_late_byte_decides_the_encoding_or_fails_the_job(service, tmp_path):
     assert "line 80003" in diff(service, a, mixed)["detail"]
 
 
-def zip_of_csv(path):
+def zip_of_two(path):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("a.csv", "id\n1\n")
+        archive.writestr("b.csv", "id\n2\n")
     return path.read_bytes()
 
 
@@ -256,7 +263,7 @@ def zip_of_csv(path):
         (lambda _: b'{"a": "' + b"x" * (33 << 20) + b'"}', "32 MiB"),
         (lambda _: json.dumps({"rows": [0] * 300_000}), "250,000 values"),
         (lambda _: pa.compress(b"a\n" * (150 << 20), "zstd", asbytes=True), "500 times"),
-        (zip_of_csv, "zip archive"),
+        (zip_of_two, "zip archive"),
         (lambda _: bytes(range(256)), "binary data"),
     ],
 )
