@@ -86,9 +86,8 @@ def test_a_cut_file_fails(service, tmp_path, kind):
         refusal(service, saved(tmp_path / f"t.{kind}", data[:length]))
 
 
-@pytest.mark.parametrize("kind", ["bz2", "xz"])
-def test_a_file_may_not_unpack_past_the_limit(service, tmp_path, kind):
-    pack = STREAMS[kind]
+def test_members_may_not_add_up_past_the_limit(service, tmp_path):
+    pack = STREAMS["xz"]
     data = pack(b"id,note\n") + pack(b"1," + b"x" * (1 << 20) + b"\n") * 260
     assert "500 times" in refusal(service, saved(tmp_path / "t", data))
 

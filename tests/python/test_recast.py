@@ -49,6 +49,12 @@ def test_a_variant_is_its_json(service, tmp_path, shredding):
     assert changed_rows(service, a, b) == list(range(len(DOCUMENTS)))
 
 
+def test_a_variant_spells_infinity_as_json_files_do(service, tmp_path):
+    duckdb.sql(f"copy (select '-inf'::double::variant as v) to '{tmp_path}/a.parquet'")
+    b = saved(tmp_path / "b.jsonl", json.dumps({"v": float("-inf")}))
+    assert changed_rows(service, tmp_path / "a.parquet", b) == []
+
+
 @pytest.mark.parametrize("write", [pd.DataFrame.to_parquet, pd.DataFrame.to_feather])
 def test_periods_are_their_csv(service, tmp_path, write):
     times = ["2026-05-17 13:14:15.123456789", "1969-12-31 23:59:59.5", None, "1700-01-01"]
