@@ -151,3 +151,9 @@ def test_a_block_that_miscounts_its_rows_fails(tmp_path, count):
     command = [os.environ["TEST_BINARY"], "diff", a, a, "--json"]
     printed = subprocess.run(command, capture_output=True, timeout=5).stdout
     assert json.loads(printed).get("code") == "source_unreadable"
+
+
+def test_rows_that_take_no_bytes_still_count(service, tmp_path):
+    schema = record("row", v="null")
+    a, b = (saved(tmp_path / str(n), avro(schema, [{"v": None}] * n)) for n in (3, 5))
+    assert diff(service, a, b).get("outcome") != "identical"
