@@ -41,7 +41,7 @@ install_conda() {
     local conda
     [[ ! -e $tools/$1/installed ]] || return 0
     conda=$(command -v micromamba || command -v mamba || command -v conda) || return
-    rm -rf "${tools:?}/$1"
+    rm -rf "${tools:?}/${1:?}"
     "$conda" create --yes --quiet --prefix "$tools/$1" --override-channels --channel conda-forge "$2" >&2 &&
         touch "$tools/$1/installed"
 }

@@ -317,10 +317,11 @@ def test_a_time_zone(side, same, kind, partner):
 
 @pytest.mark.parametrize("kind", ["untyped", "date"])
 @pytest.mark.parametrize("partner", ["untyped", "timestamptz"])
-def test_a_date_against_timestamps_is_its_local_midnight(side, same, kind, partner):
+def test_only_an_untyped_date_against_timestamps_is_its_local_midnight(side, same, kind, partner):
     days = times(side, kind, ["2026-04-03"] * 2, **BERLIN)
     instants = times(side, partner, ["2026-04-02 22:00:00Z", "2026-04-03 00:00:00Z"])
-    assert same(days, instants) == [True, False]
+    moves = (kind, partner) == ("untyped", "timestamptz")
+    assert same(days, instants) == [moves, not moves]
 
 
 @pytest.mark.parametrize("kind", ["untyped", "timestamp"])

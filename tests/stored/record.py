@@ -49,6 +49,9 @@ def record(binary: Path, folder: Path, home: Path, database_url: str = "") -> No
         for source in ["a.parquet", "b.parquet"]:
             run = {"source": {"path": source}, "on": ["id"], "redact": ["term"]}
             service.diff(run, "/tracks/t/runs")
+        read = {"formats": {"seen": "%j/%Y %Hh%M"}, "time_zone": "Europe/Berlin"}
+        local = {"columns": ["seen"], "rows": [["115/2026 15h05"]], "read": read}
+        service.diff({"source": local}, "/tracks/local/runs")
         folders = {it: {"upload": [service.upload("t.csv", f"id\n{it}\n".encode())]} for it in "ab"}
         route = f"/suites/{service.suite(folders)['id']}"
         answers |= {it: service.call("GET", it)[1] for it in [route, f"{route}/tables"]}
@@ -63,6 +66,9 @@ def record(binary: Path, folder: Path, home: Path, database_url: str = "") -> No
         runs = {side: {"track": "t", "run": run} for run, side in enumerate("ab", 1)}
         queued = service.call("POST", "/diffs", runs | {"on": ["id"]})[1]
         answers[f"/diffs/{queued['id']}"] = {"result": {"only_in_a_count": 1, "changed_count": 2}}
+        in_utc = {"columns": ["seen"], "rows": [["2026-04-25T13:05:00Z"]]}
+        queued = service.call("POST", "/diffs", {"a": {"track": "local", "run": 1}, "b": in_utc})[1]
+        answers[f"/diffs/{queued['id']}"] = {"result": {"unchanged_count": 1}}
 
     shutil.copytree(results, folder / "data/results")
     if database_url:

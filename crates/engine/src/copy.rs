@@ -26,6 +26,8 @@ pub struct Copied {
     pub rows: u64,
     /// For each column, what it showed before the filter. Empty if there is no filter.
     pub notations: Vec<Notation>,
+    /// What a reader of the rows must still do to them.
+    pub rereading: Rereading,
     pub warnings: Vec<Warning>,
 }
 
@@ -36,6 +38,7 @@ pub(crate) fn run(
     keep: &(dyn Fn(Piece) -> Result<()> + Sync),
 ) -> Result<Copied> {
     let mut warnings = Vec::new();
+    let (side, rereading) = crate::reread::for_its_filter(side).map_err(|error| error.at(B))?;
     let view = View::new(context, B, side, rules.null_equals_empty, &mut warnings)?;
     context.watch.enter(Phase::Reading);
 
@@ -62,7 +65,7 @@ pub(crate) fn run(
         keep(Piece { place: [0, 0], batches })?;
     }
     let notations = if view.is_filtered() { survey::of_columns(context, &view)? } else { vec![] };
-    Ok(Copied { rows, notations, warnings })
+    Ok(Copied { rows, notations, rereading, warnings })
 }
 
 /// Gathers one share's rows into pieces that fit in a thread's lane.

@@ -146,7 +146,6 @@ impl Engine {
         resources: &Resources,
         keep: &(dyn Fn(Piece) -> Result<()> + Sync),
     ) -> Result<Copied> {
-        let side = reread::alone(side).map_err(|error| error.at(B))?;
         let demand = self.sizes.demand_of(std::slice::from_ref(&side));
         copy::run(
             Context::new(&Storage::new(&self.sizes, demand, resources)?, false),

@@ -210,14 +210,9 @@ impl Pair {
 
     fn choose_form(&mut self) {
         let as_declared = |column: &Column| {
-            let data_type = match self.declared.filter(|_| column.is_untyped()) {
-                None => return column.field.clone(),
-                Some(Declared::Text) => DataType::Utf8,
-                Some(Declared::Number) => DataType::Int64,
-                Some(Declared::Boolean) => DataType::Boolean,
-                Some(Declared::Instant) => DataType::Timestamp(TimeUnit::Nanosecond, None),
-            };
-            Field::new("", data_type, true)
+            self.declared
+                .filter(|_| column.is_untyped())
+                .map_or(column.field.clone(), Declared::field)
         };
         let fields = self.columns.each_ref().map(|column| column.as_ref().map(as_declared));
         let [Some(a), Some(b)] = fields else { return };
@@ -292,6 +287,19 @@ impl Pair {
     /// Shows an untyped cell as it is written.
     pub fn text_lens(&self, side: SideId) -> Lens<'_> {
         Lens { form: &Form::Text, ..self.lens(side) }
+    }
+}
+
+impl Declared {
+    /// A column of such a type.
+    pub(crate) fn field(self) -> Field {
+        let data_type = match self {
+            Declared::Text => DataType::Utf8,
+            Declared::Number => DataType::Int64,
+            Declared::Boolean => DataType::Boolean,
+            Declared::Instant => DataType::Timestamp(TimeUnit::Nanosecond, None),
+        };
+        Field::new("", data_type, true)
     }
 }
 

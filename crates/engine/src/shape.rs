@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use arrow_schema::{Field, FieldRef, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 
 use crate::names::Names;
-use crate::types::is_within;
+use crate::types::{children, is_within};
 use crate::{
     ErrorKind, MOST_LEVELS, Result, Side, SideId, Type, Warning, names, too_deep, without_lineage,
 };
@@ -75,11 +75,17 @@ pub(crate) fn check_comparable(field: &Field) -> Result<()> {
     if !is_within(MOST_LEVELS, field.data_type()) {
         return Err(too_deep(format_args!("column {:?}", field.name())));
     }
-    Type::of(field).map(drop).ok_or_else(|| {
+    Type::of(field).filter(|_| !has_an_empty_struct(field)).map(drop).ok_or_else(|| {
         ErrorKind::SourceUnreadable.error(format_args!(
             "column {:?} has the type {}, which cannot be compared. Leave it out with `exclude`",
             field.name(),
             field.data_type()
         ))
     })
+}
+
+/// Rows are stored as Parquet, which has no such type.
+fn has_an_empty_struct(field: &Field) -> bool {
+    matches!(field.data_type(), DataType::Struct(fields) if fields.is_empty())
+        || children(field.data_type()).iter().any(|it| has_an_empty_struct(it))
 }

@@ -76,12 +76,7 @@ impl Type {
             | FixedSizeList(item, _)
             | ListView(item)
             | LargeListView(item) => Type::of(item).map(|_| Type::List)?,
-            // Parquet, in which rows are stored, has no struct without a field.
-            Struct(fields)
-                if !fields.is_empty() && fields.iter().all(|field| Type::of(field).is_some()) =>
-            {
-                Type::Struct
-            }
+            Struct(fields) if fields.iter().all(|field| Type::of(field).is_some()) => Type::Struct,
             Map(entries, _) => Type::of(entries).map(|_| Type::Map)?,
             Dictionary(_, values) => Type::of_plain(values)?,
             Struct(_) | Union(..) | RunEndEncoded(..) => return None,

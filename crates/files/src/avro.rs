@@ -1,9 +1,14 @@
 //! Avro container files. Their blocks can be read only in order, so they are written out as Arrow IPC.
+//!
+//! `arrow_avro` decodes the rows, but not the blocks: its reader unpacks one whatever its size, takes
+//! a file that is cut inside one for whole, and never ends on one that miscounts its rows.
 
-use std::io::{self, BufRead, Read};
+use std::io::{BufRead, Read};
 
 use arrow_avro::compression::CompressionCodec;
-use arrow_avro::reader::{ReaderBuilder, read_header_info};
+use arrow_avro::errors::AvroError;
+use arrow_avro::reader::{Decoder, DecoderMode, HeaderInfo, ReaderBuilder, read_header_info};
+use arrow_avro::schema::SchemaStore;
 use arrow_ipc::writer::StreamWriter;
 use diffgate_support::{Result, Use};
 
@@ -14,87 +19,110 @@ use crate::spool::{SpoolWriter, check_growth};
 pub(crate) const SIGNATURE: &[u8] = b"Obj\x01";
 
 const WHAT: &str = "it as Avro";
-const SYNC_BYTES: usize = 16;
-const BATCH_BYTES: u64 = 2 << 20;
-const MOST_BATCH_ROWS: u64 = 16 << 10;
+const BATCH_BYTES: usize = 2 << 20;
+const BATCH_ROWS: usize = 16 << 10;
 
 pub(crate) fn as_ipc(object: &Object) -> Result<Object> {
-    let Blocks { largest, widest_rows } = object.decode(WHAT, || measure(object))?;
-    // A block as it is stored, unpacked and decoded, and a batch as it is written.
-    let _room = object.workspace.resources.reserve(Use::Opening, 4 * largest as usize)?;
+    let header = object
+        .decode(WHAT, || Ok(read_header_info(Stream::new(&object.up_to(MAX_RECORD_BYTES), 0))?))?;
+    let mut decoder = object.decode(WHAT, || {
+        Ok(decoder_for(&header).map_err(|error| {
+            let detail = "its schema is not that of a table: a record that does not hold itself, with \
+                decimals of up to 76 digits. Convert it to JSON";
+            object.unreadable(detail).quoting(error)
+        })?)
+    })?;
     let mut out = SpoolWriter::new(object);
     object.decode(WHAT, || {
-        let rows = (BATCH_BYTES / widest_rows.max(1)).clamp(1, MOST_BATCH_ROWS) as usize;
-        let reader = ReaderBuilder::new().with_batch_size(rows).build(Stream::new(object, 0))?;
-        let mut writer = StreamWriter::try_new(&mut out, &reader.schema())?;
-        for batch in reader {
-            writer.write(&batch?)?;
+        let mut writer = StreamWriter::try_new(&mut out, &decoder.schema())?;
+        let (mut stream, mut all_rows, mut in_the_batch) =
+            (Stream::new(object, header.header_len()), 0, 0);
+        while !stream.fill_buf()?.is_empty() {
+            let (rows, block) = next_block(object, &mut stream, &header)?;
+            // The block, its rows as they are decoded, and those as they are written.
+            let _room = object.workspace.resources.reserve(Use::Opening, 3 * block.len())?;
+            // A row of NULLs takes no bytes, so a count could be anything.
+            all_rows = rows.saturating_add(all_rows);
+            check_growth(object, all_rows)?;
+            let mut rest = &block[..];
+            for _ in 0..rows {
+                let length = decoder.decode(rest)?;
+                (rest, in_the_batch) = (&rest[length..], in_the_batch + length);
+                if decoder.batch_is_full() || in_the_batch >= BATCH_BYTES {
+                    decoder.flush()?.iter().try_for_each(|batch| writer.write(batch))?;
+                    in_the_batch = 0;
+                }
+            }
+            if !rest.is_empty() {
+                return Err("a block holds more rows than it says".into());
+            }
         }
+        decoder.flush()?.iter().try_for_each(|batch| writer.write(batch))?;
         Ok(writer.finish()?)
     })?;
     out.finish()
 }
 
-/// In unpacked bytes.
-struct Blocks {
-    largest: u64,
-    /// The mean size of a row, in the block where that is greatest.
-    widest_rows: u64,
+fn decoder_for(header: &HeaderInfo) -> Result<Decoder, AvroError> {
+    let mut schemas = SchemaStore::new();
+    let own = schemas.register(header.writer_schema()?)?;
+    let builder = ReaderBuilder::new()
+        .with_batch_size(BATCH_ROWS)
+        .with_decoder_mode(DecoderMode::UnframedDatum);
+    Ok(builder.with_writer_schema_store(schemas).with_active_fingerprint(own).build_decoder()?)
 }
 
-/// The reader unpacks a block whatever its size, and takes a file that is cut inside one for whole.
-fn measure(object: &Object) -> Decoded<Blocks> {
-    let header = read_header_info(Stream::new(object, 0))?;
-    let mut stream = Stream::new(object, header.header_len());
-    let (mut blocks, mut total) = (Blocks { largest: 0, widest_rows: 0 }, 0);
-    while !stream.fill_buf()?.is_empty() {
-        let (rows, length) = (varint(&mut stream)? / 2, varint(&mut stream)? / 2);
-        let end = stream.position().saturating_add(length);
-        let bytes = unpacked_bytes(header.compression()?, stream.by_ref().take(length))?;
-        if bytes.max(length) > MAX_RECORD_BYTES {
-            return Err(object
-                .unreadable("a block is over 32 MiB, the limit. Write smaller ones")
-                .into());
-        }
-        io::Seek::seek(&mut stream, io::SeekFrom::Start(end))?;
-        let mut sync = [0; SYNC_BYTES];
-        if stream.read_exact(&mut sync).is_err() || sync != header.sync() {
-            return Err("a block does not end as the others do".into());
-        }
-        // A row of NULLs takes no bytes, so a count could be anything.
-        total += bytes.max(rows);
-        check_growth(object, total)?;
-        blocks.largest = blocks.largest.max(bytes);
-        blocks.widest_rows = blocks.widest_rows.max(bytes / rows.max(1));
-    }
-    Ok(blocks)
-}
-
-/// It stops counting past the limit.
-fn unpacked_bytes(
-    codec: Option<CompressionCodec>,
-    mut block: io::Take<impl BufRead>,
-) -> Decoded<u64> {
-    let decoder: Box<dyn Read> = match codec {
-        None => return Ok(block.limit()),
-        // It starts with its length.
-        Some(CompressionCodec::Snappy) => return varint(&mut block),
-        Some(CompressionCodec::Deflate) => Box::new(flate2::bufread::DeflateDecoder::new(block)),
-        Some(CompressionCodec::ZStandard) => Box::new(zstd::Decoder::with_buffer(block)?),
-        Some(CompressionCodec::Bzip2) => Box::new(bzip2::bufread::BzDecoder::new(block)),
-        Some(CompressionCodec::Xz) => Box::new(liblzma::bufread::XzDecoder::new(block)),
+/// Its count of rows, and those unpacked.
+fn next_block(
+    object: &Object,
+    stream: &mut Stream,
+    header: &HeaderInfo,
+) -> Decoded<(u64, Vec<u8>)> {
+    let within_the_limit = |bytes: u64| match bytes <= MAX_RECORD_BYTES {
+        true => Ok(bytes as usize),
+        false => Err(object.unreadable("a block is over 32 MiB, the limit. Write smaller ones")),
     };
-    Ok(io::copy(&mut decoder.take(MAX_RECORD_BYTES + 1), &mut io::sink())?)
+    let rows = count(stream)?;
+    let (mut packed, mut sync) = (vec![0; within_the_limit(count(stream)?)?], [0; 16]);
+    stream.read_exact(&mut packed)?;
+    stream.read_exact(&mut sync)?;
+    if sync != header.sync() {
+        return Err("a block does not end as the others do".into());
+    }
+    let decoder: Box<dyn Read> = match header.compression()? {
+        None => return Ok((rows, packed)),
+        Some(CompressionCodec::Snappy) => {
+            let (packed, checksum) = packed.split_last_chunk().ok_or("a block has no checksum")?;
+            within_the_limit(snap::raw::decompress_len(packed)? as u64)?;
+            let block = snap::raw::Decoder::new().decompress_vec(packed)?;
+            let is_sound = crc32fast::hash(&block) == u32::from_be_bytes(*checksum);
+            return if is_sound {
+                Ok((rows, block))
+            } else {
+                Err("a block's checksum is wrong".into())
+            };
+        }
+        Some(CompressionCodec::Deflate) => {
+            Box::new(flate2::bufread::DeflateDecoder::new(&packed[..]))
+        }
+        Some(CompressionCodec::ZStandard) => Box::new(zstd::Decoder::with_buffer(&packed[..])?),
+        Some(CompressionCodec::Bzip2) => Box::new(bzip2::bufread::BzDecoder::new(&packed[..])),
+        Some(CompressionCodec::Xz) => Box::new(crate::unpack::xz_decoder(&packed[..])?),
+    };
+    let mut block = Vec::new();
+    within_the_limit(decoder.take(MAX_RECORD_BYTES + 1).read_to_end(&mut block)? as u64)?;
+    Ok((rows, block))
 }
 
-fn varint(stream: &mut impl BufRead) -> Decoded<u64> {
+/// It is doubled, with its sign in the lowest bit, and has seven bits in each byte.
+fn count(stream: &mut Stream) -> Decoded<u64> {
     let mut number = 0;
     for (shift, byte) in (0..63).step_by(7).zip(stream.bytes()) {
         let byte = byte?;
         number |= u64::from(byte & 0x7f) << shift;
-        if byte & 0x80 == 0 {
-            return Ok(number);
+        if byte & 0x80 == 0 && number % 2 == 0 {
+            return Ok(number / 2);
         }
     }
-    Err("a block's size is missing".into())
+    Err("a block does not start with its counts".into())
 }

@@ -158,7 +158,10 @@ POSTGRES = {
 @pytest.mark.on("postgres")
 @pytest.mark.parametrize("form", ["csv", "text", "json"])
 def test_postgres(warehouse, gate, tmp_path, form):
-    types, columns = named(POSTGRES)
+    # A composite is read as its text, which has no names to meet a JSON object with.
+    types, columns = named(
+        {of: it for of, it in POSTGRES.items() if (of, form) != ("pair", "json")}
+    )
     warehouse.run("drop table if exists trip, trip_out; drop type if exists mood, pair")
     warehouse.run("create type mood as enum ('sad', 'so, so'); create type pair as (n int, t text)")
 
@@ -238,6 +241,8 @@ def test_mysql(warehouse, gate, tmp_path, form, types):
     if (warehouse.name, form) == ("mariadb", "json"):
         # Nor is its 00007.
         types = {of: values for of, values in types.items() if "zerofill" not in of}
+        # Its JSON type is text, of which the export has lost a string's quotes.
+        types |= {"json": DOCUMENTS[:-1]}
     types, columns = named(types)
     names = ["id", *columns]
     warehouse.run("drop table if exists trip")
@@ -400,9 +405,9 @@ def test_pandas(service, tmp_path, form):
             )
 
     if form == "csv":
-        # To pandas, NaN is NULL.
+        # To pandas, NaN is NULL, and a NULL in a list of numbers is NaN.
         floats = {it: FRAME[it][1][:-1] for it in ["float32", "float64"]}
-        frame_trip(service, tmp_path, "csv", write, **floats)
+        frame_trip(service, tmp_path, "csv", write, integers=FRAME["integers"][1][:-1], **floats)
     else:
         # Its JSON has at most 15 decimals, no infinity, no bytes, and only dates that fit the unit.
         floats = dict.fromkeys(["float32", "float64"], [0.5, 0.5009765625, -1024.0])

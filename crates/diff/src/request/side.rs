@@ -127,7 +127,7 @@ pub struct ReadOptions {
     /// Whether `03/04/2026` is in April. Default: what each column shows.
     pub day_first: Option<bool>,
     /// How some columns are written, by their names before `rename`: a strftime pattern for dates
-    /// and times, `base64` or `hex` for bytes, or `literal` for lists and structs as Python, DuckDB
+    /// and times, a unit such as `$#` for numbers, `base64`, `hex` or `windows-1252` for bytes, or `literal` for lists and structs as Python, DuckDB
     /// and PostgreSQL print them.
     pub formats: Option<BTreeMap<String, String>>,
     /// The IANA name of the zone of times that have none. Default: `UTC`.

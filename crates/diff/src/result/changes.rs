@@ -1,11 +1,12 @@
 //! How each column changed, and why.
 
-use diffgate_engine::{self as engine, ColumnCounts, Explanation, ReadOption, Remedy};
+use diffgate_engine::{self as engine, A, B, ColumnCounts, Explanation, ReadOption, Remedy};
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value as Json, json};
 use utoipa::ToSchema;
 
 use crate::request::DecimalMark;
+use crate::source::OpenSide;
 
 /// How one column's cells differ in the paired rows.
 ///
@@ -99,27 +100,10 @@ impl ColumnChanges {
         }
     }
 
-    /// Makes the options for one side's `read` such as it takes. `null_values` are those that it
-    /// needs already, and `None` if it is no CSV file or sheet.
-    pub(crate) fn suit(&mut self, side: &str, null_values: Option<&[&String]>) {
+    /// Makes each `read` option such as its side takes, and as keeps the other columns equal.
+    pub(crate) fn suit(&mut self, sides: [&OpenSide; 2]) {
         for cause in self.causes.iter_mut().chain(&mut self.cause) {
-            let Some(read) =
-                cause.option.as_mut().and_then(|it| it.pointer_mut(&format!("/{side}/read")))
-            else {
-                continue;
-            };
-            let needs_a_grid = read.get("backslashes").or(read.get("null_values")).is_some();
-            match (null_values, read.get_mut("null_values")) {
-                (None, _) if needs_a_grid => cause.option = None,
-                // It is one already, and is text here because of its quotes.
-                (Some(known), Some(Json::Array(new))) if known.iter().any(|it| new[0] == **it) => {
-                    cause.option = None
-                }
-                (Some(known), Some(Json::Array(new))) => {
-                    new.extend(known.iter().map(|it| json!(it)))
-                }
-                _ => {}
-            }
+            cause.option = cause.option.take().and_then(|option| suited(option, sides));
         }
     }
 
@@ -190,4 +174,23 @@ fn as_read(option: ReadOption) -> Json {
         ReadOption::Decimal(mark) => json!({"decimal": DecimalMark::from(mark)}),
         ReadOption::TimeZone(zone) => json!({"time_zone": zone.name()}),
     }
+}
+
+fn suited(mut option: Json, sides: [&OpenSide; 2]) -> Option<Json> {
+    const NAMES: [&str; 2] = ["a", "b"];
+    let Some(side) = [A, B].into_iter().find(|&side| option.get(NAMES[side]).is_some()) else {
+        return Some(option);
+    };
+    let read = &mut option[NAMES[side]]["read"];
+    if read.get("backslashes").is_some() {
+        sides[side].null_values()?;
+    } else if let Some(Json::Array(new)) = read.get_mut("null_values") {
+        // One that is known already is text here because of its quotes.
+        let known = sides[side].null_values().filter(|all| all.iter().all(|it| new[0] != **it))?;
+        new.extend(known.iter().map(|it| json!(it)));
+    } else if read.get("time_zone").is_some() && sides[side.other()].has_unplaced_times() {
+        // Times with no zone on either side are equal as they stand, and must move together.
+        option[NAMES[side.other()]] = option[NAMES[side]].clone();
+    }
+    Some(option)
 }

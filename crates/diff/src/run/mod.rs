@@ -294,9 +294,7 @@ impl<'j> Job<'j> {
         };
         let (declared, undeclared) = self.compare_definitions(&report.schema)?;
         let mut result = DiffResult::new(&self.rules, report, declared, inputs, strategy);
-        for (name, side) in [("a", a), ("b", b)] {
-            result.columns.iter_mut().for_each(|it| it.suit(name, side.null_values().as_deref()));
-        }
+        result.columns.iter_mut().for_each(|column| column.suit([a, b]));
         let of_fitting = self.fit.iter().flat_map(|fit| fit.warnings(&result.totals));
         let warnings = Vec::from_iter(undeclared.into_iter().chain(of_fitting));
         result.warnings.extend(warnings.iter().map(Into::into));

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use diffgate_engine::{
-    ColumnDefinition, Definition, Notation, Rules, Side, SideId, Warning, loosely_equal,
+    ColumnDefinition, Definition, Notation, Rules, Side, SideId, Type, Warning, loosely_equal,
 };
 use diffgate_files::{NullSpellings, Workspace};
 use diffgate_support::{Reservation, Result};
@@ -62,7 +62,7 @@ impl PinnedSide {
             select,
             exclude,
             rename,
-            rereading,
+            rereading: rereading.or(whole.rereading.clone()),
             notation: notation.or(whole.notation),
             ..whole
         };
@@ -125,6 +125,13 @@ impl OpenSide {
     pub fn null_values(&self) -> Option<Vec<&String>> {
         let takes_them = self.source.is_a_grid() && self.source.snapshot().is_none();
         takes_them.then(|| self.nulls.bare.union(&self.nulls.quoted).collect())
+    }
+
+    /// Whether it has a `timestamp` column, and no zone has been named for that.
+    pub fn has_unplaced_times(&self) -> bool {
+        let is_zoneless = |field: &Arc<_>| Type::of(field) == Some(Type::Timestamp);
+        self.side.rereading.time_zone.is_none()
+            && self.side.table.schema().fields().iter().any(is_zoneless)
     }
 
     pub fn has_a_selection(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
-use diffgate_engine::{Engine, MemoryTable, Notation, Piece, Side};
+use diffgate_engine::{CellFormat, Engine, MemoryTable, Notation, Piece, Rereading, Side, Zone};
 use diffgate_files::{KeptFolder, ParquetWriter, Workspace, checksum};
 use diffgate_support::{ErrorKind, Result};
 use diffgate_warehouses::Reading;
@@ -17,8 +17,10 @@ use crate::omissions::FirstRows;
 use crate::request::DecimalMark;
 
 /// Of the record and its files together. From 2, the files have checksums, and the source's
-/// recovered columns.
-const FORMAT_VERSION: u32 = 2;
+/// recovered columns. From 3, the cells may have to be reread.
+const FORMAT_VERSION: u32 = 3;
+/// A snapshot that needs no more has this version, so that older workers can still read it.
+const PLAIN_VERSION: u32 = 2;
 
 /// Stored with each run, so a new field needs a default.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -52,6 +54,11 @@ pub struct Snapshot {
     pub(super) bare_nulls: BTreeSet<String>,
     #[serde(default)]
     pub(super) quoted_nulls: BTreeSet<String>,
+    /// The source's `read.formats`, by the columns' names here, and its `read.time_zone`.
+    #[serde(default)]
+    formats: BTreeMap<String, String>,
+    #[serde(default)]
+    time_zone: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -78,7 +85,7 @@ impl OpenSide {
         let copied = engine.copy(self.side.clone(), job.rules, job.resources, &keep)?;
         let checksums = checksums.into_inner();
         let snapshot = Snapshot {
-            version: FORMAT_VERSION,
+            version: if copied.rereading.is_empty() { PLAIN_VERSION } else { FORMAT_VERSION },
             rows: copied.rows,
             files: checksums.len(),
             checksums: checksums.into_values().collect(),
@@ -93,6 +100,13 @@ impl OpenSide {
             first_rows: self.source.first_rows().shortened(),
             bare_nulls: self.nulls.bare.clone(),
             quoted_nulls: self.nulls.quoted.clone(),
+            formats: copied
+                .rereading
+                .formats
+                .into_iter()
+                .map(|(name, it)| (name, it.to_string()))
+                .collect(),
+            time_zone: copied.rereading.time_zone.map(|zone| zone.name().to_owned()),
         };
         self.warnings.extend(copied.warnings);
         self.side = snapshot.open(&surroundings.tracks.kept()?, surroundings.workspace)?;
@@ -117,9 +131,9 @@ impl Snapshot {
     }
 
     pub(super) fn open(&self, folder: &KeptFolder, workspace: &Arc<Workspace>) -> Result<Side> {
-        if self.version > FORMAT_VERSION {
+        let Some(rereading) = self.rereading().filter(|_| self.version <= FORMAT_VERSION) else {
             return Err(ErrorKind::Unavailable.error("a later release of diffgate kept it"));
-        }
+        };
         let table = match self.files {
             0 => Arc::new(MemoryTable::new(Arc::new(Schema::empty()), Vec::new())),
             files => folder.table(files, &self.checksums, workspace)?,
@@ -128,8 +142,17 @@ impl Snapshot {
             notation: self.notation.into(),
             column_notations: self.column_notations.iter().map(|&it| it.into()).collect(),
             customary_decimal: self.customary_decimal.map(Into::into),
+            rereading,
             ..Side::whole(table)
         })
+    }
+
+    fn rereading(&self) -> Option<Rereading> {
+        let formats =
+            self.formats.iter().map(|(name, it)| Some((name.clone(), CellFormat::named(it).ok()?)));
+        let time_zone =
+            self.time_zone.as_deref().map_or(Some(None), |it| Zone::named(it).map(Some))?;
+        Some(Rereading { formats: formats.collect::<Option<_>>()?, time_zone })
     }
 }
 

@@ -85,7 +85,13 @@ pub(super) fn check(side: &Side, at: &str, faults: &mut Faults) -> FileOptions {
             skip_rows: read.skip_rows,
             skip_footer: read.skip_footer.unwrap_or(0),
             header: read.header,
-            null_values: read.null_values.unwrap_or_default(),
+            // `backslashes` has seen to `\N`, and a cell that is that text afterwards was escaped.
+            null_values: read
+                .null_values
+                .into_iter()
+                .flatten()
+                .filter(|it| !backslashes || it != r"\N")
+                .collect(),
             empty_rows: match read.empty_rows {
                 None | Some(EmptyRows::Skip) => files::EmptyRows::Skip,
                 Some(EmptyRows::Keep) => files::EmptyRows::Keep,

@@ -9,7 +9,7 @@ use super::{FIRST_LOOK, spelling};
 use crate::plan::{Column, Pair};
 use crate::reread::{lacks_a_zone, text_of};
 use crate::value::{Cell, Form, Lens, Value};
-use crate::{Annotation, CellFormat, DecimalMark, Notation, SideId, Type, Zone};
+use crate::{Annotation, CellFormat, DecimalMark, Declared, Notation, SideId, Type, Zone};
 
 /// What writers put for NULL. Any other text against a NULL is a change.
 const NULL_MARKERS: [&str; 17] = [
@@ -77,6 +77,8 @@ pub(super) struct Unread<'p> {
     options: Vec<(ReadOption, ChangeSet)>,
     /// The changes whose text is no value of the `wanted` type.
     unreadable: ChangeSet,
+    /// Whether `types` would read each of those as the other side's number.
+    are_numbers: bool,
 }
 
 /// One change.
@@ -102,6 +104,7 @@ impl<'p> Unread<'p> {
             _ => return None,
         };
         let (examples, options, unreadable) = Default::default();
+        let are_numbers = column.is_untyped();
         let (lens, may_be_local) = (pair.lens(side), are_widespread && wanted == Timestamptz);
         Some(Unread {
             side,
@@ -113,6 +116,7 @@ impl<'p> Unread<'p> {
             examples,
             options,
             unreadable,
+            are_numbers,
         })
     }
 
@@ -126,6 +130,8 @@ impl<'p> Unread<'p> {
         let is_unreadable = !self.form.admits(own);
         if is_unreadable && self.wanted != Type::Untyped {
             self.unreadable.insert(nth);
+            let declared = Lens { declared: Some(Declared::Number), ..self.lens };
+            self.are_numbers = self.are_numbers && declared.inner_value(cell.clone()) == *other;
         }
         let local = match own {
             Value::Instant(nanos) if self.may_be_local && lacks_a_zone(cell) => Some(*nanos),
@@ -183,7 +189,7 @@ impl<'p> Unread<'p> {
             }
             Value::Number(_) => (
                 [DecimalMark::Point, DecimalMark::Comma].map(ReadOption::Decimal).into(),
-                Vec::new(),
+                CellFormat::unit_in(text).into_iter().chain([Base64, Windows1252]).collect(),
             ),
             Value::Instant(nanos) => (
                 [true, false].map(ReadOption::DayFirst).into(),
@@ -191,7 +197,7 @@ impl<'p> Unread<'p> {
             ),
             Value::Time(nanos) => (Vec::new(), spelling::patterns(text, nanos)),
             Value::Interval(_) => (Vec::new(), CellFormat::counts().collect()),
-            Value::Binary(_) => (Vec::new(), vec![Hex, Base64, Literal]),
+            Value::Binary(_) => (Vec::new(), vec![Hex, Base64, Literal, Windows1252]),
             Value::List(_) | Value::Object(_) => (Vec::new(), vec![Literal]),
             _ => Default::default(),
         };
@@ -221,7 +227,15 @@ impl<'p> Unread<'p> {
                 format.read(text, &self.form).and_then(|it| read(&it, own))
             }
             ReadOption::NullValue(marker) => (marker == text).then(|| encoded(&Value::Null)),
-            ReadOption::Backslashes => unescaped(text).and_then(|it| read(&it, own)),
+            ReadOption::Backslashes => unescaped(text).filter(|it| it != text).and_then(|plain| {
+                // MySQL's raw bytes need this option first, and a format next.
+                let as_bytes = CellFormat::Windows1252.read(&plain, &self.form);
+                [Some(plain), as_bytes]
+                    .iter()
+                    .flatten()
+                    .flat_map(|it| read(it, own))
+                    .find(|it| it == wanted)
+            }),
             ReadOption::DayFirst(is) => read(text, Notation { day_first: Some(*is), ..own }),
             ReadOption::Decimal(mark) => read(text, Notation { decimal: Some(*mark), ..own }),
         };
@@ -246,6 +260,7 @@ impl<'p> Unread<'p> {
                 ReadOption::Format(_, CellFormat::Literal) => {
                     "values are as a program prints them".into()
                 }
+                ReadOption::Format(_, CellFormat::Unit(_)) => "numbers have a unit".into(),
                 ReadOption::Format(_, encoding) => format!("bytes are written in {encoding}"),
                 ReadOption::NullValue(_) => "text stands for NULL".into(),
                 ReadOption::Backslashes => "text has backslash escapes".into(),
@@ -267,7 +282,15 @@ impl<'p> Unread<'p> {
             )
         });
         let sentence = format!("{side}'s cells cannot be read as the type {wanted}.");
-        (with_options.collect(), candidate(CauseKind::Unreadable, sentence, None, self.unreadable))
+        (
+            with_options.collect(),
+            candidate(
+                CauseKind::Unreadable,
+                sentence,
+                self.are_numbers.then_some(Remedy::ReadAsNumber),
+                self.unreadable,
+            ),
+        )
     }
 }
 

@@ -8,22 +8,34 @@ use serde_json::Value as Json;
 use crate::MOST_LEVELS;
 use crate::value::{Cell, Form};
 
-const NULLS: [&str; 3] = ["NULL", "None", "null"];
 /// Python's calls that only wrap one value.
 const WRAPPERS: [&str; 4] = ["array(", "Decimal(", "UUID(", "Timestamp("];
 
 pub(super) fn respelled(text: &str, form: &Form) -> Option<String> {
-    if *form == Form::Binary {
+    if *form == Form::Binary || is_open(form) && !text.starts_with(['[', '{', '(']) {
         let of_python = text.strip_prefix('b').and_then(|it| {
             let quote = it.chars().next().filter(|it| matches!(it, '\'' | '"'))?;
-            Parser { rest: it, out: String::new() }.whole(|it| it.quoted(quote))
+            let mut parser = Parser::new(it, Printer::Python);
+            parser.quoted(quote).filter(|_| parser.rest.is_empty())
         });
         let bytes = |text: String| text.chars().map(|it| u8::try_from(it).ok()).collect();
-        return of_python.map_or_else(|| escaped_bytes(text), bytes).map(|it| in_hex(&it));
+        let of_duckdb = || escaped_bytes(text).filter(|_| text.contains("\\x"));
+        return of_python.map_or_else(of_duckdb, bytes).map(|it| in_hex(&it));
     }
     text.starts_with(['[', '{', '(']).then_some(())?;
-    let parser = Parser { rest: text, out: String::new() };
-    parser.whole(|it| it.value(form, &[], MOST_LEVELS).map(|()| std::mem::take(&mut it.out)))
+    [Printer::Python, Printer::DuckDb, Printer::Postgres].into_iter().find_map(|printer| {
+        let mut parser = Parser::new(text, printer);
+        parser.value(form, &[], MOST_LEVELS)?;
+        (parser.rest.is_empty() && parser.out.starts_with(['[', '{'])).then_some(parser.out)
+    })
+}
+
+/// The same characters mean other things to each: to PostgreSQL, `{None,'a'}` is two texts.
+#[derive(Clone, Copy, PartialEq)]
+enum Printer {
+    Python,
+    DuckDb,
+    Postgres,
 }
 
 fn in_hex(bytes: &[u8]) -> String {
@@ -43,12 +55,13 @@ fn escaped_bytes(text: &str) -> Option<Vec<u8>> {
 
 struct Parser<'t> {
     rest: &'t str,
+    printer: Printer,
     out: String,
 }
 
 impl<'t> Parser<'t> {
-    fn whole<T>(mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        parse(&mut self).filter(|_| self.rest.is_empty())
+    fn new(text: &'t str, printer: Printer) -> Parser<'t> {
+        Parser { rest: text, printer, out: String::new() }
     }
 
     /// Takes `mark`, and any white space before it.
@@ -60,21 +73,24 @@ impl<'t> Parser<'t> {
     fn value(&mut self, form: &Form, ends: &[char], levels: usize) -> Option<()> {
         let (levels, is_open) = (levels.checked_sub(1)?, is_open(form));
         self.rest = self.rest.trim_start();
-        if *form != Form::Text && WRAPPERS.iter().any(|it| self.take(it)) {
+        if self.printer == Printer::Python && WRAPPERS.iter().any(|it| self.take(it)) {
             self.value(form, &[')'], levels)?;
             if self.take(",") {
                 self.take("dtype=").then(|| self.bare(&[')']))?;
             }
             return self.take(")").then_some(());
         }
+        let of_postgres = self.printer == Printer::Postgres;
         match (self.rest.chars().next()?, form) {
-            ('(', Form::Struct(_)) => self.row(form, levels),
+            ('(', Form::Struct(_)) => of_postgres.then(|| self.row(form, levels))?,
             ('[', Form::Map(_)) => self.each(['{', '}'], "]", |it| {
                 it.take("(").then_some(())?;
                 it.member(form, &[","], ')', levels).filter(|()| it.take(")"))
             }),
             ('{', Form::Struct(_) | Form::Map(_)) => self.object(form, levels),
             ('{', _) if is_open && self.starts_an_object() => self.object(form, levels),
+            ('{', _) if !of_postgres && (is_open || matches!(form, Form::List(_))) => None,
+            ('[' | '(', _) if of_postgres => self.word(form, ends),
             (opening @ ('[' | '{' | '('), _) if is_open || matches!(form, Form::List(_)) => {
                 let closing = if opening == '[' {
                     ']'
@@ -87,7 +103,17 @@ impl<'t> Parser<'t> {
                     it.value(form.of_items(), &[closing], levels)
                 })
             }
-            (quote @ ('\'' | '"'), _) => self.quoted(quote).map(|text| self.put(&text, form)),
+            ('\'', _) if of_postgres => self.word(form, ends),
+            (quote @ ('\'' | '"'), _) => {
+                let text = self.quoted(quote)?;
+                // PostgreSQL quotes a row inside an array, and an array inside a row.
+                let is_nested = of_postgres && matches!(form, Form::Struct(_) | Form::List(_));
+                match is_nested.then(|| respelled(&text, form)).flatten() {
+                    Some(json) => self.out.push_str(&json),
+                    None => self.put(&text, form),
+                }
+                Some(())
+            }
             _ => self.word(form, ends),
         }
     }
@@ -136,7 +162,7 @@ impl<'t> Parser<'t> {
 
     /// With no form to go by, `{'k': 1}`, `{k=1}` and `{}` are objects, and `{1,2}` is a list.
     fn starts_an_object(&self) -> bool {
-        let mut ahead = Parser { rest: &self.rest[1..], out: String::new() };
+        let mut ahead = Parser::new(&self.rest[1..], self.printer);
         ahead.take("}") || ahead.key(&["="]).is_some() && (ahead.take(":") || ahead.take("="))
     }
 
@@ -156,11 +182,14 @@ impl<'t> Parser<'t> {
     }
 
     fn word(&mut self, form: &Form, ends: &[char]) -> Option<()> {
-        let has_no_spaces = matches!(form, Form::Exact { .. } | Form::Float(_) | Form::Boolean);
-        let spaces: &[char] = if has_no_spaces { &[' ', '\n'] } else { &[] };
+        let of_python = self.printer == Printer::Python;
+        let spaces: &[char] = if of_python { &[' ', '\n'] } else { &[] };
         match self.bare(&[ends, spaces].concat()) {
             "" => return None,
-            word if NULLS.contains(&word) => self.out.push_str("null"),
+            "None" | "null" if of_python => self.out.push_str("null"),
+            "NULL" if !of_python => self.out.push_str("null"),
+            // Python quotes all text, and has no bare words but its numbers and truths.
+            word if of_python && (*form == Form::Text || !is_of_python(word)) => return None,
             word @ ("True" | "False") if is_open(form) => self.out.push_str(&word.to_lowercase()),
             word if is_open(form)
                 && matches!(Cell::parse_json(word), Some(Cell::Number(_) | Cell::Boolean(_))) =>
@@ -214,16 +243,16 @@ impl<'t> Parser<'t> {
 
     /// As a string, which the form will read as its type.
     fn put(&mut self, text: &str, form: &Form) {
-        // PostgreSQL quotes a row inside an array, and writes all of its bytes after one `\x`.
-        let inner = match form {
-            Form::Struct(_) | Form::List(_) => respelled(text, form),
-            Form::Binary if text.strip_prefix("\\x").is_none_or(|it| hex::decode(it).is_err()) => {
-                escaped_bytes(text).map(|it| Json::from(in_hex(&it)).to_string())
-            }
-            _ => None,
-        };
-        self.out.push_str(&inner.unwrap_or_else(|| Json::from(text).to_string()));
+        // PostgreSQL writes all of its bytes after one `\x`, as the form reads them.
+        let is_plain = *form != Form::Binary
+            || text.strip_prefix("\\x").is_some_and(|it| hex::decode(it).is_ok());
+        let bytes = (!is_plain).then(|| escaped_bytes(text)).flatten().map(|it| in_hex(&it));
+        self.out.push_str(&Json::from(bytes.as_deref().unwrap_or(text)).to_string());
     }
+}
+
+fn is_of_python(word: &str) -> bool {
+    word.parse::<f64>().is_ok() || ["true", "false"].iter().any(|it| word.eq_ignore_ascii_case(it))
 }
 
 /// Whether it leaves a value's type to the value's own spelling.
@@ -259,6 +288,10 @@ mod tests {
             ("{1,2}", Form::Own, Some("[1,2]")),
             (r"a\x00\xFF", Form::Binary, Some(r"\x6100ff")),
             (r"b'a\x00\xff'", Form::Binary, Some(r"\x6100ff")),
+            ("{None,'a',[b]}", list(Form::Text), Some(r#"["None","'a'","[b]"]"#)),
+            ("[None, a]", list(Form::Text), Some(r#"["None","a"]"#)),
+            ("[None 'NULL' '']", list(Form::Text), Some(r#"[null,"NULL",""]"#)),
+            ("[a]", Form::Struct(Vec::new()), None),
             ("[1, 2", Form::Own, None),
             ("[1,, 2]", Form::Own, None),
             ("[1] 2", Form::Own, None),

@@ -5,6 +5,9 @@ use arrow_schema::Field;
 use crate::value::{Cell, ENDLESS, Evidence, Moment, as_written};
 use crate::{Annotation, Type, Zone};
 
+/// Flags a column whose times have been placed. Written into snapshots, so it never changes.
+pub(super) const PLACED_KEY: &str = "diffgate.placed";
+
 /// How one column's times are placed in a zone.
 pub(super) struct Local {
     zone: Zone,
@@ -22,6 +25,7 @@ impl Local {
         use Type::*;
         let other = other.and_then(Type::of);
         let annotation = match (Type::of(own)?, other) {
+            _ if own.metadata().contains_key(PLACED_KEY) => return None,
             // A date has no zone to be met in.
             (_, Some(Date)) => return None,
             (Timestamp, Some(Timestamptz)) => Some(Annotation::Written(Timestamptz)),

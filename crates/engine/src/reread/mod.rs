@@ -1,7 +1,7 @@
 //! `read.formats` and `read.time_zone`: a side's cells, written anew in a spelling that needs neither.
 //!
-//! That is done to the table itself, before anything else sees it. So filters, keys, stored rows and
-//! snapshots all have the same cells, and no kernel knows of these options.
+//! That is done to the table itself, before anything else sees it. So filters, keys and stored rows
+//! all have the same cells, and no kernel knows of these options.
 
 mod format;
 mod literal;
@@ -37,6 +37,15 @@ impl Rereading {
         self.formats.is_empty() && self.time_zone.is_none()
     }
 
+    /// Fills the gaps from `other`.
+    pub fn or(mut self, mut other: Rereading) -> Rereading {
+        other
+            .formats
+            .retain(|(name, _)| !self.formats.iter().any(|(it, _)| loosely_equal(it, name)));
+        self.formats.extend(other.formats);
+        Rereading { time_zone: self.time_zone.or(other.time_zone), ..self }
+    }
+
     /// Whether a source, which knows only the cells as they stand, may judge `condition` wrongly.
     pub fn bears_on(&self, condition: &Condition) -> bool {
         let is_a_time = |value: &serde_json::Value| value.as_str().is_some_and(local::is_a_moment);
@@ -56,27 +65,48 @@ pub(crate) fn both(sides: [Side; 2], rules: &Rules) -> Result<[Side; 2]> {
     let pairing = Pairing::new(&schemas, rules.match_columns, &rules.ignore_columns)?;
     let reread_side = |id: SideId| {
         let mut partners = vec![None; sides[id].table.schema().fields().len()];
-        for positions in pairing.columns.iter().map(|it| it.positions) {
-            if let (Some(own), Some(other)) = (positions[id], positions[id.other()]) {
-                partners[sources[id][own]] = Some(schemas[id.other()].field(other));
+        for column in &pairing.columns {
+            if let (Some(own), Some(other)) = (column.positions[id], column.positions[id.other()]) {
+                let declared =
+                    rules.types.iter().find(|(name, _)| loosely_equal(name, pairing.name(column)));
+                let other = schemas[id.other()].field(other);
+                let declared = declared.filter(|_| Type::of(other) == Some(Type::Untyped));
+                partners[sources[id][own]] =
+                    Some(declared.map_or(other.clone(), |(_, it)| it.field()));
             }
         }
-        reread(sides[id].clone(), &partners).map_err(|error| error.at(id))
+        reread(sides[id].clone(), &partners, |_| true).map_err(|error| error.at(id))
     };
     Ok([reread_side(A)?, reread_side(B)?])
 }
 
-/// For a side that is kept, and so will meet only its like.
-pub(crate) fn alone(side: Side) -> Result<Side> {
+/// For a side that is kept. It stays as it is written, since its partners are not known yet, but for
+/// the columns that its filter needs reread. Gives what is left to do, by the columns' final names.
+pub(crate) fn for_its_filter(side: Side) -> Result<(Side, Rereading)> {
+    let (rereading, filter) = (side.rereading.clone(), side.filter.clone());
+    let is_tested = |name: &str| {
+        filter.iter().any(|it| loosely_equal(&it.column, name) && rereading.bears_on(it))
+    };
     let partners = vec![None; side.table.schema().fields().len()];
-    reread(side, &partners)
+    let side = reread(side, &partners, is_tested)?;
+    let mut formats = Vec::new();
+    for (name, format) in rereading.formats.iter().filter(|(name, _)| !is_tested(name)) {
+        let kept = side.old_and_new_names()?.into_iter().find(|(old, _)| loosely_equal(old, name));
+        formats.extend(kept.map(|(_, new)| (new, format.clone())));
+    }
+    Ok((side, Rereading { formats, time_zone: rereading.time_zone.clone() }))
 }
 
 fn fields_of(side: &Side) -> Vec<FieldRef> {
     with_unique_names(&side.table.schema(), A, &mut Vec::new())
 }
 
-fn reread(mut side: Side, partners: &[Option<&Field>]) -> Result<Side> {
+/// Rewrites the columns whose names are `wanted`.
+fn reread(
+    mut side: Side,
+    partners: &[Option<Field>],
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Side> {
     let Rereading { formats, time_zone } = std::mem::take(&mut side.rereading);
     if !formats.is_empty() {
         let (fields, mut rewrites) = (fields_of(&side), Vec::new());
@@ -89,8 +119,12 @@ fn reread(mut side: Side, partners: &[Option<&Field>]) -> Result<Side> {
                 );
                 return Err(ErrorKind::InvalidRequest.error(detail));
             }
-            let form = partners[at].map_or(Form::Own, Form::reading_as);
-            rewrites.push((at, Some(Annotation::LooseText), Rewrite::Format(format, form)));
+            let form = partners[at].as_ref().map_or(Form::Own, Form::reading_as);
+            rewrites.extend(wanted(&name).then_some((
+                at,
+                Some(Annotation::LooseText),
+                Rewrite::Format(format, form),
+            )));
         }
         side.table = rewritten(side.table, rewrites);
     }
@@ -98,7 +132,8 @@ fn reread(mut side: Side, partners: &[Option<&Field>]) -> Result<Side> {
         let schema = side.table.schema();
         let rewrites =
             schema.fields().iter().zip(partners).enumerate().filter_map(|(at, (own, other))| {
-                let (annotation, local) = Local::between(own, *other, &zone)?;
+                let (annotation, local) =
+                    Local::between(own, other.as_ref(), &zone).filter(|_| wanted(own.name()))?;
                 Some((at, annotation, Rewrite::Local(local)))
             });
         side.table = rewritten(side.table, rewrites.collect());
@@ -135,7 +170,10 @@ fn rewritten(
     let schema = table.schema();
     let conversions = rewrites.into_iter().map(|(column, annotation, rewrite)| {
         let as_written = schema.field(column).clone();
-        let field = as_written.clone().with_data_type(DataType::Utf8View);
+        let mut field = as_written.clone().with_data_type(DataType::Utf8View);
+        if let Rewrite::Local(_) = rewrite {
+            field.metadata_mut().insert(local::PLACED_KEY.to_owned(), "true".to_owned());
+        }
         let convert = move |array: &ArrayRef| {
             let cells =
                 Vec::from_iter((0..array.len()).map(|row| Cell::at(array, &as_written, row)));

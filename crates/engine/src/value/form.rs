@@ -80,7 +80,9 @@ impl Form {
             (Interval, Interval) => Form::Interval {
                 fixed_days: storage.iter().any(|it| matches!(it, DataType::Duration(_))),
             },
-            (List, List) | (Struct, Struct) | (Map, Map) => Form::between_nested(storage),
+            (List, List) | (Struct, Struct) | (Map, Map) => {
+                Form::between_nested(storage, Form::between)
+            }
             _ => Form::Own,
         }
     }
@@ -89,25 +91,27 @@ impl Form {
     pub fn reading_as(field: &Field) -> Form {
         match Type::of(field) {
             Some(Type::Binary) => Form::Binary,
+            Some(Type::List | Type::Struct | Type::Map) => {
+                Form::between_nested([plain(field.data_type()); 2], |it, _| Form::reading_as(it))
+            }
             _ => Form::between(field, field),
         }
     }
 
-    fn between_nested(storage: [&DataType; 2]) -> Form {
+    /// `inner` gives the form of each pair of children.
+    fn between_nested(storage: [&DataType; 2], inner: fn(&Field, &Field) -> Form) -> Form {
         let [a, b] = storage.map(children);
         match storage[0] {
             DataType::Struct(_) => {
                 let members = partners_by_name([a, b]).into_iter().filter_map(|[in_a, in_b]| {
                     let (a, b) = (&a[in_a?], &b[in_b?]);
                     let names = [a, b].map(|field| field.name().clone());
-                    Some(Member { names, form: Form::between(a, b) })
+                    Some(Member { names, form: inner(a, b) })
                 });
                 Form::Struct(members.collect())
             }
-            DataType::Map(..) => {
-                Form::Map(Box::new([0, 1].map(|at| Form::between(&a[at], &b[at]))))
-            }
-            _ => Form::List(Box::new(Form::between(&a[0], &b[0]))),
+            DataType::Map(..) => Form::Map(Box::new([0, 1].map(|at| inner(&a[at], &b[at])))),
+            _ => Form::List(Box::new(inner(&a[0], &b[0]))),
         }
     }
 

@@ -118,7 +118,7 @@ impl<'f> Glance<'f> {
             Form::Instant => {
                 self.instant(trimmed).or_else(|| read_endless(trimmed).map(Scalar::instant))
             }
-            Form::Time => read_zoned_time(trimmed).map(Scalar::Time),
+            Form::Time => Some(Scalar::Time(read_zoned_time(trimmed)?)),
             Form::Uuid => {
                 self.rewritten.clear();
                 self.rewritten.extend(uuid(trimmed)?);

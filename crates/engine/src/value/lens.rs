@@ -12,6 +12,7 @@ use super::interval::{Interval, read_interval};
 use super::notation::{Evidence, Notation};
 use super::number::{Numeral, read_non_finite};
 use super::time::*;
+use super::written::without_idle_zeros;
 use crate::Declared;
 
 /// The differences of text that are overlooked.
@@ -190,7 +191,10 @@ impl<'f> Lens<'f> {
             Form::Instant => (self.instant(text, evidence)).or_else(|| {
                 read_endless(text).map(|nanos| Cell::Timestamp { nanos, zoned: false })
             }),
-            Form::Time => read_zoned_time(text).map(Cell::Time),
+            // MySQL's times outside a day are text, on either side.
+            Form::Time => read_zoned_time(text).map(Cell::Time).or_else(|| {
+                text.contains(':').then(|| Cell::Text(without_idle_zeros(text).to_owned().into()))
+            }),
             Form::Interval { .. } => read_interval(text).map(Cell::Interval),
             Form::Binary => {
                 let escaped = text.strip_prefix("\\x").and_then(|it| hex::decode(it).ok());

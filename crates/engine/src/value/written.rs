@@ -37,7 +37,7 @@ fn number(text: &str, of: Type) -> Option<Cell<'static>> {
 }
 
 /// The zeros that end a fraction come from the column's width, which is no part of a value.
-fn without_idle_zeros(text: &str) -> &str {
+pub(super) fn without_idle_zeros(text: &str) -> &str {
     match text.rsplit_once('.') {
         Some((_, fraction)) if fraction.bytes().all(|byte| byte.is_ascii_digit()) => {
             text.trim_end_matches('0').trim_end_matches('.')

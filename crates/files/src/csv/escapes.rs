@@ -63,6 +63,12 @@ impl Dialect {
         match self {
             Dialect::Escaped { escape, .. } => options.escape = Some(escape),
             Dialect::Backslashes { syntax, .. } => {
+                let end = object.read_up_to(object.size.saturating_sub(4096), 4096)?;
+                if end.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1 {
+                    return Err(
+                        object.unreadable("the file ends inside an escape, so it was cut short")
+                    );
+                }
                 (options.delimiter, options.quote) = (Some(syntax.delimiter), Some(b'"'));
                 options.escape = Some(b'\\');
             }
@@ -144,10 +150,6 @@ impl State {
                 let is_null = byte == b'N' && !self.is_in_a_cell;
                 self.put(after_a_backslash(byte), out);
                 self.is_null = is_null;
-            }
-            (true, None) => {
-                self.put(b'\\', out);
-                self.unloaded(None, syntax, in_crlf, out);
             }
             (_, Some(b'\\')) => self.follows_escape = true,
             (_, Some(quote)) if quote == syntax.quote && (self.is_quoted || !self.is_in_a_cell) => {

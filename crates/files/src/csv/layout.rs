@@ -143,6 +143,15 @@ pub(super) fn shows_backslashes(
     }
 }
 
+/// The quote, if a cell of the first rows doubles it.
+pub(super) fn doubled_quote(sample: &[u8], options: &CsvOptions) -> Option<u8> {
+    let quote = options.quote.unwrap_or(b'"');
+    let is_doubled = |text: &[u8]| memchr::memmem::find(text, &[quote; 2]).is_some();
+    is_doubled(sample).then_some(())?;
+    let rows = rows(sample, detect(sample, options).syntax, None);
+    rows.iter().flat_map(|row| &row.filled).any(|cell| is_doubled(cell)).then_some(quote)
+}
+
 /// The syntax of a file that has a space after each delimiter of its header, and before a quote.
 pub(super) fn spaced(sample: &[u8], options: &CsvOptions) -> Option<Syntax> {
     memchr::memmem::find(sample, &[b' ', options.quote.unwrap_or(b'"')])?;

@@ -68,11 +68,12 @@ pub(crate) fn untyped_field(name: impl Into<String>) -> Field {
     Annotation::LooseText.put_on(Field::new(name, DataType::Utf8View, true))
 }
 
-/// What the first rows have before a quote inside quotes, unless they double it.
+/// What the first rows have before a quote inside quotes, if they have one: a backslash, or the quote.
 pub(crate) fn escape_shown_by(content: &Content, options: &CsvOptions) -> Result<Option<u8>> {
-    Ok(match Dialect::find(&header::start_of(&content.reaching(1 << 20)?)?, options) {
+    let start = header::start_of(&content.reaching(1 << 20)?)?;
+    Ok(match Dialect::find(&start, options) {
         Some(Dialect::Escaped { escape, .. }) => Some(escape),
-        _ => None,
+        _ => layout::doubled_quote(&start, options),
     })
 }
 

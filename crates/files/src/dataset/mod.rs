@@ -139,7 +139,9 @@ fn with_a_shared_escape(
         let shown = parallel::map(workspace.watch(), files.iter().collect(), threads, |file| {
             escape_shown_by(&file.content, &options.csv)
         })?;
-        options.csv.escape = shown.into_iter().flatten().next();
+        // Files that disagree are of several writes, and each is read as it shows.
+        let shown = BTreeSet::from_iter(shown.into_iter().flatten());
+        options.csv.escape = (shown == BTreeSet::from([b'\\'])).then_some(b'\\');
     }
     Ok(options)
 }

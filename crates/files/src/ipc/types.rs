@@ -39,6 +39,8 @@ fn plain(data_type: &DataType, at_top: bool) -> DataType {
         FixedSizeList(item, length) => FixedSizeList(inner(item), *length),
         Struct(fields) => Struct(fields.iter().map(inner).collect()),
         Map(entries, sorted) => Map(inner(entries), *sorted),
+        // Parquet cannot write this.
+        FixedSizeBinary(0) => Binary,
         // Parquet's decimals have no negative scale.
         &(Decimal128(precision, scale @ ..0) | Decimal256(precision, scale @ ..0)) => {
             Decimal256(precision.saturating_add(scale.unsigned_abs()).min(76), 0)

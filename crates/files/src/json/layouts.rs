@@ -46,6 +46,7 @@ pub(super) fn of(object: &Object) -> Result<Layout> {
     // An index that only numbers the rows is left out, as it is from Parquet.
     let has_an_index = (0..).zip(&labels).any(|(nth, label): (u64, _)| *label != nth.to_string());
     let mut out = SpoolWriter::new(object);
+    out.put(if rows.is_empty() { b"[]" } else { b"" })?;
     for (nth, row) in rows.iter().enumerate() {
         let cells = row.iter().map(|(name, cell)| (&**name, cell.get()));
         let cells =
@@ -71,7 +72,12 @@ impl<'t> Frame<'t> {
         let frame = match &Vec::from_iter(members.iter().map(|(name, _)| &**name))[..] {
             // `split`
             ["columns", "index", "data"] | ["columns", "data"] => {
-                let names: Vec<Cow<str>> = serde_json::from_str(member("columns")?).ok()?;
+                let name = |it: &'t RawValue| match it.get().parse::<i64>() {
+                    Ok(_) => Some(it.get().into()),
+                    Err(_) => serde_json::from_str(it.get()).ok(),
+                };
+                let names: Vec<Cow<str>> =
+                    items(member("columns")?)?.into_iter().map(name).collect::<Option<_>>()?;
                 let row = |row: &'t RawValue| {
                     let cells = items(row.get()).filter(|it| it.len() == names.len())?;
                     Some(names.iter().cloned().zip(cells).collect())
@@ -94,12 +100,21 @@ impl<'t> Frame<'t> {
                 if rows.iter().enumerate().all(is_numbered) {
                     rows.iter_mut().for_each(|row| drop(row.remove(0)));
                 }
+                let schema: Json = serde_json::from_str(member("schema")?).ok()?;
+                let is_a_duration = |name: &str| {
+                    let mut fields = schema["fields"].as_array().into_iter().flatten();
+                    fields.any(|it| it["name"] == name && it["type"] == "duration")
+                };
+                // This layout alone writes a missing duration as text.
+                rows.iter_mut()
+                    .flatten()
+                    .filter(|(name, it)| it.get() == "\"NaT\"" && is_a_duration(name))
+                    .for_each(|(_, it)| *it = RawValue::NULL);
                 Frame { labels: Vec::new(), rows }
             }
             _ => Frame::of_objects(members)?,
         };
-        (!frame.rows.is_empty() && [0, frame.rows.len()].contains(&frame.labels.len()))
-            .then_some(frame)
+        [0, frame.rows.len()].contains(&frame.labels.len()).then_some(frame)
     }
 
     /// `columns` and `index`, which are told apart by where the rows' numbers stand.

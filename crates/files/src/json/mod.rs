@@ -66,7 +66,14 @@ pub(crate) fn rows_of(
 ) -> Result<Content> {
     Ok(match records {
         Some("") => content,
-        Some(pointer) => records::at(&content.whole()?, pointer)?.into(),
+        Some(pointer) => {
+            let whole = content.whole()?;
+            let once_more = |error| match non_finite::quoted(&whole)? {
+                quoted if quoted.size > whole.size => records::at(&quoted, pointer),
+                _ => Err(error),
+            };
+            records::at(&whole, pointer).or_else(once_more)?.into()
+        }
         None => match layouts::of(&content.reaching(MAX_RECORD_BYTES + 1)?)? {
             Layout::Rows => content,
             Layout::Rewritten(rows) => rows.into(),

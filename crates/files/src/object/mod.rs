@@ -189,6 +189,12 @@ impl Object {
             },
             Err(_) => "the data contradicts its description".to_owned(),
         };
+        // That is Arrow's complaint about Polars' widest integers, which `recast` takes only as whole columns.
+        if reason.contains("bit width of 128") {
+            return Err(self.unreadable(
+                "it has integers of 128 bits inside a list or a struct. Cast them to decimals",
+            ));
+        }
         let reason = &reason[..reason.floor_char_boundary(300)];
         let detail = format_args!("cannot read {what}. The file may be cut or corrupt");
         Err(self.unreadable(detail).quoting(reason))

@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, StringViewArray};
-use arrow_schema::{DataType, Field};
+use arrow_schema::{ArrowError, DataType, Field};
 use diffgate_engine::{Annotation, Conversion, Table, converted};
+use parquet_variant::Variant;
 use parquet_variant_compute::{VariantArray, unshred_variant};
 use parquet_variant_json::VariantToJson;
 use serde_json::Value as Json;
@@ -35,6 +36,7 @@ pub(crate) fn as_meant(
     let conversions = schema.fields().iter().enumerate().filter_map(|(column, field)| {
         let (field, recast) = match (field.extension_type_name(), field.data_type()) {
             (Some(VARIANT), DataType::Struct(_)) => variant(field),
+            (None, DataType::Struct(fields)) if fields.is_empty() => empty_objects(field),
             (Some(periods::NAME), DataType::Int64) => periods::recast(field)?,
             // fastparquet stores a duration as a time of day.
             (None, &DataType::Time64(unit)) if durations.contains(field.name()) => {
@@ -65,14 +67,53 @@ fn durations_in(of_pandas: Option<&str>) -> Vec<String> {
     durations.filter_map(|it| Some(it["field_name"].as_str()?.to_owned())).collect()
 }
 
+/// A struct with no field, which stored rows could not hold.
+fn empty_objects(field: &Field) -> Recast {
+    let recast = |array: &ArrayRef| {
+        let documents = (0..array.len()).map(|row| array.is_valid(row).then_some("{}"));
+        Ok(Arc::new(StringViewArray::from_iter(documents)) as _)
+    };
+    (as_json(field), Box::new(recast))
+}
+
+fn as_json(field: &Field) -> Field {
+    Annotation::Json.put_on(Field::new(field.name(), DataType::Utf8View, true))
+}
+
 /// As JSON, which is the same however the values were shredded.
 fn variant(field: &Field) -> Recast {
     let recast = |array: &ArrayRef| {
         let whole = unshred_variant(&VariantArray::try_new(array.as_struct())?)?;
-        let json =
-            |row| whole.is_valid(row).then(|| whole.try_value(row)?.to_json_string()).transpose();
+        let json = |row| whole.is_valid(row).then(|| json_of(&whole.try_value(row)?)).transpose();
         let documents: StringViewArray = (0..whole.len()).map(json).collect::<Result<_, _>>()?;
         Ok(Arc::new(documents) as _)
     };
-    (Annotation::Json.put_on(Field::new(field.name(), DataType::Utf8View, true)), Box::new(recast))
+    (as_json(field), Box::new(recast))
+}
+
+/// As the crate's own, but that a float that is not finite is the string that JSON files give for it.
+fn json_of(variant: &Variant) -> Result<String, ArrowError> {
+    let float = |float: f64| match float {
+        f64::INFINITY => Ok("\"Infinity\"".to_owned()),
+        f64::NEG_INFINITY => Ok("\"-Infinity\"".to_owned()),
+        _ if float.is_nan() => Ok("\"NaN\"".to_owned()),
+        _ => variant.to_json_string(),
+    };
+    match variant {
+        &Variant::Float(single) => float(single.into()),
+        &Variant::Double(double) => float(double),
+        Variant::List(items) => {
+            let items: Vec<_> = items.iter().map(|it| json_of(&it)).collect::<Result<_, _>>()?;
+            Ok(format!("[{}]", items.join(",")))
+        }
+        Variant::Object(members) => {
+            let member =
+                |(name, it)| json_of(&it).map(|json| format!("{}:{json}", Json::from(name)));
+            Ok(format!(
+                "{{{}}}",
+                members.iter().map(member).collect::<Result<Vec<_>, _>>()?.join(",")
+            ))
+        }
+        _ => variant.to_json_string(),
+    }
 }

@@ -6,8 +6,7 @@ use bzip2::bufread::BzDecoder;
 use diffgate_support::Result;
 use flate2::bufread::{GzDecoder, ZlibDecoder};
 use liblzma::bufread::XzDecoder;
-use liblzma::stream::CONCATENATED;
-use zip::ZipArchive;
+use zip::{CompressionMethod, ZipArchive};
 
 use crate::object::{Decoded, Object, Stream};
 use crate::sheet::format_of_archive;
@@ -76,33 +75,38 @@ impl Codec {
     ) -> Decoded<()> {
         let stream = Stream::new(packed, 0);
         match self {
-            Codec::Gzip => take(&mut Members::new(stream, GzDecoder::new, GzDecoder::get_ref)),
-            Codec::Bzip2 => take(&mut Members::new(stream, BzDecoder::new, BzDecoder::get_ref)),
-            Codec::Deflate => {
-                take(&mut Members::new(stream, ZlibDecoder::new, ZlibDecoder::get_ref))
+            Codec::Gzip => {
+                take(&mut Members::new(stream, |it| Ok(GzDecoder::new(it)), GzDecoder::get_ref)?)
             }
-            Codec::Zstd => take(&mut Whole(
-                zstd::Decoder::with_buffer(stream)?,
-                |it: &zstd::Decoder<Stream>| it.get_ref().position(),
-            )),
-            Codec::Xz => {
-                let limited =
-                    liblzma::stream::Stream::new_stream_decoder(MOST_XZ_BYTES, CONCATENATED)?;
-                take(&mut Whole(
-                    XzDecoder::new_stream(stream, limited),
-                    |it: &XzDecoder<Stream>| it.get_ref().position(),
-                ))
+            Codec::Bzip2 => {
+                take(&mut Members::new(stream, |it| Ok(BzDecoder::new(it)), BzDecoder::get_ref)?)
+            }
+            Codec::Deflate => take(&mut Members::new(
+                stream,
+                |it| Ok(ZlibDecoder::new(it)),
+                ZlibDecoder::get_ref,
+            )?),
+            Codec::Xz => take(&mut Members::new(stream, xz_decoder, XzDecoder::get_ref)?),
+            Codec::Zstd => {
+                let frame = |it| Ok(zstd::Decoder::with_buffer(it)?.single_frame());
+                take(&mut Members::new(stream, frame, zstd::Decoder::get_ref)?)
             }
             Codec::Zip(place) => {
                 let mut archive = ZipArchive::new(stream)?;
                 let file = archive.by_index(place)?;
                 let ratio = packed.size as f64 / file.size().max(1) as f64;
-                take(&mut Whole(file.take(u64::MAX), |it: &io::Take<_>| {
-                    ((u64::MAX - it.limit()) as f64 * ratio) as u64
-                }))
+                take(&mut Archived { file, ratio, unpacked_bytes: 0 })
             }
         }
     }
+}
+
+/// For one stream.
+pub(crate) fn xz_decoder<R: BufRead>(packed: R) -> io::Result<XzDecoder<R>> {
+    Ok(XzDecoder::new_stream(
+        packed,
+        liblzma::stream::Stream::new_stream_decoder(MOST_XZ_BYTES, 0)?,
+    ))
 }
 
 /// What macOS adds to an archive does not count.
@@ -114,6 +118,12 @@ fn only_file_in(object: &Object) -> Decoded<usize> {
         if file.encrypted() {
             return Err(object
                 .unreadable("the archive is protected by a password. Unpack it")
+                .into());
+        } else if ![CompressionMethod::STORE, CompressionMethod::DEFLATE]
+            .contains(&file.compression())
+        {
+            return Err(object
+                .unreadable("the archive is packed with another method than deflate. Unpack it")
                 .into());
         } else if !file.is_dir() && !name.starts_with("__MACOSX/") && !name.ends_with(".DS_Store") {
             files.push((place, name));
@@ -129,35 +139,40 @@ fn only_file_in(object: &Object) -> Decoded<usize> {
     }
 }
 
-/// A decoder that takes all of a file by itself, and how to ask for its position.
-struct Whole<D, P>(D, P);
+/// A file in a zip archive, whose position can only be estimated.
+struct Archived<R> {
+    file: R,
+    /// Of packed to unpacked bytes.
+    ratio: f64,
+    unpacked_bytes: usize,
+}
 
-impl<D: Read, P> Read for Whole<D, P> {
+impl<R: Read> Read for Archived<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer)
+        self.file.read(buffer).inspect(|length| self.unpacked_bytes += length)
     }
 }
 
-impl<D: Read, P: Fn(&D) -> u64> Decoder for Whole<D, P> {
+impl<R: Read> Decoder for Archived<R> {
     fn position(&self) -> u64 {
-        (self.1)(&self.0)
+        (self.unpacked_bytes as f64 * self.ratio) as u64
     }
 }
 
 /// Packed streams one after another. Zeros may follow each, as `tar` and tapes pad a file to a block.
 struct Members<'o, D> {
     current: D,
-    start: fn(Stream<'o>) -> D,
+    start: fn(Stream<'o>) -> io::Result<D>,
     stream_of: fn(&D) -> &Stream<'o>,
 }
 
 impl<'o, D> Members<'o, D> {
     fn new(
         stream: Stream<'o>,
-        start: fn(Stream<'o>) -> D,
+        start: fn(Stream<'o>) -> io::Result<D>,
         stream_of: fn(&D) -> &Stream<'o>,
-    ) -> Self {
-        Members { current: start(stream), start, stream_of }
+    ) -> io::Result<Self> {
+        Ok(Members { current: start(stream)?, start, stream_of })
     }
 }
 
@@ -175,7 +190,7 @@ impl<D: Read> Read for Members<'_, D> {
             if rest.fill_buf()?.is_empty() {
                 return Ok(0);
             }
-            self.current = (self.start)(rest);
+            self.current = (self.start)(rest)?;
         }
     }
 }

@@ -14,7 +14,7 @@ use std::thread;
 use diffgate_support::{Error, ErrorKind, Reservation, Result};
 use parking_lot::{Condvar, Mutex};
 
-pub(crate) use codecs::{Codec, EXTENSIONS as PACKED};
+pub(crate) use codecs::{Codec, EXTENSIONS as PACKED, xz_decoder};
 
 use self::codecs::Decoder;
 use crate::object::{Decoded, Object};

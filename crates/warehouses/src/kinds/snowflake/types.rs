@@ -18,7 +18,7 @@ pub(super) fn native(field: &Field) -> String {
     if field.extension_type_name().is_some_and(|name| name.starts_with("geoarrow.")) {
         return "geography".into();
     }
-    let named = ["SNOWFLAKE_TYPE", "logicalType"].iter().find_map(|key| field.metadata().get(*key));
+    let named = ["SNOWFLAKE_TYPE", "logicalType"].iter().find_map(|key| field.metadata().get(key));
     named.map(|name| name.to_lowercase()).unwrap_or_default()
 }
 
