@@ -40,17 +40,21 @@ impl CellFormat {
     pub fn named(name: &str) -> Result<CellFormat, String> {
         let formats =
             [CellFormat::Base64, CellFormat::Hex, CellFormat::Windows1252, CellFormat::Literal];
-        match formats.into_iter().find(|it| it.to_string() == name) {
-            Some(format) => Ok(format),
-            None if name.split_once('#').is_some_and(|(before, _)| !before.contains('%')) => {
-                let (before, after) = name.split_once('#').unwrap_or_default();
-                let is_a_unit = !name.contains(|it: char| it.is_ascii_digit() || "+-()".contains(it)) && name.len() <= 200;
-                is_a_unit.then(|| CellFormat::Unit([before, after].map(str::to_owned))).ok_or("must have no digit or sign beside its #".into())
+        if let Some(format) = formats.into_iter().find(|it| it.to_string() == name) {
+            return Ok(format);
+        }
+        match name.split_once('#').filter(|(before, _)| !before.contains('%')) {
+            _ if name.len() > 200 => Err("must have at most 200 bytes".into()),
+            Some(_) if name.contains(|it: char| it.is_ascii_digit() || "+-()".contains(it)) => {
+                Err("must have no digit or sign beside its #".into())
             }
-            None if !name.contains('%') || name.len() > 200 => Err(
-                "must be `base64`, `hex`, `windows-1252`, `literal`, a unit such as `$#`, or a strftime pattern of up to 200 bytes, such as `%d.%m.%Y %H:%M`".into(),
-            ),
-            None => check(name).map(|()| CellFormat::Pattern(name.to_owned())),
+            Some((before, after)) => Ok(CellFormat::Unit([before, after].map(str::to_owned))),
+            None if name.contains('%') => check(name).map(|()| CellFormat::Pattern(name.into())),
+            None => {
+                Err("must be `base64`, `hex`, `windows-1252`, `literal`, a unit such as `$#`, \
+                or a strftime pattern such as `%d.%m.%Y %H:%M`"
+                    .into())
+            }
         }
     }
 
@@ -139,17 +143,10 @@ pub(crate) fn text_of<'c>(cell: &'c Cell) -> Option<Cow<'c, str>> {
 /// A pattern must read back what it writes, and tell apart all the times that it writes apart.
 fn check(pattern: &str) -> Result<(), String> {
     /// In milliseconds: to another second, minute, hour, half day, day, week, month and year.
+    #[rustfmt::skip]
     const STEPS: [i64; 10] = [
-        0,
-        111,
-        1000,
-        60_000,
-        3_600_000,
-        -43_200_000,
-        86_400_000,
-        -604_800_000,
-        2_592_000_000,
-        31_536_000_000,
+        0, 111, 1000, 60_000, 3_600_000, -43_200_000,
+        86_400_000, -604_800_000, 2_592_000_000, 31_536_000_000,
     ];
     if COUNTS.iter().any(|(count, _)| *count == pattern) {
         return Ok(());
