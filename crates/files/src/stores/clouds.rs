@@ -15,9 +15,11 @@ use object_store::{
     Certificate, ClientOptions, CredentialProvider, ObjectStore, RetryConfig,
     StaticCredentialProvider,
 };
-use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
+use reqwest::header::HeaderMap;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
+
+use super::as_stored::AsStored;
 
 /// A `[stores.NAME]` table.
 #[derive(Clone, Deserialize)]
@@ -181,9 +183,7 @@ impl StoreConfig {
             .endpoint
             .iter()
             .fold(builder, |it, url| it.with_base_url(url.trim_end_matches('/')));
-        // Google would unpack an object that is marked as gzip, and then give neither its size nor a range.
-        let mut headers =
-            HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("gzip"))]);
+        let mut headers = HeaderMap::new();
         if let Some(project) = &self.billing_project {
             headers.insert(
                 "x-goog-user-project",
@@ -193,6 +193,7 @@ impl StoreConfig {
         let store = builder
             .with_bucket_name(bucket)
             .with_client_options(self.options("GOOGLE_")?.with_default_headers(headers))
+            .with_http_connector(AsStored)
             .with_retry(retry())
             .build();
         // The parser's complaint can quote the key.

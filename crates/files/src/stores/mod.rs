@@ -1,5 +1,6 @@
 //! The places that callers may read, and the check that a path lies in one.
 
+mod as_stored;
 mod bucket;
 mod clouds;
 mod folder;
