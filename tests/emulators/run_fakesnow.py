@@ -1,5 +1,6 @@
-"""fakesnow, taught the two things in the connector's SQL that it lacks."""
+"""fakesnow, taught what it lacks of the connector's SQL."""
 
+from fakesnow import transforms
 from fakesnow.cli import main
 from fakesnow.cursor import FakeSnowflakeCursor
 
@@ -18,4 +19,6 @@ def execute(cursor, command, *args, **options):
 
 
 FakeSnowflakeCursor.execute = execute
+# These would sum integers as doubles, and drop the characters that RTRIM is given.
+transforms.numeric_agg_implicit_cast = transforms.trim_cast_varchar = lambda expression: expression
 main()

@@ -128,7 +128,8 @@ CELLS = {
     "share": (
         pa.decimal128(3, 3),
         [Decimal("0.5")],
-        {"": ("decimal(3, 3)", "0.5"), "bigquery": ("numeric", "0.5")},
+        # Snowflake's emulator prints .5, as the DuckDB inside it does.
+        {"": ("decimal(3, 3)", "0.5"), "bigquery": ("numeric", "0.5"), "snowflake": None},
     ),
     "ratio": (pa.float64(), [0.0, *FLOATS], {"": ("{w.double}", "cast('{!r}' as {w.double})")}),
     "paid": (pa.bool_(), [True, False], {"": ("boolean", "{}")}),
@@ -200,7 +201,8 @@ def test_each_type_is_written_as_a_file_writes_it(warehouse, gate, tmp_path):
         if spelling is None:
             continue
         types[name], arrow_types[name] = spelling[0].format(w=w), arrow
-        for value in values:
+        # Snowflake's emulator ignores the format that gives a whole second its fraction.
+        for value in values[w.kind == "snowflake" and name in ("seen", "clock") :]:
             shown = value.hex() if isinstance(value, bytes) else value
             rows.append({name: [spelling[1].format(shown, w=w)] if spelling[1] else value})
             arrow_rows.append({name: value})
@@ -216,10 +218,12 @@ def test_each_type_is_written_as_a_file_writes_it(warehouse, gate, tmp_path):
     result = gate.diff({"a": file, "b": table, "pushdown": "checksums"})
     assert "code" not in result, result["detail"]
     if result["inputs"]["b"]["rows_fetched"]:
+        travelled = []
         for name in types:
             a, b = (it | {"select": [name]} for it in [file, table])
             alone = gate.diff({"a": a, "b": b, "pushdown": "checksums"})
-            assert (name, alone["inputs"]["b"]["rows_fetched"]) == (name, 0)
+            travelled += [name] * alone["inputs"]["b"]["rows_fetched"]
+        assert " ".join(travelled) == ""
     assert (result["shared_keys"], result["inputs"]["b"]["rows_fetched"]) == (len(rows), 0)
 
 

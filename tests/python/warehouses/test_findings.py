@@ -55,7 +55,9 @@ def test_findings_are_pushed_down_or_say_why_not(warehouse, gate):
         result = gate.diff(on_w("shops_a", "shops_b") | option)
         (key,) = result["keys"]["columns"]
         assert (key.lower(), result["changed_count"]) == ("id", 30)
-        assert [it["code"] for it in result["warnings"]] == ["not_pushed_down"]
+        # On MySQL, `auto` reads both sides anyway.
+        expected = [] if w.kind == "mysql" else ["not_pushed_down"]
+        assert [it["code"] for it in result["warnings"]] == expected
 
 
 @pytest.mark.on("postgres")

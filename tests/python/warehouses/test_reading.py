@@ -175,7 +175,7 @@ def test_the_row_limit_and_the_schema_mode_spare_the_warehouse(gate_with):
 
 
 @pytest.mark.on("postgres", "snowflake")
-def test_the_command_line_reads_a_connection(gate, orders):
+def test_the_command_line_reads_a_connection(warehouse, gate, orders):
     def diff(*arguments):
         command = [os.environ["TEST_BINARY"], "diff", "--json", "--config", gate.config, *arguments]
         done = subprocess.run(command, capture_output=True, env={})
@@ -185,5 +185,6 @@ def test_the_command_line_reads_a_connection(gate, orders):
     assert (status, result["unchanged_count"]) == (0, 7)
     few = {"a": {"connection": "w", "query": "select * from orders where id > 1"}}
     status, result = diff("--diff-db", "w:orders", "--request", json.dumps(few))
-    assert (status, result["only_in_b_count"], result["strategy"]) == (1, 1, "local")
+    strategy = "local" if warehouse.kind == "postgres" else "pushdown"
+    assert (status, result["only_in_b_count"], result["strategy"]) == (1, 1, strategy)
     assert diff(orders, orders, "--diff-db", "w:orders")[0] == 2

@@ -142,8 +142,8 @@ POSTGRES = {
     "point": ["(1,2)", "(1,2.5)"],
     "int4range": ["[1,3)", "[1,4)", "empty"],
     "tsvector": ["a b", "a c"],
-    "mood": ["sad", "so, so"],
-    "pair": ["(1,a)", "(1,b)", '(,"a, ""b""")'],
+    "feeling": ["sad", "so, so"],
+    "duo": ["(1,a)", "(1,b)", '(,"a, ""b""")'],
     "int4[]": ["{1,2}", "{2,1}", "{}", "{NULL}"],
     "int8[][]": ["{{1,2},{3,4}}", "{{1,2,3,4}}"],
     "text[]": ["{a,b}", '{"a,b"}', "{NULL}", '{"NULL"}', "{None}", '{"","\\"","\\\\"," x",it\'s}'],
@@ -159,11 +159,11 @@ POSTGRES = {
 @pytest.mark.parametrize("form", ["csv", "text", "json"])
 def test_postgres(warehouse, gate, tmp_path, form):
     # A composite is read as its text, which has no names to meet a JSON object with.
-    types, columns = named(
-        {of: it for of, it in POSTGRES.items() if (of, form) != ("pair", "json")}
+    types, columns = named({of: it for of, it in POSTGRES.items() if (of, form) != ("duo", "json")})
+    warehouse.run("drop table if exists trip, trip_out; drop type if exists feeling, duo")
+    warehouse.run(
+        "create type feeling as enum ('sad', 'so, so'); create type duo as (n int, t text)"
     )
-    warehouse.run("drop table if exists trip, trip_out; drop type if exists mood, pair")
-    warehouse.run("create type mood as enum ('sad', 'so, so'); create type pair as (n int, t text)")
 
     def export(moved):
         warehouse.run("drop table if exists trip_out")
