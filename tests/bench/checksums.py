@@ -25,7 +25,7 @@ def beside_never_and_reladiff(bench: Bench) -> None:
             ours, *others = (run.seconds for run in runs)
             against = (f"{it:.1f} s, **{it / ours:.2f}×**" for it in others)
             (_, summed), (_, whole), _ = turns[0]
-            share = f"{summed / 1e6:.1f} of {whole / 1e6:.0f} MB, {summed / whole:.1%}"
+            share = f"{summed / 1e6:.1f} of {whole / 1e6:.0f} MB, {summed / max(whole, 1):.1%}"
             print_row(workload, link, f"{ours:.1f} s", *against, share if rate else "")
 
 

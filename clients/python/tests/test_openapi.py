@@ -87,6 +87,7 @@ def test_every_call_is_described(server):
         assert [it["id"] for it in client.suites()] == [suite.id]
         assert [it["name"] for it in client.tracks()] == ["a:b"]
         assert client.accept("a:b", 2)["accepted"] and client.track("a:b")["runs"][0]["accepted"]
+        assert not client.unaccept("a:b", 2)["accepted"]
         ctes = client.cte_diff(
             {f"sql_{it}": f"with c as (select '{it}') select * from c" for it in "ab"}
         )

@@ -156,6 +156,11 @@ class AsyncClient:
         path = f"{track_path(track)}/runs/{run:d}/accept"
         return await self._run(self._api.json("POST", path, "run"))
 
+    async def unaccept(self, track: str, run: int) -> dict[str, Any]:
+        """Takes back `accept`."""
+        path = f"{track_path(track)}/runs/{run:d}/accept"
+        return await self._run(self._api.json("DELETE", path, "run"))
+
     async def delete_track(self, name: str) -> None:
         """With its runs."""
         await self._run(self._api.delete(track_path(name)))

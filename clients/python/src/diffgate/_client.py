@@ -154,6 +154,11 @@ class Client:
         path = f"{track_path(track)}/runs/{run:d}/accept"
         return self._run(self._api.json("POST", path, "run"))
 
+    def unaccept(self, track: str, run: int) -> dict[str, Any]:
+        """Takes back `accept`."""
+        path = f"{track_path(track)}/runs/{run:d}/accept"
+        return self._run(self._api.json("DELETE", path, "run"))
+
     def delete_track(self, name: str) -> None:
         """With its runs."""
         self._run(self._api.delete(track_path(name)))
