@@ -243,6 +243,9 @@ def test_mysql(warehouse, gate, tmp_path, form, types):
         types = {of: values for of, values in types.items() if "zerofill" not in of}
         # Its JSON type is text, of which the export has lost a string's quotes.
         types |= {"json": DOCUMENTS[:-1]}
+    if (warehouse.name, form, types) == ("mysql8", "json", MYSQL):
+        # Its JSON_OBJECT wraps a time's hours at 32.
+        types = types | {"time(6)": CLOCKS}
     types, columns = named(types)
     names = ["id", *columns]
     warehouse.run("drop table if exists trip")
