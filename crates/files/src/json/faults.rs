@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use diffgate_support::{ErrorKind, OwnWords, Result};
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::scanner::{DEEPEST, MOST_VALUES};
@@ -20,8 +20,10 @@ pub(super) struct Fault {
     pub runs_out: bool,
 }
 
-/// An object's members, with their values as they are written.
-pub(super) struct Record<'t>(pub Vec<(Cow<'t, str>, &'t RawValue)>);
+/// An object's members, with their values as they are written. It holds at most `MOST`.
+pub(super) struct Record<'t, const MOST: usize = { crate::MAX_COLUMNS }>(
+    pub Vec<(Cow<'t, str>, &'t RawValue)>,
+);
 
 /// For the record that `text` starts with.
 pub(super) fn of(text: &[u8]) -> Fault {
@@ -43,9 +45,6 @@ pub(super) fn of(text: &[u8]) -> Fault {
 }
 
 fn check_members(Record(members): Record) -> Result<()> {
-    if members.len() > crate::MAX_COLUMNS {
-        return Err(unreadable("a record has more than 50,000 members, the limit"));
-    }
     let mut names = HashSet::new();
     members.iter().try_for_each(|(name, value)| match names.insert(name) {
         true => check_nesting(value.get()),
@@ -100,26 +99,29 @@ fn check_nesting(cell: &str) -> Result<()> {
     Ok(())
 }
 
-impl<'t> Deserialize<'t> for Record<'t> {
-    fn deserialize<D: Deserializer<'t>>(deserializer: D) -> Result<Record<'t>, D::Error> {
-        deserializer.deserialize_map(Record(Vec::with_capacity(16)))
+impl<'t, const MOST: usize> Deserialize<'t> for Record<'t, MOST> {
+    fn deserialize<D: Deserializer<'t>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::with_capacity(16)))
     }
 }
 
-impl<'t> Visitor<'t> for Record<'t> {
-    type Value = Record<'t>;
+impl<'t, const MOST: usize> Visitor<'t> for Record<'t, MOST> {
+    type Value = Self;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str("an object")
     }
 
-    fn visit_map<M: MapAccess<'t>>(mut self, mut members: M) -> Result<Record<'t>, M::Error> {
+    fn visit_map<M: MapAccess<'t>>(mut self, mut members: M) -> Result<Self, M::Error> {
         /// On its own, a `Cow` never borrows.
         #[derive(serde::Deserialize)]
         struct Name<'t>(#[serde(borrow)] Cow<'t, str>);
 
         while let Some((Name(name), value)) = members.next_entry()? {
             self.0.push((name, value));
+            if self.0.len() > MOST {
+                return Err(Error::custom("a record has more than 50,000 members, the limit"));
+            }
         }
         Ok(self)
     }

@@ -144,7 +144,8 @@ impl<'t> Frame<'t> {
 }
 
 fn members_of(json: &str) -> Option<Members<'_>> {
-    serde_json::from_str::<Record>(json).ok().map(|it| it.0)
+    // Here a member may be a row, and room for all of them has been reserved.
+    serde_json::from_str::<Record<{ usize::MAX }>>(json).ok().map(|it| it.0)
 }
 
 /// The pointer to an array of objects, at most so many `levels` down.
