@@ -96,6 +96,9 @@ impl<'a> Cursor<'a> {
         // Newer Java and browsers put a space that does not break.
         let _space = ["\u{202f}", "\u{a0}"].iter().any(|space| self.word(space.as_bytes()));
         let afternoon = if self.word(b"am") { Some(0) } else { self.word(b"pm").then_some(12) };
+        // The start of `America/Lima` is no morning.
+        let after_the_word = self.0.iter().find(|byte| !byte.is_ascii_alphabetic());
+        let afternoon = afternoon.filter(|_| after_the_word != Some(&b'/'));
         self.0 = if afternoon.is_some() { self.0 } else { before };
         let hour = match afternoon {
             Some(offset) if (1..=12).contains(&hour) => hour % 12 + offset,
@@ -136,7 +139,7 @@ impl<'a> Cursor<'a> {
             _ => self.minutes_and_seconds(b".,")?,
         };
         // SQL Server has milliseconds after a third colon.
-        if let [b':', _, _, _, b'A' | b'P', b'M'] = self.0 {
+        if let [b':', _, _, _, b'A' | b'P', b'M', ..] = self.0 {
             rest += self.fraction(b":")?;
         }
         let nanos = self.in_its_half_of_the_day(hour, rest)?;
@@ -144,7 +147,7 @@ impl<'a> Cursor<'a> {
         self.0.is_empty().then_some(Clock { nanos, zone })
     }
 
-    fn zone(&mut self) -> Option<StatedZone> {
+    pub fn zone(&mut self) -> Option<StatedZone> {
         let named = |name: &[u8]| Zone::named(str::from_utf8(name).ok()?);
         if let [b' ', word @ ..] = self.0
             && let Some(zone) = (offset_abbreviated_as(word).map(StatedZone::Offset))

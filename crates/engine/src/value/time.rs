@@ -183,11 +183,7 @@ fn with_a_month_name(mut cursor: Cursor) -> Option<Moment> {
     let month = month_first
         .or_else(|| take_name(&mut cursor, &MONTHS).inspect(|_| gaps += gap(&mut cursor)))?;
     let (last, clock) = match cursor.0 {
-        // Java and C put the time before the year.
-        [_, _, b':', .., b' ', _, _, _, _] if month_first.is_some() => {
-            let (time, year) = cursor.0.split_at(cursor.0.len() - 5);
-            (Cursor(&year[1..]).number(4, 4)?, Some(Cursor(time).clock()?))
-        }
+        [_, _, b':', ..] if month_first.is_some() => with_the_time_first(cursor.0)?,
         _ => match cursor.number(1, 4)? {
             // SAS and web servers put a colon before the time. In `3 Apr 13:05:00`, 13 is no year.
             last @ (_, digits) if (gaps == 0 || digits == 4) && cursor.one_of(b":").is_some() => {
@@ -203,6 +199,18 @@ fn with_a_month_name(mut cursor: Cursor) -> Option<Moment> {
     };
     // 1970 began on a Thursday.
     weekday.is_none_or(|it| it == (days + 3).rem_euclid(7) + 1).then_some(Moment { days, clock })
+}
+
+/// The year and the clock of `13:05:00 UTC 2026` or `13:05:00 2026 +0200`, as Java, C and git write them.
+fn with_the_time_first(text: &[u8]) -> Option<((i64, usize), Option<Clock>)> {
+    let is_the_year = |it: &[u8]| it[0] == b' ' && it[1..].iter().all(u8::is_ascii_digit);
+    let (time, rest) = text.split_at(text.windows(5).position(is_the_year)?);
+    let (mut clock, mut rest) = (Cursor(time).clock()?, Cursor(&rest[1..]));
+    let year = rest.number(4, 4)?;
+    if clock.zone.is_none() && !rest.0.is_empty() {
+        clock.zone = Some(rest.zone()?);
+    }
+    rest.0.is_empty().then_some((year, Some(clock)))
 }
 
 /// One of `names`, whole or cut to three letters or more, as its place among them from 1.
@@ -360,6 +368,7 @@ pub(crate) fn civil_date(days_since_1970: i64) -> (i64, i64, i64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Zone;
 
     #[test]
     fn every_day_survives_the_round_trip() {
@@ -409,6 +418,8 @@ mod tests {
             ("3/4/2026 1:05:00\u{202f}PM", Some(day + 47_100)),
             ("Fri Apr 03 13:05:00 UTC 2026", Some(day + 47_100)),
             ("Fri Apr  3 13:05:00 2026", Some(day + 47_100)),
+            ("Fri Apr 3 15:05:00 2026 +0200", Some(day + 47_100)),
+            ("Fri Apr 3 13:05:00 UTC 2026 +0200", None),
             ("Fri Apr 03 2026 02:00:00 GMT+0200 (Central European Summer Time)", Some(day)),
             ("2026-04-03 ", None),
             ("03/04/26", Some(day)),
@@ -430,6 +441,31 @@ mod tests {
             assert_eq!(read_instant(text, Some(true), &mut Evidence::default()), nanos, "{text}");
             if let Some(quick) = iso_instant(text.as_bytes()) {
                 assert_eq!(Some(quick), seconds.map(|seconds| (seconds, 0)), "{text}");
+            }
+        }
+    }
+
+    /// `read.time_zone` works by putting the name there.
+    #[test]
+    fn any_zone_may_follow_any_time() {
+        let read = |text: &str| read_instant(text, Some(true), &mut Evidence::default());
+        let zones = jiff::tz::db().available().filter_map(|name| Zone::named(name.as_str()));
+        let zones = Vec::from_iter(zones);
+        assert!(zones.len() > 500);
+        for time in [
+            "2026-04-03 13:05",
+            "2026-04-03T09:05:00.25",
+            "20260403130500",
+            "03/04/2026 1:05 AM",
+            "03-APR-26 01.05.00.000000000 PM",
+            "2026-04-03-13.05.00.000000",
+            "Apr  3 2026  1:05:00:000PM",
+            "03APR2026:13:05:00",
+            "Fri Apr  3 13:05:00 2026",
+        ] {
+            for zone in &zones {
+                let (text, local) = (format!("{time} {}", zone.name()), read(time).unwrap());
+                assert_eq!(read(&text), zone.instant_of(local), "{text}");
             }
         }
     }
