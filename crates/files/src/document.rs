@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::file::Pinned;
 use crate::object::{Object, Stream};
-use crate::text::BYTE_ORDER_MARK;
+use crate::text::start_of_the_text;
 use crate::{FileOptions, Format, Location, Workspace};
 
 /// One version of it, unpacked and in UTF-8.
@@ -34,8 +34,7 @@ impl Document {
 
     /// Holds only what `T` keeps. An error says that the file cannot be read as `what`.
     pub fn parse<T: DeserializeOwned>(&self, what: &str) -> Result<T> {
-        let mark = BYTE_ORDER_MARK.len() as u64;
-        let start = if self.0.read_up_to(0, mark)? == BYTE_ORDER_MARK { mark } else { 0 };
+        let start = start_of_the_text(&self.0)?;
         self.0.decode(format_args!("it as {what}"), || {
             // The parser takes a byte at a time, which only this reader makes cheap.
             serde_json::from_reader(BufReader::new(Stream::new(&self.0, start)))

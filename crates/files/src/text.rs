@@ -16,6 +16,12 @@ use crate::spool::SpoolWriter;
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
+/// The offset of the first character of a file in UTF-8.
+pub(crate) fn start_of_the_text(object: &Object) -> Result<u64> {
+    let mark = BYTE_ORDER_MARK.len() as u64;
+    Ok(if object.read_up_to(0, mark)? == BYTE_ORDER_MARK { mark } else { 0 })
+}
+
 /// By any of its usual names, Python's too.
 pub fn encoding_named(name: &str) -> Option<&'static Encoding> {
     let name = name.to_lowercase();

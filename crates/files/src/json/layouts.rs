@@ -11,7 +11,7 @@ use crate::MAX_RECORD_BYTES;
 use crate::object::Object;
 use crate::pandas::UNNAMED;
 use crate::spool::SpoolWriter;
-use crate::text::BYTE_ORDER_MARK;
+use crate::text::start_of_the_text;
 
 /// A file's first line is looked for this far, to see whether it goes on in JSON Lines.
 const PEEK_BYTES: u64 = 64 << 10;
@@ -30,16 +30,18 @@ pub(super) enum Layout {
 type Members<'t> = Vec<(Cow<'t, str>, &'t RawValue)>;
 
 pub(super) fn of(object: &Object) -> Result<Layout> {
-    let peek = object.read_up_to(0, PEEK_BYTES)?;
-    let peek = peek.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&peek).trim_ascii_start();
+    let start = start_of_the_text(object)?;
+    let peek = object.read_up_to(start, PEEK_BYTES)?;
+    let peek = peek.trim_ascii_start();
     let has_a_second = peek.windows(3).any(|it| matches!(it, [b'}' | b'\r', b'\n', b'{']));
     if object.size > MAX_RECORD_BYTES || !peek.starts_with(b"{") || has_a_second {
         return Ok(Layout::Rows);
     }
     let _room = object.workspace.resources.reserve(Use::Opening, GROWTH * object.size as usize)?;
-    let text = object.read(0..object.size)?;
-    let text = str::from_utf8(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text));
-    let Some(members) = text.ok().and_then(members_of) else { return Ok(Layout::Rows) };
+    let text = object.read(start..object.size)?;
+    let Some(members) = str::from_utf8(&text).ok().and_then(members_of) else {
+        return Ok(Layout::Rows);
+    };
     let Some(Frame { labels, rows }) = Frame::of(&members) else {
         return Ok(first_array(&members, 3).map_or(Layout::Rows, Layout::Wrapper));
     };

@@ -11,7 +11,7 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use crate::document::with_its_cause;
 use crate::object::{Object, Stream};
 use crate::spool::SpoolWriter;
-use crate::text::BYTE_ORDER_MARK;
+use crate::text::start_of_the_text;
 
 const STEP_BYTES: u64 = 1 << 20;
 
@@ -20,7 +20,7 @@ pub(super) fn at(object: &Object, pointer: &str) -> Result<Object> {
     let steps = Vec::from_iter(
         pointer.split('/').skip(1).map(|it| it.replace("~1", "/").replace("~0", "~")),
     );
-    let start = if object.read_up_to(0, 3)? == BYTE_ORDER_MARK { 3 } else { 0 };
+    let start = start_of_the_text(object)?;
     let position = &Cell::new(start);
     let counted = Counted { bytes: BufReader::new(Stream::new(object, start)), position };
     let mut parser = serde_json::Deserializer::from_reader(counted);

@@ -10,7 +10,7 @@ use super::non_finite;
 use super::scanner::Scanner;
 use crate::MAX_RECORD_BYTES;
 use crate::object::Object;
-use crate::text::BYTE_ORDER_MARK;
+use crate::text::start_of_the_text;
 
 pub(super) struct Survey {
     /// It has the names, in the order in which they first appear.
@@ -38,7 +38,7 @@ enum Stop {
 
 /// Takes the records that start before `target`.
 pub(super) fn survey(object: &Object, part_bytes: u64, target: u64) -> Result<Outcome> {
-    let offset = if object.read_up_to(0, 3)? == BYTE_ORDER_MARK { 3 } else { 0 };
+    let offset = start_of_the_text(object)?;
     let (scanner, parts) = Default::default();
     let mut survey = Survey { scanner, parts, offset, next: Next::Anything, part_bytes };
     let mut length = part_bytes;

@@ -36,7 +36,8 @@ impl Thrift<'_> {
         }
     }
 
-    /// Passes a value, in which so many more `levels` of structs may lie.
+    /// Passes a value, in which so many more `levels` of structs may lie. It takes only what a schema
+    /// holds, since the check of a schema's depth must never read bytes otherwise than the decoder.
     pub fn skip(&mut self, kind: u8, levels: usize) -> Option<()> {
         match kind {
             _ if BOOLEANS.contains(&kind) => Some(()),
