@@ -5,10 +5,10 @@ import { json } from "./api.js";
 import { h, show } from "./dom.js";
 import { clearProblem, showProblem } from "./problems.js";
 
-const HAS_TABLES = /\.(xls[xmb]?|ods|sqlite3?|db)$/i;
+export const HAS_TABLES = /\.(xls[xmb]?|ods|sqlite3?|db)$/i;
 
 // `choose` is given a `path`, a `table`, or both.
-export function browse({ kind, name, stores }, signal, choose) {
+export function browse({ kind, name, stores, upload }, signal, choose) {
   const [tools, choices] = [h("div", {}), h("div", { class: "choices" })];
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the names" });
   const close = h("button", { type: "button", class: "push", onclick: () => dialog.close() }, "Close");
@@ -20,6 +20,7 @@ export function browse({ kind, name, stores }, signal, choose) {
     choose(choice);
     dialog.close();
   };
+  const tableEntry = ({ table }) => [table, () => pick({ table })];
   const button = (words, onclick, attributes) => h("button", { type: "button", onclick, ...attributes }, words);
 
   // Each of `entries` is a name with what a click on it does.
@@ -73,7 +74,7 @@ export function browse({ kind, name, stores }, signal, choose) {
     const schema = h("input", { "aria-label": words, placeholder: kind === "catalog" ? words : "The default schema" });
     const onsubmit = (event) => {
       event?.preventDefault();
-      list({ [kind]: name, schema: schema.value.trim() }, ({ table }) => [table, () => pick({ table })]);
+      list({ [kind]: name, schema: schema.value.trim() }, tableEntry);
     };
     show(tools, h("form", { class: "tools", onsubmit }, schema, h("button", { type: "submit" }, "List its tables")));
     if (kind === "catalog") schema.focus();
@@ -88,5 +89,6 @@ export function browse({ kind, name, stores }, signal, choose) {
   document.body.append(dialog);
   dialog.showModal();
   if (kind === "path") openStores();
+  else if (kind === "upload") list({ upload }, tableEntry);
   else openSchema();
 }

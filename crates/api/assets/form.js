@@ -107,7 +107,9 @@ function startFrom(job, changes = "{}") {
 }
 
 function options(values) {
-  const text = (name, words, placeholder, inputmode) => h("label", {}, words, h("input", { name, value: values[name], placeholder, inputmode }));
+  // An error calls a field by its name in the request.
+  const title = (name, words) => h("span", {}, words, " ", h("code", {}, name));
+  const text = (name, words, placeholder, inputmode) => h("label", {}, title(name, words), h("input", { name, value: values[name], placeholder, inputmode }));
   const flag = (name, words) => h("label", { class: "flag" }, h("input", { name, type: "checkbox", checked: Boolean(values[name]) }), words);
   const more = h("textarea", { name: "more", rows: 6, placeholder: EXAMPLE, spellcheck: "false", "aria-label": "Other options, as JSON" }, values.more);
   return [

@@ -18,7 +18,7 @@ export function jobPage(visit) {
     const job = await withRequest(route, { signal });
     setTitle(job.verdict ?? job.status);
     if (!job.finished_at) {
-      update(page, running(visit, route, job, progress(job.progress)), requestOf(job));
+      update(page, await running(visit, route, job, progress(job.progress)), requestOf(job));
       return 1000;
     }
     const reruns = new Reruns(visit, job);

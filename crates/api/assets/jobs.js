@@ -24,7 +24,7 @@ export const jobsPage = (visit) => listPage(visit, JOBS);
 export function listPage(visit, kind) {
   const [tools, table] = [h("div", {}), h("div", {})];
   setTitle(kind.title);
-  show(visit.main, h("h1", {}, kind.title), tools, table);
+  show(visit.main, h("h1", {}, kind.title), kind.hint && h("p", {}, h("small", {}, kind.hint)), tools, table);
   visit.follow(tools, FILTERS, (parameters) => update(tools, filters(Object.fromEntries(parameters))));
   return visit.follow(table, [...FILTERS, "cursor"], async (parameters, signal) => {
     const wanted = Object.fromEntries([...FILTERS, "cursor"].map((name) => [name, parameters.get(name)]));

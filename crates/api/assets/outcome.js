@@ -1,12 +1,13 @@
 // What the pages of a job and of a suite share: its state while it runs, its report, and an end without one.
 
-import { call, download, text } from "./api.js";
+import { call, download, json, text } from "./api.js";
 import { fromServer, h } from "./dom.js";
 import { badge, time } from "./parts.js";
 import { actionButton } from "./problems.js";
 
-export function running(visit, route, job, doing) {
-  const cancel = visit.maySubmit && actionButton("Cancel", () => call(`${route}/cancel`, { method: "POST" }));
+export async function running(visit, route, job, doing) {
+  visit.mayCancel ??= (await json(`dashboard/jobs/${job.id}/rights`, { signal: visit.signal })).may_cancel;
+  const cancel = visit.mayCancel && actionButton("Cancel", () => call(`${route}/cancel`, { method: "POST" }));
   return [h("section", { class: "verdict" }, h("h1", {}, badge(job), " ", doing)), h("p", { class: "tools" }, cancel)];
 }
 

@@ -24,14 +24,16 @@ export function rowBrowser(visit, region, route, { result, request }, reruns) {
     const search = query({ ...wanted, cursor: parameters.get("cursor"), page_size: 50 });
     const page = await json(`dashboard/${route}/rows?${search}`, { signal });
     const extent = page.truncated ? `the first ${count(page.stored_count)} of ${count(page.total_count)}` : count(page.total_count);
-    const status = page.rows > 0 && `Rows ${count(page.rows_before + 1)} to ${count(page.rows_before + page.rows)} of ${extent}`;
-    const note = `The job stored only ${extent}, so the pages and the downloads lack the rest.`;
+    const stored = page.truncated ? `the ${count(page.stored_count)} stored` : extent;
+    const status = page.rows > 0 && `Rows ${count(page.rows_before + 1)} to ${count(page.rows_before + page.rows)} of ${stored}`;
+    const hasAny = page.stored_count > 0;
+    const note = hasAny ? `The job stored only ${extent}, so the pages and the downloads lack the rest.` : "The job stored none of these rows.";
     update(
       region,
       h("h2", {}, "Rows"),
-      h("div", { class: "tools" }, filters(result, kinds, wanted), downloads(route, wanted, page, extent, visit.signal)),
+      h("div", { class: "tools" }, filters(result, kinds, wanted), hasAny && downloads(route, wanted, page, extent, visit.signal)),
       page.truncated && h("p", { class: "tools note", "data-key": "cut" }, note, reruns.storeAll(wanted)),
-      page.rows ? rowTable(page.html, search) : nothing("The job stored none of these rows."),
+      page.rows ? rowTable(page.html, search) : !page.truncated && nothing("There are no such rows."),
       pager(region, page.next_cursor, status),
     );
     // Another page of the same rows stays at the same columns.

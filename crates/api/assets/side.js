@@ -2,7 +2,7 @@
 
 import { query } from "./address.js";
 import { json } from "./api.js";
-import { browse } from "./browse.js";
+import { browse, HAS_TABLES } from "./browse.js";
 import { h, show } from "./dom.js";
 import { SOURCE_FIELDS, splitSource } from "./fields.js";
 import { select } from "./parts.js";
@@ -60,9 +60,9 @@ export class Side {
       field.closest("label")?.toggleAttribute("hidden", field.disabled);
     }
     show(this.tableTitle, name ? "Table" : "Sheet or table, if the file has several");
-    this.browse.hidden = kind === "upload" || kind === "json";
-    this.fileName.hidden = kind !== "upload";
     const { upload, file } = this.fields;
+    this.browse.hidden = kind === "json" || (kind === "upload" && !HAS_TABLES.test(file.value));
+    this.fileName.hidden = kind !== "upload";
     const words = upload.value ? file.value || "The file that was uploaded" : "No file yet";
     show(this.fileName, this.#sending ? `Uploading ${this.#sending.name}…` : words);
   }
@@ -88,8 +88,10 @@ export class Side {
   }
 
   #browse() {
-    const [kind, name] = splitSource(this.fields.source.value);
-    browse({ kind, name, stores: this.places.stores }, this.signal, (choice) => this.#set({ table: "", query: "", ...choice }));
+    const { source, upload, file } = this.fields;
+    const [kind, name] = splitSource(source.value);
+    const place = { kind, name: name || file.value, stores: this.places.stores, upload: upload.value };
+    browse(place, this.signal, (choice) => this.#set({ table: "", query: "", ...choice }));
   }
 
   #set(values) {

@@ -8,7 +8,8 @@ import { count, list, setTitle } from "./parts.js";
 import { update } from "./update.js";
 
 const doing = (suite) => (suite.status === "queued" ? "Waiting for a worker" : "Listing the tables");
-const SUITES = { title: "Suites", noun: "suite", route: "suites", summary: (suite) => suite.summary, doing };
+const hint = "A suite compares every table of two schemas or folders. Start one with “diffgate suite --server”, or with POST /suites.";
+const SUITES = { title: "Suites", noun: "suite", route: "suites", summary: (suite) => suite.summary, doing, hint };
 const TONES = { pass: "pass", warn: "warn", fail: "fail", error: "fail" };
 const SHOWN_TABLES = 200;
 
@@ -21,7 +22,8 @@ export function suitePage(visit) {
     const suite = await withRequest(route, { signal });
     setTitle(suite.verdict ?? suite.status);
     if (!suite.finished_at) {
-      update(page, running(visit, route, suite, suite.summary ?? doing(suite)), await worstTables(route, suite, signal), requestOf(suite));
+      const state = await running(visit, route, suite, suite.summary ?? doing(suite));
+      update(page, state, await worstTables(route, suite, signal), requestOf(suite));
       return 1000;
     }
     if (suite.verdict) show(page, await findings(route, suite, signal), requestOf(suite));

@@ -7,6 +7,8 @@ const PAUSE_AFTER_A_FAULT = 2000;
 
 export class Visit {
   maySubmit = false;
+  // Null until the page of a running job has asked.
+  mayCancel = null;
   #stay = new AbortController();
   #followers = [];
 

@@ -57,8 +57,12 @@ impl Caller {
         self.name == owner || self.sees_everything()
     }
 
+    pub(crate) fn may_change_those_of(&self, owner: &str) -> bool {
+        self.access == Access::Admin || self.name == owner
+    }
+
     pub(crate) fn must_own(&self, owner: &str, deed: &str) -> Result<(), Problem> {
-        (self.access == Access::Admin || self.name == owner).then_some(()).ok_or_else(|| {
+        self.may_change_those_of(owner).then_some(()).ok_or_else(|| {
             Code::Forbidden.problem(format!("only the key that made it, or an admin, may {deed}"))
         })
     }

@@ -202,6 +202,16 @@ impl Jobs {
         self.delete_any(caller, JobKind::Diff, id).await
     }
 
+    /// Of a diff or a suite.
+    pub async fn may_cancel(&self, caller: &Caller, id: Uuid) -> Result<bool, Problem> {
+        for kind in [JobKind::Diff, JobKind::Suite] {
+            if let Some(owner) = self.queue.owner(caller, kind, id).await? {
+                return Ok(caller.access > Access::Read && caller.may_change_those_of(&owner));
+            }
+        }
+        Ok(false)
+    }
+
     async fn cancel_any(
         self: Arc<Self>,
         caller: &Caller,

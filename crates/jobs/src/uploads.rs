@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use diffgate_diff::{Code, Problem};
-use diffgate_files::{UploadKeys, UploadLabel};
+use diffgate_files::{Location, UploadKeys, UploadLabel, Uploads};
 use futures_util::{Stream, StreamExt};
 use object_store::{MultipartUpload, ObjectStoreExt};
 use ring::digest::{Context, SHA256};
@@ -81,6 +81,13 @@ impl Jobs {
             Ok(())
         })
         .await
+    }
+
+    /// For a read that no job makes, and that takes under a minute.
+    pub async fn locate_upload(&self, caller: &Caller, id: Uuid) -> Result<Location, Problem> {
+        self.queue.hold_upload(caller, id).await?;
+        let location = self.differ.stores.locate_uploads(Uploads::File(id));
+        location.ok_or_else(|| Code::SourceNotFound.problem("this server takes no uploads"))
     }
 
     pub(crate) async fn remove_upload(&self, id: Uuid) -> Result<(), Problem> {

@@ -1,7 +1,7 @@
 """Cells, which look the same on a job's page and in its saved report."""
 
 import pytest
-from browsing import HOSTILE, inline, picture, saved, visit
+from browsing import HOSTILE, fits_across, inline, picture, saved, visit
 from playwright.sync_api import expect
 
 
@@ -44,10 +44,11 @@ def test_cells_that_differ_look_different_and_stay_text(page, both_views):
 
 
 def test_a_long_cell_shows_its_difference_and_opens(both_views):
-    old, new = ("word " * 135 + end for end in ["ab", "cd"])
+    old, new = ("word " * 135 + end + " word" * 40 for end in ["ab", "cd"])
     for table in both_views(changes([[old, new]]), "long"):
         expect(table.locator("del")).to_contain_text("ab")
         expect(table.locator("ins")).to_contain_text("cd")
+        assert fits_across(table.locator("ins"))
         table.get_by_text("Show all").click()
         expect(table.locator(".whole p:visible")).to_have_text([old, new])
 
@@ -57,6 +58,16 @@ def test_the_old_value_comes_first_in_any_script(both_views):
         for cell in table.locator("td.changed").all():
             old, new = (cell.locator(it).bounding_box()["x"] for it in ["del", "ins"])
             assert old < new
+
+
+def test_a_suites_examples_show_the_difference_and_the_old_value_first(page, server, root):
+    for side, city, end in [("old", "القاهرة", "Y"), ("new", "دبي", "Z")]:
+        (root / side).mkdir()
+        (root / side / "t.csv").write_text(f"id,city,note\n1,{city},{'x' * 300}{end}\n")
+    suite = server.suite({"a": {"path": "old"}, "b": {"path": "new"}, "options": {"on": ["id"]}})
+    page.goto(f"/#/suites/{suite['id']}")
+    expect(page.locator(".table")).to_contain_text('such as "القاهرة" to "دبي"')
+    expect(page.locator(".table")).to_contain_text('xY" → …xxxxxxxxxxxxZ"')
 
 
 def test_overlooked_cells_show_both_values_and_columns_keep_their_order(both_views):

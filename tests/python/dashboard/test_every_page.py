@@ -1,5 +1,6 @@
 """What holds on every page: keys, outages and addresses."""
 
+import pytest
 from browsing import JOIN, button, configured, saved, submit, visit
 from playwright.sync_api import expect
 
@@ -35,6 +36,19 @@ def test_it_asks_for_a_key_and_offers_a_reader_only_reading(page, server):
     expect(offers).to_have_count(0)
     page.goto("/#/new")
     expect(page.get_by_text("This key may only read.")).to_be_visible()
+
+
+@configured(f'workers = 0\n{KEYS}\n[keys.other]\ntoken = "other"\naccess = "submit"')
+@pytest.mark.parametrize("route", ["diffs", "suites"])
+def test_cancel_is_offered_only_to_a_key_that_may(page, server, route):
+    server.token = "right"
+    request = JOIN if route == "diffs" else {"a": {"path": "old"}, "b": {"path": "new"}}
+    page.goto(f"/#/{route}/{submit(server, request, f'/{route}')['id']}")
+    for token, buttons in [("right", 1), ("other", 0), ("reader", 0)]:
+        give_key(page, token)
+        expect(page.locator("h1")).to_contain_text("Waiting for a worker")
+        expect(button(page, "Cancel")).to_have_count(buttons)
+        button(page, "Forget the key").click()
 
 
 @configured("workers = 0")

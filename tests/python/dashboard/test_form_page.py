@@ -25,6 +25,15 @@ LIBDUCKDB = os.environ.get(
 )
 
 
+def write_two_months(path):
+    book = openpyxl.Workbook()
+    for name, value in [("March", 1), ("April", 2)]:
+        sheet = book.create_sheet(name)
+        sheet.append(["id", "v"])
+        sheet.append([1, value])
+    book.save(path)
+
+
 def fill(page, **fields):
     for name, text in fields.items():
         page.fill(f"[name={name}]", text)
@@ -117,13 +126,8 @@ def test_a_refused_upload_is_told_at_its_side(page):
 
 @configured('[stores.drop]\nurl = "file://TMP/store/"')
 def test_stores_folders_and_sheets_are_browsed(page, root, tmp_path):
-    book = openpyxl.Workbook()
-    for name, value in [("March", 1), ("April", 2)]:
-        sheet = book.create_sheet(name)
-        sheet.append(["id", "v"])
-        sheet.append([1, value])
     (root / "books").mkdir()
-    book.save(root / "books/2026.xlsx")
+    write_two_months(root / "books/2026.xlsx")
     (tmp_path / "store/now.csv").write_text("id,v\n1,2\n")
     page.goto("/#/new")
     dialog = page.get_by_role("dialog")
@@ -141,6 +145,33 @@ def test_stores_folders_and_sheets_are_browsed(page, root, tmp_path):
     button(dialog, "now.csv").click()
     button(page, "Compare").click()
     expect(page.locator("h1")).to_contain_text("~0 changed, 1 unchanged")
+
+
+def test_the_sheets_of_an_upload_are_browsed(page, tmp_path):
+    write_two_months(tmp_path / "2026.xlsx")
+    page.goto("/#/new")
+    for name, sheet in [("a", "March"), ("b", "April")]:
+        side = page.locator(f"#side-{name}")
+        side.locator("[type=file]").set_input_files(tmp_path / "2026.xlsx")
+        expect(side.get_by_role("status")).to_have_text("2026.xlsx")
+        button(side, "Browse").click()
+        button(page.get_by_role("dialog"), sheet).click()
+    fill(page, on="id")
+    button(page, "Compare").click()
+    expect(page.locator("h1")).to_contain_text("~1 changed, 0 unchanged")
+
+
+@configured('[keys.k]\ntoken = "mine"\n[keys.o]\ntoken = "other"\naccess = "submit"')
+def test_the_sheets_of_another_keys_upload_are_not_listed(server, tmp_path):
+    write_two_months(tmp_path / "2026.xlsx")
+    server.token = "mine"
+    _, upload = server.call(
+        "POST", "/uploads?name=2026.xlsx", (tmp_path / "2026.xlsx").read_bytes()
+    )
+    route = f"/dashboard/choices?upload={upload['id']}"
+    assert server.call("GET", route)[1]["items"] == [{"table": "March"}, {"table": "April"}]
+    server.token = "other"
+    assert server.call("GET", route)[1]["code"] == "source_not_found"
 
 
 @pytest.mark.skipif(not Path(LIBDUCKDB).exists(), reason="DuckDB's library is not installed")

@@ -84,6 +84,15 @@ def test_a_download_has_the_rows_that_it_names(page, server, root):
     assert len(saved(page, "JSON Lines").path().read_text().splitlines()) == 5000
 
 
+def test_a_column_with_no_stored_row_offers_no_download(page, server):
+    a, b = [[1, 0, 0], [2, 0, 0]], [[1, 1, 0], [2, 0, 1]]
+    visit(page, server, inline(["id", "early", "late"], a, b) | {"limit": 1})
+    expect(page.get_by_role("status")).to_have_text("Rows 1 to 1 of the 1 stored")
+    page.get_by_label("Changed in column").select_option("late")
+    expect(page.locator("#rows .note")).to_contain_text("The job stored none of these rows.")
+    expect(button(page, "CSV")).to_have_count(0)
+
+
 def test_one_click_applies_a_cause_or_narrows_to_a_cluster(page, server, root):
     rules = {"placed_at": {"ignore_case": True}, "total": {"tolerance": 1}}
     visit(page, server, JOIN | {"column_rules": rules})

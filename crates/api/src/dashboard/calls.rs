@@ -10,7 +10,7 @@ use diffgate_diff::report::RowTable;
 use diffgate_diff::result::RowItem;
 use diffgate_diff::{Code, Problem};
 use diffgate_engine::Kind;
-use diffgate_files::{Holds, Workspace};
+use diffgate_files::{Holds, Location, Workspace};
 use diffgate_jobs::{Access, Caller, Lookup, StoredRows, blocking};
 use diffgate_support::{Resources, Watch};
 use diffgate_warehouses::SchemaName;
@@ -30,12 +30,22 @@ pub(crate) fn routes() -> Router<App> {
     Router::new()
         .route("/dashboard/caller", get(caller))
         .route("/dashboard/choices", get(choices))
+        .route("/dashboard/jobs/{id}/rights", get(rights))
         .route("/dashboard/diffs/{id}/rows", get(rows))
         .route("/dashboard/diffs/{id}/find", get(find))
 }
 
 async fn caller(Extension(caller): Who) -> Json<Value> {
     Json(json!({"name": caller.name, "may_submit": caller.access > Access::Read}))
+}
+
+/// What the caller may do to a job or a suite.
+async fn rights(
+    State(app): State<App>,
+    Extension(caller): Who,
+    JobId(id): JobId,
+) -> Answer<Json<Value>> {
+    Ok(Json(json!({"may_cancel": app.jobs.may_cancel(&caller, id).await?})))
 }
 
 /// As `GET /diffs/{id}/rows`, with the report's table in place of the items.
@@ -107,7 +117,7 @@ enum Choice {
     Table(String),
 }
 
-/// What lies in a folder or a workbook at `path`, or in the `schema` of a `connection` or a `catalog`.
+/// What lies in a folder or a workbook at `path`, in an `upload`, or in the `schema` of a `connection` or a `catalog`.
 async fn choices(
     State(app): State<App>,
     Extension(caller): Who,
@@ -115,7 +125,11 @@ async fn choices(
 ) -> Answer<Json<Value>> {
     // A suite would show the same names, and only such a key may start one.
     must_submit(&caller)?;
-    let query = Query::new(query, &["path", "connection", "catalog", "schema"])?;
+    let query = Query::new(query, &["path", "upload", "connection", "catalog", "schema"])?;
+    let upload = match query.optional("upload")? {
+        Some(id) => Some(app.jobs.locate_upload(&caller, id).await?),
+        None => None,
+    };
     let differ = app.jobs.differ();
     let resources = Resources {
         watch: Default::default(),
@@ -125,7 +139,7 @@ async fn choices(
     let _stop = StopOnDrop(resources.watch.clone());
     let listed = tokio::time::timeout(
         LONGEST_LISTING,
-        blocking(move || list(&app, &caller, &query, resources)),
+        blocking(move || list(&app, &caller, &query, upload, resources)),
     );
     let mut items =
         listed.await.map_err(|_| Code::Timeout.problem("the listing took over a minute"))??;
@@ -138,6 +152,7 @@ fn list(
     app: &App,
     caller: &Caller,
     query: &Query,
+    upload: Option<Location>,
     resources: Resources,
 ) -> Result<Vec<Choice>, Problem> {
     let (differ, schema) =
@@ -161,7 +176,7 @@ fn list(
         return sorted(names, &|name| format!("{namespace}.{name}"));
     }
     let path = query.optional::<String>("path")?.filter(|it| !it.is_empty()).unwrap_or(".".into());
-    let location = differ.stores.locate(&path)?;
+    let location = upload.map_or_else(|| differ.stores.locate(&path), Ok)?;
     location.stores.iter().try_for_each(|name| caller.must_hold(name))?;
     let entries = location.entries(&Workspace::new(resources)).map_err(Problem::in_full)?;
     let mut choices = Vec::from_iter(entries.into_iter().filter_map(|entry| match entry.holds {

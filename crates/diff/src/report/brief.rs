@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Report, compared, shortened};
+use super::cells::Change;
+use super::{Report, compared, old_then_new, shortened};
 
 const MOST_OF_A_KIND: usize = 5;
 const LONGEST: usize = 400;
@@ -30,11 +31,10 @@ pub fn brief(report: &Report) -> Vec<Remark> {
     };
     add("Key", vec![compared::key(report)]);
     let columns = report.changed_columns().into_iter().map(|column| {
-        let shown = |cell: &serde_json::Value| shortened(&cell.to_string(), 40).into_owned();
-        let top = column
-            .top_changes
-            .first()
-            .map(|it| format!(", such as {} → {}", shown(&it.a), shown(&it.b)));
+        let top = column.top_changes.first().map(|it| {
+            let [old, new] = Change::quoted([&it.a, &it.b], 40);
+            format!(", such as {}", old_then_new(&old, &new))
+        });
         let causes =
             String::from_iter(column.causes_in_words().map(|(_, words)| format!(" {words}")));
         let rows = if column.changed_count == 1 { "row" } else { "rows" };

@@ -68,7 +68,15 @@ impl Change {
         let is_nested = |cell: &Json| cell.is_array() || cell.is_object();
         let needs_quotes = printable(&a) == printable(&b) && cells[0] != cells[1]
             || cells.iter().any(|it| it.is_string()) && cells.into_iter().any(is_nested);
-        let texts = if needs_quotes { cells.map(Json::to_string) } else { [a, b] };
+        Change::of_texts(if needs_quotes { cells.map(Json::to_string) } else { [a, b] })
+    }
+
+    /// For the middle of a sentence, where text always needs its quotes.
+    pub fn quoted(cells: [&Json; 2], most: usize) -> [String; 2] {
+        Change::of_texts(cells.map(Json::to_string)).shown(most).map(Shown::into_text)
+    }
+
+    fn of_texts(texts: [String; 2]) -> Change {
         let texts = texts.map(|text| Vec::from_iter(text.chars()));
         let [a, b] = &texts;
         let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
@@ -120,6 +128,12 @@ pub(super) fn written(cell: &Json) -> String {
 /// With control characters and unseen ones spelled out, so that data cannot steer the terminal.
 pub fn printable(text: &str) -> String {
     Shown::start_of(text, usize::MAX).into_text()
+}
+
+/// In plain text, Arabic or Hebrew would swap places with what follows an arrow. A word stops that.
+pub fn old_then_new(old: &str, new: &str) -> String {
+    let runs_leftwards = |it| matches!(it, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}' | '\u{10800}'..='\u{10fff}' | '\u{1e800}'..='\u{1efff}');
+    format!("{old} {} {new}", if old.contains(runs_leftwards) { "to" } else { "→" })
 }
 
 fn is_unseen(character: char) -> bool {

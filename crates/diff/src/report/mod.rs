@@ -16,7 +16,7 @@ use std::cmp::Reverse;
 use diffgate_engine::{EXAMINED_ROWS, Kind};
 
 pub use brief::{Remark, brief};
-pub use cells::printable;
+pub use cells::{old_then_new, printable};
 pub use html::{POLICY, STYLE, html, page};
 pub use markdown::markdown;
 pub use table::RowTable;

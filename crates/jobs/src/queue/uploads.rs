@@ -56,6 +56,15 @@ impl Queue {
         tx.commit().await.map(|()| read::time(Some(expires_at)).filter(|_| is_held))
     }
 
+    /// Fails unless the caller may use it. No sweep takes it in the next minute.
+    pub async fn hold_upload(&self, caller: &Caller, id: Uuid) -> Result<(), Problem> {
+        let mut tx = self.begin().await?;
+        tx.take_upload(caller, id)
+            .await?
+            .ok_or_else(|| Code::SourceNotFound.problem(no_such_upload(id)))?;
+        Ok(tx.commit().await?)
+    }
+
     /// No new job can use it from now on.
     pub async fn expire_upload(&self, caller: &Caller, id: Uuid) -> Result<(), Problem> {
         let mut tx = self.begin().await?;

@@ -6,7 +6,7 @@ mod html;
 mod markdown;
 mod text;
 
-use diffgate_diff::report::{Remark, shortened, word};
+use diffgate_diff::report::{Remark, old_then_new, shortened, word};
 use diffgate_diff::result::Verdict;
 
 pub use html::html;
@@ -165,9 +165,8 @@ impl Entry {
     /// With B's, where that is another.
     fn name(&self) -> String {
         let table = &self.record.table;
-        let other =
-            table.name_b.as_ref().filter(|it| **it != table.name).map(|it| format!(" → {it}"));
-        format!("{}{}", table.name, other.unwrap_or_default())
+        let other = table.name_b.as_ref().filter(|it| **it != table.name);
+        other.map_or_else(|| table.name.clone(), |other| old_then_new(&table.name, other))
     }
 }
 
