@@ -127,10 +127,9 @@ def test_an_export_has_every_row(server, tmp_path, where):
     assert tables["only_in_b"]["id"].to_pylist() == list(range(3000, 4500))
     assert tables["changed"]["b_v"].to_pylist() == ["b"] * 1500
 
-    assert (
-        "is a side"
-        in run("diff", "out/changed.parquet", "a.parquet", "--export=out", cwd=tmp_path).stderr
-    )
+    for side in ["out/changed.parquet", "out"]:
+        assert "is a side" in run("diff", side, "a.parquet", "--export=out", cwd=tmp_path).stderr
+    assert len(list((tmp_path / "out").iterdir())) == 3
     assert run(*command, "--ignore-columns=absent", cwd=tmp_path).returncode == 2
     assert not list((tmp_path / "out").iterdir())
     run(*command[:3], *command[4:], "--export-format=csv", cwd=tmp_path)

@@ -38,13 +38,13 @@ impl ExportFiles {
             "--export: that is a file. Give a folder"
         );
         for (_, path) in self.paths() {
-            let is_it = |side: &&str| {
+            let holds_it = |side: &&str| {
                 std::fs::canonicalize(side)
-                    .is_ok_and(|it| path.canonicalize().is_ok_and(|own| own == it))
+                    .is_ok_and(|it| path.canonicalize().is_ok_and(|own| own.starts_with(it)))
             };
             ensure!(
-                !sides.iter().any(is_it),
-                "--export would replace {}, which is a side. Choose another folder",
+                !sides.iter().any(holds_it),
+                "--export would replace {}, which is a side or lies in one. Choose another folder",
                 path.display()
             );
         }
