@@ -17,21 +17,22 @@ import suites
 import uploads
 from harness import Bench
 
+# Each with the runs of which a time is the median.
 SUITES = {
-    "speed": speed.beside_the_peers,
-    "options": options.against_a_plain_diff,
-    "exports": exports.against_parquet,
-    "findings": findings.on_the_way_to_a_fix,
-    "suite": suites.of_small_tables,
-    "lakes": lakes.against_their_files,
-    "uploads": uploads.of_two_gigabytes,
-    "scale": speed.ten_times_the_rows,
-    "s3": speed.from_s3,
-    "postgres": postgres.beside_reladiff,
-    "checksums": checksums.beside_never_and_reladiff,
-    "limits": limits.within_the_budget,
-    "latency": latency.under_load,
-    "queue": queue_load.with_many_jobs,
+    "speed": (speed.beside_the_peers, 5),
+    "options": (options.against_a_plain_diff, 3),
+    "exports": (exports.against_parquet, 3),
+    "findings": (findings.on_the_way_to_a_fix, 3),
+    "suite": (suites.of_small_tables, 1),
+    "lakes": (lakes.against_their_files, 3),
+    "uploads": (uploads.of_two_gigabytes, 1),
+    "scale": (speed.ten_times_the_rows, 3),
+    "s3": (speed.from_s3, 3),
+    "postgres": (postgres.beside_reladiff, 3),
+    "checksums": (checksums.beside_never_and_reladiff, 1),
+    "limits": (limits.within_the_budget, 1),
+    "latency": (latency.under_load, 1),
+    "queue": (queue_load.with_many_jobs, 1),
 }
 
 
@@ -40,16 +41,16 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)} (default: speed)")
     parser.add_argument("--binary", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--dir", type=Path, required=True, help="where the data is kept")
-    parser.add_argument("--runs", type=int, default=5, help="each time is the median of so many")
+    parser.add_argument("--runs", type=int, help="each time is the median of so many")
     parser.add_argument("--only", default="", help="workloads or cases, with commas between")
     parser.add_argument("--chart", type=Path, help="also draw the speed table into this SVG file")
     args = parser.parse_args()
     if unknown := set(args.suites) - SUITES.keys():
         parser.error(f"there is no suite {unknown.pop()}")
     only = [name for name in args.only.split(",") if name]
-    bench = Bench(args.binary, args.dir.resolve(), args.runs, only, args.chart)
-    for suite in args.suites or ["speed"]:
-        SUITES[suite](bench)
+    for name in args.suites or ["speed"]:
+        suite, runs = SUITES[name]
+        suite(Bench(args.binary, args.dir.resolve(), args.runs or runs, only, args.chart))
 
 
 if __name__ == "__main__":
