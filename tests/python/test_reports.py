@@ -1,5 +1,8 @@
 """Markdown reports as a renderer reads them. The tests in dashboard/ open the HTML ones."""
 
+import contextlib
+import sqlite3
+
 from markdown_it import MarkdownIt
 
 HOSTILE = ["<img src=x>", "[a](http://x.y)", "```\n# b", "a|b", "@team **c** ~~d~~", "`", "www.x.y"]
@@ -50,6 +53,25 @@ def test_a_pass_says_what_it_covers(service):
     for words in ['name = "ann"', "ignored: note", "within 86400 s", "tolerance or a folding: 1"]:
         assert words in report
     assert "ann" not in markdown(service, *sides, **options, redact=["name"])
+
+
+def test_a_pass_of_one_table_names_it(service, tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "shop.db")) as link:
+        link.executescript("create table orders as select 1 id; create table other (id)")
+    side = {"path": str(tmp_path / "shop.db"), "table": "orders"}
+    report = markdown(service, side, side)
+    assert "Table: in A, orders; in B, orders" in report and "A: `orders in " in report
+
+
+def test_cells_that_look_alike_are_told_apart(service):
+    url = "https://shop.example.com/catalog/products/garden/"
+    a, b = (
+        {"columns": ["id", "name"], "rows": [[url + number, "x"], ["k", name]]}
+        for number, name in [("1001", "paypal"), ("1002", "p\u0430ypal")]
+    )
+    report = markdown(service, a, b, on=["id"])
+    assert report.count("(U+0061 → U+0430)") == 2
+    assert "…/garden/1001" in report and "…/garden/1002" in report
 
 
 def test_a_failure_comes_before_many_warnings(service):

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::cells::Change;
-use super::{Report, compared, old_then_new, shortened};
+use super::{Report, compared, shortened};
 
 const MOST_OF_A_KIND: usize = 5;
 const LONGEST: usize = 400;
@@ -31,10 +31,8 @@ pub fn brief(report: &Report) -> Vec<Remark> {
     };
     add("Key", vec![compared::key(report)]);
     let columns = report.changed_columns().into_iter().map(|column| {
-        let top = column.top_changes.first().map(|it| {
-            let [old, new] = Change::quoted([&it.a, &it.b], 40);
-            format!(", such as {}", old_then_new(&old, &new))
-        });
+        let top = (column.top_changes.first())
+            .map(|it| format!(", such as {}", Change::in_words([&it.a, &it.b], 40, str::to_owned)));
         let causes =
             String::from_iter(column.causes_in_words().map(|(_, words)| format!(" {words}")));
         let rows = if column.changed_count == 1 { "row" } else { "rows" };
@@ -50,8 +48,8 @@ pub fn brief(report: &Report) -> Vec<Remark> {
     // Where the rows were compared changes no finding.
     let warnings = report.warnings().into_iter().filter(|it| it.code != "not_pushed_down");
     add("Warning", warnings.map(|it| it.detail.clone()).collect());
-    for (label, words) in
-        compared::telling_lines(report).filter(|(label, _)| !["Key", "Gate"].contains(label))
+    for (label, words) in compared::telling_lines(report)
+        .filter(|(label, _)| !["Table", "Key", "Gate"].contains(label))
     {
         add(label, vec![words]);
     }

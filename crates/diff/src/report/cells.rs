@@ -71,9 +71,12 @@ impl Change {
         Change::of_texts(if needs_quotes { cells.map(Json::to_string) } else { [a, b] })
     }
 
-    /// For the middle of a sentence, where text always needs its quotes.
-    pub fn quoted(cells: [&Json; 2], most: usize) -> [String; 2] {
-        Change::of_texts(cells.map(Json::to_string)).shown(most).map(Shown::into_text)
+    /// For the middle of a sentence, where text always needs its quotes. Each side goes through `escaped`.
+    pub fn in_words(cells: [&Json; 2], most: usize, escaped: fn(&str) -> String) -> String {
+        let change = Change::of_texts(cells.map(Json::to_string));
+        let [old, new] = change.shown(most).map(|it| escaped(&it.into_text()));
+        let points = change.code_points().map(|it| format!(" ({it})"));
+        old_then_new(&old, &new) + &points.unwrap_or_default()
     }
 
     fn of_texts(texts: [String; 2]) -> Change {

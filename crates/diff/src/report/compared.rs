@@ -36,13 +36,14 @@ struct Topic {
     if_none: Option<&'static str>,
 }
 
-fn topics(report: &Report) -> [Topic; 6] {
+fn topics(report: &Report) -> [Topic; 7] {
     let request = report.request;
     let sides = [("A", request.a.as_ref()), ("B", request.b.as_ref().or(request.source.as_ref()))];
     let sides = Vec::from_iter(sides.into_iter().filter_map(|(name, side)| Some((name, side?))));
     let filters =
         sides.iter().filter_map(|(name, side)| Some(format!("in {name}, {}", filter(side)?)));
     [
+        ("Table", tables(report), None),
         ("Key", [key(report)].into_iter().chain(pairing(request)).collect(), None),
         ("Filter", filters.collect(), Some("none")),
         ("Left out", left_out(report, &sides), Some("no column")),
@@ -51,6 +52,14 @@ fn topics(report: &Report) -> [Topic; 6] {
         ("Excused", excused(report), None),
     ]
     .map(|(label, items, if_none)| Topic { label, items, if_none })
+}
+
+/// Of sides that are one sheet of a workbook, or one table of a database file.
+fn tables(Report { result, .. }: &Report) -> Vec<String> {
+    let inputs = result.inputs.a.iter().map(|it| ("A", it)).chain([("B", &result.inputs.b)]);
+    let of_files = inputs.filter(|(_, it)| !it.files.is_empty() && it.version.is_none());
+    let tables = of_files.filter_map(|(name, it)| Some((name, it.table.as_ref()?)));
+    tables.map(|(name, table)| format!("in {name}, {}", shortened(table, LONGEST_ITEM))).collect()
 }
 
 pub(super) fn key(Report { result, layout, request, .. }: &Report) -> String {

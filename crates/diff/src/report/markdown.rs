@@ -3,7 +3,7 @@
 use super::cells::Change;
 use super::markup::{LONGEST_COMMENT, code, fence, plain_or_code, plain_or_whole_code};
 use super::text::{grid, grid_of_segments, lines_of, shortened};
-use super::{Report, compared, old_then_new, word};
+use super::{Report, compared, word};
 
 const MOST_ITEMS: usize = 15;
 const MOST_ROWS: usize = 10;
@@ -52,10 +52,8 @@ pub fn markdown(report: &Report) -> String {
     blocks.extend(list("Schema", differences));
     let columns = report.changed_columns().into_iter().map(|column| {
         let causes = Vec::from_iter(column.causes_in_words().map(|(_, words)| words)).join(" ");
-        let top = column.top_changes.first().map(|it| {
-            let [old, new] = Change::quoted([&it.a, &it.b], WIDEST_LINE);
-            format!(", such as {}", old_then_new(&code(&old), &code(&new)))
-        });
+        let top = (column.top_changes.first())
+            .map(|it| format!(", such as {}", Change::in_words([&it.a, &it.b], WIDEST_LINE, code)));
         let (top, stop) = (top.unwrap_or_default(), if causes.is_empty() { "" } else { ". " });
         format!("{}: {}{top}{stop}{causes}", code(&column.name), column.changed_count)
     });

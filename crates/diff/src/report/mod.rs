@@ -167,7 +167,10 @@ fn place(input: &Input) -> String {
         (.., Some(file)) if input.file_count > 1 => {
             format!("{} and {} more", file.path, input.file_count - 1)
         }
-        (.., Some(file)) => file.path.clone(),
+        (.., Some(file)) => match &input.table {
+            Some(table) => format!("{table} in {}", file.path),
+            None => file.path.clone(),
+        },
         _ => input.table.clone().unwrap_or("rows in the request".into()),
     }
 }

@@ -156,26 +156,37 @@ fn changed(cells: [Option<&Value>; 2]) -> [String; 2] {
     let [Some(a), Some(b)] = cells.map(|cell| cell.filter(|it| !it.is_null())) else {
         return cells.map(|it| it.map_or("(no column)".into(), cell));
     };
-    // Less the dots at either end, and the quotes.
-    Change::new([a, b]).shown(WIDEST_CELL - 4).map(|it| in_quotes_if_needed(it.into_text()))
+    let change = Change::new([a, b]);
+    let points = change.code_points().map(|it| format!(" ({it})")).unwrap_or_default();
+    // Less the dots at either end, the quotes, and the code points of one letter.
+    let room = WIDEST_CELL - 4 - if points.is_empty() { 0 } else { 18 };
+    let [a, b] = change.shown(room).map(|it| in_quotes_if_needed(it.into_text()));
+    [a, b + &points]
 }
 
 pub(super) fn grid(lines: &[Line]) -> String {
-    let (mut out, fitted) =
-        (String::new(), |cell: &String| shortened(cell, WIDEST_CELL).into_owned());
-    let mut widths = vec![0; lines[0].len()];
+    let (mut out, mut widths) = (String::new(), vec![0; lines[0].len()]);
     for line in lines {
         widths.iter_mut().zip(line).for_each(|(width, it)| *width = fitted(it).width().max(*width));
     }
     let rule: Line = widths.iter().map(|&width| "-".repeat(width.min(WIDEST_CELL))).collect();
     for line in lines[..1].iter().chain([&rule]).chain(&lines[1..]) {
-        let padded = line.iter().map(fitted).zip(&widths);
+        let padded = line.iter().map(|it| fitted(it)).zip(&widths);
         let padded = padded
             .map(|(it, width)| format!("  {it}{}", " ".repeat(width.saturating_sub(it.width()))));
         out += padded.collect::<String>().trim_end();
         out.push('\n');
     }
     out
+}
+
+/// Without its middle if it is too long, since URLs, paths and ids mostly differ at their ends.
+fn fitted(cell: &str) -> Cow<'_, str> {
+    const END: usize = 12;
+    match cell.chars().nth(WIDEST_CELL).and(cell.char_indices().nth_back(END - 1)) {
+        Some((end, _)) => (shortened(cell, WIDEST_CELL - END).into_owned() + &cell[end..]).into(),
+        None => cell.into(),
+    }
 }
 
 pub fn shortened(text: &str, characters: usize) -> Cow<'_, str> {
