@@ -30,13 +30,8 @@ pub async fn run(flags: ProcessFlags) -> Result<ExitCode> {
     // A trial reads no cell.
     let in_full = |error: diffgate_support::Error| error.in_full();
     let mut trials: Vec<Trial> = vec![trial("configuration".into(), async { Ok(()) })];
-    trials.extend(
-        config
-            .jobs
-            .database_url
-            .iter()
-            .map(|url| trial("job database".into(), check_database(url.expose_secret()))),
-    );
+    let database_url = config.jobs.database_url.as_ref().map(|url| url.expose_secret());
+    trials.push(trial("job database".into(), check_database(&config.data_dir, database_url)));
     trials.push(trial("result store".into(), check_results(results.objects).map_err(in_full)));
     for store in differ.stores.summaries() {
         trials.push(trial(

@@ -156,7 +156,14 @@ impl Client {
     }
 
     fn no_answer(&self, why: &dyn std::fmt::Display) -> Problem {
-        Code::Unavailable.problem(format!("no answer from {}: {why}", self.url))
+        // `openssl req -x509` makes such a certificate unless it is told otherwise.
+        let fix = match why.to_string().contains("CaUsedAsEndEntity") {
+            true => {
+                ". Its certificate is an authority's. Make one with `basicConstraints=CA:FALSE`"
+            }
+            false => "",
+        };
+        Code::Unavailable.problem(format!("no answer from {}: {why}{fix}", self.url))
     }
 }
 

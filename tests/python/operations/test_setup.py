@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import socket
+import sqlite3
 import ssl
 import subprocess
 import time
@@ -115,6 +116,17 @@ def test_the_clients_trust_the_authority_that_they_are_given(cluster, secure):
         subprocess.run([python, "-Bc", script], env=variables, check=True, timeout=60)
 
 
+def test_the_command_says_how_to_mend_a_self_signed_certificate(cluster):
+    certify(folder := cluster.root / "tls")
+    cluster.configure(f'tls_cert = "{folder}/ca.pem"\ntls_key = "{folder}/ca.key"\n')
+    api = cluster.process("serve", "--workers=0")
+    api.start()
+    cluster.push(api.__exit__)
+    command = [BINARY, "diff", SAMPLE, SAMPLE, "--server", f"https://{api.address}"]
+    variables = {"SSL_CERT_FILE": folder / "ca.pem"}
+    until(lambda: b"CA:FALSE" in subprocess.run(command, env=variables, capture_output=True).stderr)
+
+
 @pytest.mark.parametrize(
     "cert, key, words",
     [
@@ -188,6 +200,18 @@ def test_someone_elses_jobs_table_is_left_alone(cluster, postgres):
         tables = link.execute("select tablename from pg_tables where schemaname = 'public'")
         assert tables.fetchall() == [("jobs",)]
         assert link.execute("table jobs").fetchall() == [("baker",)]
+
+
+def test_someone_elses_sqlite_file_is_left_alone(cluster, tmp_path):
+    cluster.configure()
+    (folder := tmp_path / "theirs").mkdir()
+    with contextlib.closing(sqlite3.connect(folder / "jobs.sqlite")) as link:
+        link.execute("create table jobs as select 'baker' as title")
+    before = (folder / "jobs.sqlite").read_bytes()
+    for command, failure in [("check", 1), ("serve", 2)]:
+        status, said = run(cluster, command, f"--data-dir={folder}")
+        assert status == failure and "its table `jobs` is not diffgate's" in said, said
+    assert (folder / "jobs.sqlite").read_bytes() == before
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ use super::Result;
 use super::link::Link;
 use crate::events::{Event, Events};
 
+const SQLITE_FILE: &str = "jobs.sqlite";
 const SQLITE_SESSION: &str = "pragma busy_timeout = 30000; pragma journal_mode = wal; \
     pragma synchronous = full; pragma secure_delete = on";
 /// A process that stalls in a transaction loses its locks well before its leases. A standby refuses
@@ -106,6 +107,7 @@ impl Database {
         };
         let mut link = connect(&options).await?;
         if postgres_url.is_none() {
+            refuse_a_foreign_file(&mut link).await?;
             sqlx::raw_sql(SQLITE_SESSION).execute(&mut link).await.map_err(unusable)?;
         } else {
             refuse_foreign_tables(&mut link).await?;
@@ -249,8 +251,15 @@ impl Database {
 }
 
 /// Connects, and changes nothing.
-pub async fn check_database(postgres_url: &str) -> Result<(), String> {
-    let mut link = connect(&options(Path::new(""), Some(postgres_url))?).await?;
+pub async fn check_database(data_dir: &Path, postgres_url: Option<&str>) -> Result<(), String> {
+    if postgres_url.is_none() && !data_dir.join(SQLITE_FILE).exists() {
+        return Ok(());
+    }
+    let mut link = connect(&options(data_dir, postgres_url)?).await?;
+    if postgres_url.is_none() {
+        refuse_a_foreign_file(&mut link).await?;
+        return link.close().await.map_err(unusable);
+    }
     refuse_foreign_tables(&mut link).await?;
     let is_fit = "select (current_setting('transaction_read_only') = 'off' and coalesce(
         has_table_privilege(to_regclass('jobs'), 'insert'), has_schema_privilege(current_schema, 'create'), false))::int::bigint";
@@ -275,6 +284,18 @@ async fn refuse_foreign_tables(link: &mut AnyConnection) -> Result<(), String> {
     }
 }
 
+/// The record of migrations is the first table that a file of ours gets.
+async fn refuse_a_foreign_file(link: &mut AnyConnection) -> Result<(), String> {
+    let foreign = "select name from sqlite_schema where type = 'table'
+        and not exists (select 1 from sqlite_schema where name = '_sqlx_migrations')";
+    match sqlx::query_scalar::<_, String>(foreign).fetch_optional(link).await.map_err(unusable)? {
+        None => Ok(()),
+        Some(table) => Err(unusable(format!(
+            "its table `{table}` is not diffgate's. Move {SQLITE_FILE} away, or give diffgate a data folder of its own"
+        ))),
+    }
+}
+
 fn options(data_dir: &Path, postgres_url: Option<&str>) -> Result<Options, String> {
     const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
     sqlx::any::install_default_drivers();
@@ -284,7 +305,7 @@ fn options(data_dir: &Path, postgres_url: Option<&str>) -> Result<Options, Strin
         }
         Some(_) => String::new(),
         None => {
-            let file = std::path::absolute(data_dir.join("jobs.sqlite")).map_err(unusable)?;
+            let file = std::path::absolute(data_dir.join(SQLITE_FILE)).map_err(unusable)?;
             format!(
                 "sqlite://{}?mode=rwc",
                 percent_encode(file.as_os_str().as_encoded_bytes(), IN_A_PATH)
