@@ -167,7 +167,7 @@ def test_check_tries_all_that_is_configured(cluster, minio):
     cluster.configure(lake())
     status, output = check()
     assert (status, "FAILED" in output) == (0, False)
-    assert ("job database" in output) == bool(cluster.database_url)
+    assert "ok      job database" in output
 
     closed = f'[connections.dw]\nkind = "postgres"\nurl = "postgres://u:hunter2@127.0.0.1:{free_port()}/d"'
     cluster.configure(lake().replace("${TEST_S3_SECRET}", "hunter2") + closed)
