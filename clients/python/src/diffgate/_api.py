@@ -194,7 +194,10 @@ class Api:
         arrow = _frames.need_pyarrow("Reading into Arrow")
         query["format"] = "parquet"
         answer = yield from self.call("GET", f"{path_of(job)}/export", params=query)
-        return arrow.parquet.ParquetFile(arrow.BufferReader(answer.content)).read()
+        # Arrow's threads abort the process if they let go of Python's bytes while it exits.
+        copy = arrow.BufferOutputStream()
+        copy.write(answer.content)
+        return arrow.parquet.ParquetFile(arrow.BufferReader(copy.getvalue())).read()
 
     def call(self, method: str, path: str, **parts: Any) -> Steps[httpx.Response]:
         request = httpx.Request(
