@@ -83,8 +83,13 @@ class Bench:
 
 def peer(folder: Path, workload: str, name: str) -> Run:
     command = [sys.executable, str(HERE / "peers.py"), str(folder), workload, name]
-    answer = json.loads(subprocess.check_output(command))
+    answer = json.loads(output_of(command))
     return Run(answer["seconds"], answer["peak_mib"], [answer[count] for count in COUNTS])
+
+
+def output_of(command: list[str]) -> str:
+    """A shell starts it, since a child's peak memory begins at that of its parent."""
+    return subprocess.check_output(["sh", "-c", '"$@"; exit', "sh", *command], text=True)
 
 
 def request_for(workload: str, prefix: str = "") -> dict:

@@ -2,10 +2,9 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
-from harness import COUNTS, HERE, Bench, Run, check_counts, print_header, print_row
+from harness import COUNTS, HERE, Bench, Run, check_counts, output_of, print_header, print_row
 from speed import shown
 from workloads import KEYS
 
@@ -56,4 +55,4 @@ def in_turns(bench: Bench, *pairs: list) -> list[Run]:
 def in_their_environment(*arguments: str | Path) -> str:
     """The writers and DuckDB's extensions need another Arrow and DuckDB than the peers."""
     command = [os.environ["TEST_LAKES_PYTHON"], str(HERE / "lake_tools.py"), *map(str, arguments)]
-    return subprocess.check_output(command, text=True)
+    return output_of(command)

@@ -8,7 +8,7 @@ import sys
 import time
 from collections import Counter
 
-from harness import Bench, Run, check_counts, print_header, print_row
+from harness import Bench, Run, check_counts, output_of, print_header, print_row
 from speed import shown
 
 ROWS = 1_000_000
@@ -44,7 +44,7 @@ def beside_reladiff(bench: Bench) -> None:
         turns = [
             [
                 bench.diffgate(bench.dir, request, config=config),
-                Run(*json.loads(subprocess.check_output(command))),
+                Run(*json.loads(output_of(command))),
             ]
             for _ in range(bench.runs)
         ]
