@@ -96,7 +96,7 @@ impl Change {
     pub fn shown(&self, most: usize) -> [Shown; 2] {
         let [start, end] = self.shared;
         let fits = self.texts.iter().all(|text| text.len() <= most) || start + CONTEXT < most;
-        let first = if fits { 0 } else { start - CONTEXT };
+        let first = if fits { 0 } else { start.saturating_sub(CONTEXT) };
         let shown = |text: &Vec<char>| {
             Shown::of(text, first, most, |at| (start..text.len() - end).contains(&at))
         };
@@ -168,5 +168,14 @@ mod tests {
         }
         let swapped = Change::new([&json!("paid"), &json!("p\u{430}id")]);
         assert_eq!(swapped.code_points().as_deref(), Some("U+0061 → U+0430"));
+    }
+
+    #[test]
+    fn a_narrow_cell_shows_its_difference_wherever_that_is() {
+        for at in 0..40 {
+            let [a, b] = ["a", "b"].map(|it| json!("x".repeat(at) + it + &"x".repeat(40)));
+            let [a, b] = Change::new([&a, &b]).shown(18).map(Shown::into_text);
+            assert!(a.contains('a') && b.contains('b'), "{at}: {a} and {b}");
+        }
     }
 }
