@@ -75,8 +75,7 @@ impl Change {
     pub fn in_words(cells: [&Json; 2], most: usize, escaped: fn(&str) -> String) -> String {
         let change = Change::of_texts(cells.map(Json::to_string));
         let [old, new] = change.shown(most).map(|it| escaped(&it.into_text()));
-        let points = change.code_points().map(|it| format!(" ({it})"));
-        old_then_new(&old, &new) + &points.unwrap_or_default()
+        old_then_new(&old, &new) + &change.aside()
     }
 
     fn of_texts(texts: [String; 2]) -> Change {
@@ -101,6 +100,11 @@ impl Change {
             Shown::of(text, first, most, |at| (start..text.len() - end).contains(&at))
         };
         self.texts.each_ref().map(shown)
+    }
+
+    /// What follows the change in plain text: its code points in brackets, or nothing.
+    pub fn aside(&self) -> String {
+        self.code_points().map(|it| format!(" ({it})")).unwrap_or_default()
     }
 
     /// As `U+0061 → U+0430`, where a few letters have been swapped for others beyond Latin-1.

@@ -157,11 +157,11 @@ fn changed(cells: [Option<&Value>; 2]) -> [String; 2] {
         return cells.map(|it| it.map_or("(no column)".into(), cell));
     };
     let change = Change::new([a, b]);
-    let points = change.code_points().map(|it| format!(" ({it})")).unwrap_or_default();
+    let aside = change.aside();
     // Less the dots at either end, the quotes, and the code points of one letter.
-    let room = WIDEST_CELL - 4 - if points.is_empty() { 0 } else { 18 };
+    let room = WIDEST_CELL - 4 - if aside.is_empty() { 0 } else { 18 };
     let [a, b] = change.shown(room).map(|it| in_quotes_if_needed(it.into_text()));
-    [a, b + &points]
+    [a, b + &aside]
 }
 
 pub(super) fn grid(lines: &[Line]) -> String {
