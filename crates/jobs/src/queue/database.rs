@@ -106,11 +106,9 @@ impl Database {
             None => sqlx::migrate!("migrations/sqlite"),
         };
         let mut link = connect(&options).await?;
+        refuse_foreign_tables(&mut link, postgres_url.is_some()).await?;
         if postgres_url.is_none() {
-            refuse_a_foreign_file(&mut link).await?;
             sqlx::raw_sql(SQLITE_SESSION).execute(&mut link).await.map_err(unusable)?;
-        } else {
-            refuse_foreign_tables(&mut link).await?;
         }
         // Those of a later release have only added, so this one can work beside it.
         migrations.set_ignore_missing(true);
@@ -256,11 +254,10 @@ pub async fn check_database(data_dir: &Path, postgres_url: Option<&str>) -> Resu
         return Ok(());
     }
     let mut link = connect(&options(data_dir, postgres_url)?).await?;
+    refuse_foreign_tables(&mut link, postgres_url.is_some()).await?;
     if postgres_url.is_none() {
-        refuse_a_foreign_file(&mut link).await?;
         return link.close().await.map_err(unusable);
     }
-    refuse_foreign_tables(&mut link).await?;
     let is_fit = "select (current_setting('transaction_read_only') = 'off' and coalesce(
         has_table_privilege(to_regclass('jobs'), 'insert'), has_schema_privilege(current_schema, 'create'), false))::int::bigint";
     match sqlx::query_scalar(is_fit).fetch_one(&mut link).await.map_err(unusable)? {
@@ -269,30 +266,25 @@ pub async fn check_database(data_dir: &Path, postgres_url: Option<&str>) -> Resu
     }
 }
 
-/// The first migration makes all of these at once, with `job_documents`, which no one else has.
-async fn refuse_foreign_tables(link: &mut AnyConnection) -> Result<(), String> {
-    let foreign = "select relname::text from pg_class
+async fn refuse_foreign_tables(link: &mut AnyConnection, is_postgres: bool) -> Result<(), String> {
+    // The first migration makes all of these at once, with `job_documents`, which no one else has.
+    const IN_POSTGRES: &str = "select relname::text from pg_class
         where relnamespace = (select oid from pg_namespace where nspname = current_schema)
         and relname in ('jobs', 'tracks', 'runs', 'outbox', 'uploads')
         and not exists (select from pg_class own where own.relname = 'job_documents' and own.relnamespace = pg_class.relnamespace)";
-    match sqlx::query_scalar::<_, String>(foreign).fetch_optional(link).await.map_err(unusable)? {
-        None => Ok(()),
-        Some(table) => Err(unusable(format!(
-            "its table `{table}` is not diffgate's. Give diffgate a database of its own, or a schema with \
-             `options=-csearch_path=SCHEMA` in the URL"
-        ))),
-    }
-}
-
-/// The record of migrations is the first table that a file of ours gets.
-async fn refuse_a_foreign_file(link: &mut AnyConnection) -> Result<(), String> {
-    let foreign = "select name from sqlite_schema where type = 'table'
+    // The record of migrations is the first table that a file of ours gets.
+    const IN_SQLITE: &str = "select name from sqlite_schema where type = 'table'
         and not exists (select 1 from sqlite_schema where name = '_sqlx_migrations')";
+    let (foreign, fix) = match is_postgres {
+        true => (
+            IN_POSTGRES,
+            "Give diffgate a database of its own, or a schema with `options=-csearch_path=SCHEMA` in the URL",
+        ),
+        false => (IN_SQLITE, "Move jobs.sqlite away, or give diffgate a data folder of its own"),
+    };
     match sqlx::query_scalar::<_, String>(foreign).fetch_optional(link).await.map_err(unusable)? {
         None => Ok(()),
-        Some(table) => Err(unusable(format!(
-            "its table `{table}` is not diffgate's. Move {SQLITE_FILE} away, or give diffgate a data folder of its own"
-        ))),
+        Some(table) => Err(unusable(format!("its table `{table}` is not diffgate's. {fix}"))),
     }
 }
 
