@@ -1,9 +1,6 @@
 """Two connections to PostgreSQL by checksums, beside `never` and reladiff, near by and far off."""
 
-import json
 import os
-import subprocess
-import sys
 
 import postgres
 from harness import Bench, Run, check_counts, print_header, print_row
@@ -35,7 +32,10 @@ def turn(bench: Bench, rate: float | None) -> list[tuple[Run, int]]:
     for tool in ["checksums", "never", "reladiff"]:
         with Throttle(os.environ["TEST_POSTGRES_PORT"], rate) as link:
             port = link.port if rate else link.upstream[1]
-            run = reladiff(port) if tool == "reladiff" else diffgate(bench, port, tool)
+            if tool == "reladiff":
+                run = postgres.run_reladiff("keyed", "hashdiff", postgres.url(port))
+            else:
+                run = diffgate(bench, port, tool)
             measured.append((run, link.passed))
     return measured
 
@@ -45,9 +45,3 @@ def diffgate(bench: Bench, port: int, pushdown: str) -> Run:
     config = "".join(f'[connections.{it}]\nkind = "postgres"\nurl = "{url}"\n' for it in "ab")
     sides = {it: {"connection": it, "table": f"keyed_{it}"} for it in "ab"}
     return bench.diffgate(bench.dir, {**sides, "on": ["id"], "pushdown": pushdown}, config=config)
-
-
-def reladiff(port: int) -> Run:
-    command = [sys.executable, postgres.__file__, "keyed", "hashdiff"]
-    environment = os.environ | {"TEST_POSTGRES_PORT": str(port)}
-    return Run(*json.loads(subprocess.check_output(command, env=environment)))

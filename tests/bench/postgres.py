@@ -40,11 +40,10 @@ def beside_reladiff(bench: Bench) -> None:
         request: dict = {"on": ["id"], "pushdown": pushdown}
         for side, connection in zip("ab", connections, strict=True):
             request[side] = {"connection": connection, "table": f"{tables}_{side}"}
-        command = [sys.executable, __file__, tables, algorithm]
         turns = [
             [
                 bench.diffgate(bench.dir, request, config=config),
-                Run(*json.loads(output_of(command))),
+                run_reladiff(tables, algorithm, url()),
             ]
             for _ in range(bench.runs)
         ]
@@ -104,13 +103,20 @@ def copy() -> Run:
     return Run(time.perf_counter() - start, 0, [])
 
 
-def reladiff(tables: str, algorithm: str) -> list:
+def run_reladiff(tables: str, algorithm: str, address: str) -> Run:
+    """In a process of its own, so that the peak memory is its own."""
+    return Run(*json.loads(output_of([sys.executable, __file__, tables, algorithm, address])))
+
+
+def reladiff(tables: str, algorithm: str, address: str) -> list:
     """Through its Python API, since its command spends most of its time printing."""
     import reladiff
 
     start = time.perf_counter()
     a, b = (
-        reladiff.connect_to_table(url(), f"{tables}_{side}", "id", 2, extra_columns=tuple(COLUMNS))
+        reladiff.connect_to_table(
+            address, f"{tables}_{side}", "id", 2, extra_columns=tuple(COLUMNS)
+        )
         for side in "ab"
     )
     signs: dict[str, str] = {}
